@@ -1,0 +1,36 @@
+"""Tells whether a TOSA graph conforms to the specification on a target, and what to change."""
+
+from .errors import TosaInputError
+from .graph import Frame, Location
+from .inference import minimal_target
+from .options import (
+    Extension,
+    Level,
+    Profile,
+    Severity,
+    SpecificationVersion,
+    TosaValidationOptions,
+)
+from .report import Cause, Diagnostic, Origin, TosaValidationError, ValidationReport
+from .validation import validate
+from .version import VERSION as __version__
+
+__all__ = [
+    "Cause",
+    "Diagnostic",
+    "Extension",
+    "Frame",
+    "Level",
+    "Location",
+    "Origin",
+    "Profile",
+    "Severity",
+    "SpecificationVersion",
+    "TosaInputError",
+    "TosaValidationError",
+    "TosaValidationOptions",
+    "ValidationReport",
+    "__version__",
+    "minimal_target",
+    "validate",
+]

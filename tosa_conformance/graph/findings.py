@@ -1,0 +1,33 @@
+"""What a rule says about an operation, before it has a severity and a location."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .types import Type
+
+# Traits that a type can carry besides its element type.
+DYNAMIC = "dynamic"
+UNRANKED = "unranked"
+
+
+class Finding(NamedTuple):
+    """`cause` titles the change that fixes this and others like it; by default each rule on each
+    operator is a cause. `traits` says which values carry the fault through the graph. `enable`
+    lists the profiles and extensions of which some would lift it.
+    """
+
+    rule: str
+    message: str
+    hint: str
+    cause: str | None = None
+    traits: frozenset[str] = frozenset()
+    enable: frozenset[str] = frozenset()
+
+
+def carries(type: Type, traits: frozenset[str]) -> bool:
+    return (
+        type.element in traits
+        or (DYNAMIC in traits and type.is_dynamic)
+        or (UNRANKED in traits and type.is_unranked)
+    )

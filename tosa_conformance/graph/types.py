@@ -1,0 +1,100 @@
+"""Types of values. Element types are strings in MLIR's spelling, whatever the input was."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Literal, NamedTuple
+
+Dimension = int | None  # None is dynamic
+Shape = tuple[Dimension, ...]
+
+_QUANTIZED = re.compile(r"!quant\.\w+<([iu]|ui|si)(\d{1,3})")
+_BLOCK_SCALED = re.compile(r"!tosa\.block_scaled<BLOCK_SHAPE_([1-9]\d{0,8}):")
+
+
+class Type(NamedTuple):
+    """A tensor type, a `!tosa.shape`, or any other type."""
+
+    text: str
+    kind: Literal["tensor", "shape", "other", "unknown"]
+    element: str = ""
+    shape: Shape | None = None  # None is unranked; a shape type has its length here
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def size(self) -> int | None:
+        """The number of elements, where every dimension is known."""
+        return None if self.shape is None else element_count(self.shape)
+
+    @property
+    def is_dynamic(self) -> bool:
+        return self.shape is not None and None in self.shape
+
+    @property
+    def is_unranked(self) -> bool:
+        return self.kind == "tensor" and self.shape is None
+
+    def could_be(self, other: Type) -> bool:
+        """Whether the two types are equal once their unknown parts are filled in."""
+        if UNKNOWN in (self, other):
+            return True
+        same_elements = (self.kind, self.element) == (other.kind, other.element)
+        return same_elements and shapes_agree(self.shape, other.shape)
+
+
+# Stands for the type of a value that only another dialect's parser could tell.
+UNKNOWN = Type("?", "unknown")
+
+
+def tensor_type(shape: Shape | None, element: str) -> Type:
+    if shape is None:
+        return Type(f"tensor<*x{element}>", "tensor", element)
+    dimensions = "".join(["?x" if size is None else f"{size}x" for size in shape])
+    return Type(f"tensor<{dimensions}{element}>", "tensor", element, shape)
+
+
+def shape_type(length: int) -> Type:
+    return Type(f"!tosa.shape<{length}>", "shape", "index", (length,))
+
+
+def other_type(text: str) -> Type:
+    return Type(text, "other", text)
+
+
+def element_count(shape: Shape) -> int | None:
+    if None in shape:
+        return None
+    return math.prod(size for size in shape if size is not None)
+
+
+def sizes_agree(first: Dimension, second: Dimension) -> bool:
+    return first is None or second is None or first == second
+
+
+def shapes_agree(first: Shape | None, second: Shape | None) -> bool:
+    if first is None or second is None:
+        return True
+    return len(first) == len(second) and all(map(sizes_agree, first, second))
+
+
+def storage_element(element: str) -> str:
+    """The signless integer that stores a quantized or unsigned element; else the element."""
+    if element.startswith(("ui", "si")):
+        return element[1:]
+    if element.startswith("!") and (quantized := _QUANTIZED.match(element)):
+        return f"i{quantized[2]}"
+    return element
+
+
+def is_unsigned(element: str) -> bool:
+    quantized = _QUANTIZED.match(element)
+    return (quantized[1] if quantized else element).startswith("u")
+
+
+def block_size(element: str) -> int | None:
+    """How many values share one scale, for a block-scaled element type."""
+    block_scaled = _BLOCK_SCALED.match(element)
+    return int(block_scaled[1]) if block_scaled else None

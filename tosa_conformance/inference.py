@@ -1,0 +1,106 @@
+"""The smallest target that a graph conforms to."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from . import spec
+from .graph import Graph
+from .options import (
+    Extension,
+    Level,
+    Profile,
+    Severity,
+    SpecificationVersion,
+    TosaValidationOptions,
+)
+from .readers import read
+from .rules import check
+
+Options = TosaValidationOptions
+
+
+def minimal_target(module: Any) -> Options | None:
+    """Strict options that `module` passes, or None if no target does.
+
+    They have the oldest version, then the lowest level, and no profile or extension to spare.
+    The module's own `tosa.target_env` plays no part.
+    """
+    return smallest_target(read(module))
+
+
+def smallest_target(graph: Graph) -> Options | None:
+    largest = (
+        largest_target(version, level) for version in SpecificationVersion for level in Level
+    )
+    options = next((each for each in largest if not _refused(graph, each)), None)
+    if options is None:
+        return None
+
+    # Only an extension that some finding asks for is worth a trial of its own.
+    bare = check(graph, replace(options, extensions=frozenset()))
+    wanted = {name for _, finding in bare.findings for name in finding.enable}
+    extensions = [
+        each for each in Extension if each in wanted and each in (options.extensions or ())
+    ]
+    options = replace(options, extensions=frozenset(extensions))
+
+    # From the back, so that of two that would do, the older and more common one stays.
+    for part in [*reversed(extensions), *reversed(Profile)]:
+        smaller = _without(options, part)
+        if smaller and not _refused(graph, smaller):
+            options = smaller
+    return options
+
+
+def largest_target(
+    version: SpecificationVersion = SpecificationVersion.V1_1_DRAFT, level: Level = Level.NONE
+) -> Options:
+    extensions = [name for name, each in spec.extensions().items() if each.since <= version.number]
+    return Options(
+        specification_version=version,
+        level=level,
+        profiles=Profile,
+        extensions=extensions,
+        strict_op_spec_alignment=True,
+    )
+
+
+def reasons(graph: Graph, options: Options) -> dict[str, Counter[str]]:
+    """For each part of a smallest target, the operations that would fail without it."""
+    smaller: dict[str, Options] = {}
+    if options.specification_version is not SpecificationVersion.V1_0:
+        smaller["version 1.1.draft"] = largest_target(SpecificationVersion.V1_0)
+    if options.level is Level.NONE:
+        smaller["level none"] = replace(options, level=Level.EIGHT_K)
+    extensions = options.extensions or frozenset()
+    for profile in (each for each in Profile if each in (options.profiles or ())):
+        profiles = (options.profiles or frozenset()) - {profile}
+        kept = {name for name in extensions if profiles & set(spec.extensions()[name].profiles)}
+        smaller[f"profile {profile}"] = replace(
+            options, profiles=profiles, extensions=frozenset(kept)
+        )
+    for extension in (each for each in Extension if each in extensions):
+        smaller[f"extension {extension}"] = replace(options, extensions=extensions - {extension})
+    return {part: _refused(graph, target) for part, target in smaller.items()}
+
+
+def _without(options: Options, part: Profile | Extension) -> Options | None:
+    """None if an extension that stays depends on the part."""
+    profiles = frozenset(each for each in options.profiles or () if each != part)
+    extensions = frozenset(each for each in options.extensions or () if each != part)
+    try:
+        return replace(options, profiles=profiles, extensions=extensions)
+    except ValueError:
+        return None
+
+
+def _refused(graph: Graph, options: Options) -> Counter[str]:
+    """How many operations of each name have an error."""
+    findings = check(graph, options).findings
+    rules = {finding.rule for _, finding in findings}
+    errors = {rule for rule in rules if options.severity_of(rule) is Severity.ERROR}
+    refused = dict.fromkeys(operation for operation, finding in findings if finding.rule in errors)
+    return Counter(operation.form.name for operation in refused)

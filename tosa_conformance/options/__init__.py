@@ -1,0 +1,15 @@
+"""What to validate against, and the ways that users spell it."""
+
+from .names import Extension, Level, Profile, Severity, SpecificationVersion
+from .target import Target
+from .validation_options import TosaValidationOptions
+
+__all__ = [
+    "Extension",
+    "Level",
+    "Profile",
+    "Severity",
+    "SpecificationVersion",
+    "Target",
+    "TosaValidationOptions",
+]

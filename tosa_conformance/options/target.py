@@ -1,0 +1,40 @@
+"""A target with nothing left out, in the plain form that rules consult."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from .. import spec
+
+PROFILES = frozenset({"pro_int", "pro_fp"})
+
+
+class Target(NamedTuple):
+    version: str  # "1.0" or "1.1"
+    level: str
+    features: frozenset[str]  # profiles and extensions
+    waives_type_combinations: bool = False
+    checks_signatures: bool = False
+
+    @property
+    def limits(self) -> Mapping[str, int]:
+        return spec.level_limits(self.level)
+
+    def meets(self, needs: spec.Needs) -> bool:
+        return not needs or any(names <= self.features for names in needs)
+
+    def allows(self, row: spec.Row) -> bool:
+        return row.since <= self.version and self.meets(row.needs)
+
+
+def extension_conflict(
+    extension: str, profiles: frozenset[str] | None, version: str | None
+) -> str | None:
+    """Why an extension cannot go with these profiles or this version; None for a part left out."""
+    definition = spec.extensions()[extension]
+    if profiles is not None and profiles.isdisjoint(definition.profiles):
+        return f"extension '{extension}' needs the profile {' or '.join(definition.profiles)}"
+    if version is not None and version < definition.since:
+        return f"extension '{extension}' needs specification version 1.1.draft"
+    return None

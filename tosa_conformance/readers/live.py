@@ -1,0 +1,189 @@
+"""Modules and operations of any MLIR Python binding, read through its public API."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from ..errors import TosaInputError
+from ..graph import (
+    Attribute,
+    Block,
+    Constant,
+    Defect,
+    Form,
+    Graph,
+    Location,
+    Opaque,
+    Operation,
+    Region,
+    Scalar,
+    Type,
+    Value,
+    walk,
+)
+from ..graph.nesting import Nested, run_nested
+from . import limits
+from .mlir import read_attribute, read_text, read_type
+from .mlir.locations import LocationTable
+
+# Outside TOSA, these are all the attributes that a rule looks at.
+_FOREIGN_ATTRIBUTES = {
+    "builtin.module": ("tosa.target_env",),
+    "func.func": ("sym_name", "function_type"),
+    "arith.constant": ("value",),
+}
+
+
+def is_live(source: object) -> bool:
+    return hasattr(getattr(source, "operation", None), "get_asm")
+
+
+def read_live(source: Any) -> Graph:
+    try:
+        return _LiveReader(source.operation).read()
+    except RuntimeError as error:  # how the bindings refuse an erased operation
+        raise TosaInputError(f"cannot read this module: {error}") from error
+
+
+class _LiveReader:
+    """Types and attributes are unique in their context, so each is printed and parsed once."""
+
+    def __init__(self, root: Any) -> None:
+        self.root = root
+        self.ir = sys.modules[type(root).__module__]
+        self.count = 0
+        self.types: dict[Any, Type] = {}
+        self.attributes: dict[Any, Attribute] = {}
+        self.forms: dict[tuple[Any, ...], Form] = {}
+        self.values: dict[Any, Value] = {}
+        self.early_users: dict[Any, list[Operation]] = {}
+
+    def read(self) -> Graph:
+        root = self._operation(self.root)
+        root.regions = run_nested(self._regions(self.root, depth=1))
+        locations = LocationTable()
+
+        def locate(operation: Operation) -> Location:
+            frames, name = locations.read(str(operation.place.location))
+            return Location(frames=frames, name=name, ir=str(operation.form))
+
+        return Graph([root], locate, self._surroundings())
+
+    def _regions(self, host: Any, depth: int) -> Nested[list[Region]]:
+        if depth > limits.MAX_NESTING:
+            raise TosaInputError(limits.TOO_DEEP)
+        regions: list[Region] = []
+        for host_region in host.regions:
+            regions.append([])
+            for host_block in host_region.blocks:
+                block = Block([self._value(argument) for argument in host_block.arguments], [])
+                for inner in host_block.operations:
+                    operation = self._operation(inner.operation, in_entry_block=not regions[-1])
+                    if operation.form.region_count:
+                        operation.regions = yield self._regions(inner.operation, depth + 1)
+                    block.operations.append(operation)
+                regions[-1].append(block)
+        return regions
+
+    def _operation(self, host: Any, *, in_entry_block: bool = False) -> Operation:
+        self.count += 1
+        if self.count > limits.MAX_OPERATIONS:
+            raise TosaInputError(limits.TOO_MANY)
+        values, name = self.values, host.name
+        host_operands, host_results = list(host.operands), list(host.results)
+        early = [operand for operand in host_operands if operand not in values]
+        operands = [self._value(operand) for operand in host_operands]
+        results = [self._value(result) for result in host_results]
+
+        host_attributes = host.attributes
+        if name.startswith("tosa."):
+            named = host_attributes.items()
+        else:
+            wanted = _FOREIGN_ATTRIBUTES.get(name, ())
+            named = [(key, host_attributes[key]) for key in wanted if key in host_attributes]
+        types = tuple([value.type for value in operands]), tuple([value.type for value in results])
+        key = (name, types, len(host.regions), *named)
+        form = self.forms.get(key)
+        if form is None:
+            attributes = {key: self._attribute(host, value) for key, value in named}
+            form = self.forms[key] = Form(name, attributes, *types, len(host.regions))
+
+        operation = Operation(form, operands, results, host)
+        for operand in early:
+            self.early_users.setdefault(operand, []).append(operation)
+        if self.early_users:
+            self._settle_early_uses(host_results, in_entry_block)
+        return operation
+
+    def _settle_early_uses(self, host_results: list[Any], in_entry_block: bool) -> None:
+        """Only a later block's values may be used ahead of where they are defined."""
+        for result in host_results:
+            for user in self.early_users.pop(result, ()):
+                if in_entry_block:
+                    user.defects += (Defect("undefined-value", "an operand is used too early"),)
+
+    def _value(self, host: Any) -> Value:
+        value = self.values.get(host)
+        if value is None:
+            value = self.values[host] = Value(self._type(host.type))
+        return value
+
+    def _type(self, host: Any) -> Type:
+        type = self.types.get(host)
+        if type is None:
+            type = self.types[host] = _without_place(read_type, str(host))
+        return type
+
+    def _attribute(self, owner: Any, host: Any) -> Attribute:
+        attribute = self.attributes.get(host)
+        if attribute is None:
+            attribute = self.attributes[host] = self._read_attribute(owner, host)
+        return attribute
+
+    def _read_attribute(self, owner: Any, host: Any) -> Attribute:
+        if isinstance(host, self.ir.DictAttr):
+            return Opaque("a dictionary")
+        # A TypeAttr's `type` is its own, so only tensors of data have a ranked one.
+        if isinstance(host.type, self.ir.RankedTensorType):
+            return Constant(self._type(host.type), lambda: _load(owner, host))
+        return _without_place(read_attribute, str(host))
+
+    def _surroundings(self) -> list[Operation]:
+        """What a root that is only part of a module relies on."""
+        surroundings: list[Operation] = []
+        parent = self.root.parent
+        while parent is not None:
+            if parent.name == "builtin.module":
+                body = parent.regions[0].blocks[0].operations
+                siblings = (op.operation for op in body if op.operation.name == "tosa.variable")
+                variables = [self._operation(op) for op in siblings if op != self.root]
+                surroundings[:0] = [self._operation(parent), *variables]
+            parent = parent.parent
+        for outer in list(self.early_users):
+            if not isinstance(outer.owner, self.ir.Block):
+                surroundings.append(self._operation(outer.owner.operation))
+        return surroundings
+
+
+def _without_place(read: Any, text: str) -> Any:
+    """Parse what the host printed. A line and column in that would mean nothing to the user."""
+    try:
+        return read(text)
+    except TosaInputError as error:
+        raise TosaInputError(f"{error.cause}, in {text[:80]}") from None
+
+
+def _load(owner: Any, host: Any) -> Sequence[Scalar] | None:
+    text = str(host)
+    if not text.startswith("dense_resource"):
+        constant = read_attribute(text)
+    else:
+        # The bindings show a resource's data only when they print an operation that has no parent.
+        printed = owner.clone(ip=False).get_asm(print_generic_op_form=True)
+        attributes = (
+            a for op in walk(read_text(printed).roots) for a in op.form.attributes.values()
+        )
+        constant = next(each for each in attributes if isinstance(each, Constant))
+    return constant.values() if isinstance(constant, Constant) else None

@@ -1,0 +1,121 @@
+"""The top level of an MLIR file: chunks, aliases and resources."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+
+from ...errors import TosaInputError
+from ...graph import Attribute, Block, Form, Graph, Location, Operation, Type
+from ...graph.nesting import run_nested
+from .attributes import AttributeParser
+from .locations import LocationTable
+from .operations import OperationParser
+from .scanner import STRING, SUFFIX, Scanner, unquote
+from .source import Data, Source
+from .types import TypeParser
+
+_CHUNK_MARKER = re.compile(r"^[ \t]*// -----(?:[ \t\r]*$|// IR Dump)", re.MULTILINE)
+_ALIAS = re.compile(rf"[#!]{SUFFIX}")
+_LOCATION_START = re.compile(r"loc\b")
+_PLAIN_LOCATION_ALIAS = re.compile(
+    rf"(#\w+) = loc\(({STRING}(?::\d+:\d+|\(#\w+\))?|callsite\(#\w+ at #\w+\))\)"
+)
+_METADATA_TOKEN = re.compile(rf"{SUFFIX}|{STRING}|[{{}}:,]")
+_EXCERPT_LENGTH = 400
+
+
+def read_text(data: Data, file: str | None = None) -> Graph:
+    source = Source(data, file)
+    if not source.text.strip():
+        raise TosaInputError("the input is empty", file)
+    scanner = Scanner(source)
+    roots: list[Operation] = []
+    starts: list[int] = []
+    tables: list[LocationTable] = []
+    operation_count = 0
+    while not roots or not scanner.at_end:
+        starts.append(scanner.position)
+        chunk = _Chunk(scanner, operation_count)
+        roots.append(chunk.read())
+        tables.append(chunk.locations)
+        operation_count = chunk.parser.count
+
+    def locate(operation: Operation) -> Location:
+        offset, written = operation.place
+        frames, name = tables[bisect_right(starts, offset) - 1].read(written)
+        line, column = source.line_and_column(offset)
+        return Location(
+            file, line, column, frames, name, ir=source.excerpt(offset, _EXCERPT_LENGTH)
+        )
+
+    return Graph(roots, locate)
+
+
+def read_type(text: str) -> Type:
+    return TypeParser(Scanner(Source(text))).type()
+
+
+def read_attribute(text: str) -> Attribute:
+    scanner = Scanner(Source(text))
+    return AttributeParser(scanner, TypeParser(scanner)).value()
+
+
+class _Chunk:
+    """What stands between two `// -----` lines. It has its own names and is its own module."""
+
+    def __init__(self, scanner: Scanner, operations_before: int) -> None:
+        self.scanner = scanner
+        self.locations = LocationTable()
+        self.parser = OperationParser(scanner, self.locations, operations_before)
+
+    def read(self) -> Operation:
+        scanner = self.scanner
+        start = scanner.position
+        operations: list[Operation] = []
+        while not scanner.at_end:
+            if scanner.sees(("#", "!")):
+                self._alias()
+            elif scanner.accept("{-#"):
+                self._resources()
+            else:
+                operations.append(run_nested(self.parser.operation()))
+            if _CHUNK_MARKER.search(scanner.text, scanner.token_end, scanner.position):
+                break
+        self.parser.scopes.leave(has_branches=False)
+        if undefined := self.locations.first_undefined():
+            alias, offset = undefined
+            raise scanner.error(
+                f"the alias {alias} is not defined; is the input cut short?", offset
+            )
+
+        if len(operations) == 1 and operations[0].form.name == "builtin.module":
+            return operations[0]
+        if not operations:  # nothing to check must not look like a pass
+            return Operation(Form("builtin.module", {}), [], (), (start, ""))
+        form = Form("builtin.module", {}, region_count=1)
+        return Operation(form, [], (), (start, ""), [[Block([], operations)]])
+
+    def _alias(self) -> None:
+        scanner = self.scanner
+        if plain := scanner.take(_PLAIN_LOCATION_ALIAS):
+            self.locations.aliases[plain[1]] = plain[2]
+            return
+        name = scanner.require(_ALIAS, "the name of an alias")[0]
+        scanner.expect("=")
+        if name.startswith("!"):
+            self.parser.types.aliases[name] = self.parser.types.type()
+            return
+        start = scanner.position
+        self.parser.attributes.aliases[name] = self.parser.attributes.value()
+        if _LOCATION_START.match(scanner.text, start):
+            self.locations.define(name, scanner.text[start : scanner.token_end])
+
+    def _resources(self) -> None:
+        key = ""
+        while not self.scanner.accept("#-}"):
+            token = self.scanner.require(_METADATA_TOKEN, "a resource or '#-}'")[0]
+            if token.startswith('"0x') and not self.scanner.sees(":"):
+                self.parser.attributes.literals.resources[unquote(key)] = token[3:-1]
+            elif token != ":":
+                key = token

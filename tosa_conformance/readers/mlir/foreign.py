@@ -1,0 +1,126 @@
+"""Other dialects' custom syntax, which is passed over by its structure alone.
+
+Such an operation ends where the next one starts or its region closes. Its own regions are read
+like any other, so no TOSA operation inside them is lost.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from ...graph import UNKNOWN, Form, Operation, Region, Value
+from ...graph.nesting import Nested
+from .scanner import STRING, SUFFIX, WORD, Scanner
+
+if TYPE_CHECKING:
+    from .operations import OperationParser
+
+_TOKEN = re.compile(rf"%{SUFFIX}(?:#[0-9]+)?|[#!@^]{SUFFIX}|{STRING}|{WORD}|[0-9][\w.]*|->|[^\"]")
+_OPERATION_NAME = re.compile(r'"?[A-Za-z_][\w$]*\.|(?:module|return|call|call_indirect)$')
+_TERMINATOR = re.compile(r"\b(?:yield|return|terminator)$")
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+def operation(parser: OperationParser, name: str, result_count: int) -> Nested[Operation]:
+    scanner = parser.scanner
+    operands: list[Value] = []
+    new_names: dict[str, None] = {}  # presumably the arguments of its regions
+    regions: list[Region] = []
+    awaited: list[str] = []
+    previous = ""
+    while awaited or not _ends_here(scanner, previous, at_top=parser.depth == 0):
+        if scanner.sees("{") and _opens_region(scanner):
+            parser.foreign_depth += 1
+            regions.append((yield parser.region([(new, UNKNOWN) for new in new_names])))
+            parser.foreign_depth -= 1
+            previous = "}"
+            continue
+        if scanner.sees("<"):
+            scanner.bracketed()
+            previous = ">"
+            continue
+        if awaited and scanner.sees(("tosa.", '"tosa.')) and _starts_operation(scanner):
+            raise scanner.error(f"cannot tell what this TOSA operation is to the {name} around it")
+
+        start = scanner.position
+        previous = token = scanner.require(_TOKEN, f"the rest of {name}")[0]
+        if token in _CLOSERS:
+            awaited.append(_CLOSERS[token])
+        elif token in _CLOSERS.values() and (not awaited or awaited.pop() != token):
+            raise scanner.error(f"this '{token}' closes nothing", start)
+        elif token.startswith("%"):
+            if value := parser.scopes.find(token):
+                operands.append(value)
+            else:
+                new_names[token] = None
+
+    results = [Value(UNKNOWN) for _ in range(result_count)]
+    return Operation(Form(name, {}, region_count=len(regions)), operands, results, None, regions)
+
+
+def _peek(scanner: Scanner, count: int) -> list[str]:
+    """The next tokens, padded with empty strings."""
+    ahead = scanner.fork()
+    return [_next_token(ahead) for _ in range(count)]
+
+
+def _next_token(scanner: Scanner) -> str:
+    token = scanner.take(_TOKEN)
+    return token[0] if token else ""
+
+
+def _ends_here(scanner: Scanner, previous: str, *, at_top: bool) -> bool:
+    if scanner.at_end or scanner.sees(("}", "{-#")):
+        return True
+    if previous in (",", "=", ":", "->"):
+        return False
+    if scanner.sees("loc") and _peek(scanner, 2) == ["loc", "("]:
+        return True
+    if at_top and scanner.sees(("#", "!")):
+        return _peek(scanner, 2)[1] == "="
+    return _starts_block(scanner) or _starts_operation(scanner)
+
+
+def _opens_region(scanner: Scanner) -> bool:
+    ahead = scanner.fork()
+    ahead.expect("{")
+    return _starts_block(ahead) or _starts_operation(ahead)
+
+
+def _starts_block(scanner: Scanner) -> bool:
+    """Whether a label comes next, and not a branch's mention of one."""
+    if not scanner.sees("^"):
+        return False
+    ahead = scanner.fork()
+    ahead.take(_TOKEN)
+    if ahead.sees("("):
+        ahead.bracketed()
+    return ahead.sees(":")
+
+
+def _starts_operation(scanner: Scanner) -> bool:
+    if scanner.sees("%"):
+        return _starts_results(scanner)
+    first, second = _peek(scanner, 2)
+    if not _OPERATION_NAME.match(first):
+        return False
+    if first.startswith('"'):
+        return second == "("
+    if second == "}":  # else the last name in a dictionary
+        return _TERMINATOR.search(first) is not None
+    return second not in ("=", ",")
+
+
+def _starts_results(scanner: Scanner) -> bool:
+    """Whether `%a, %b:2 = name` comes next, and not `%i = 0` or `%i = max ...` as in a loop."""
+    ahead = scanner.fork()
+    while _next_token(ahead).startswith("%"):
+        if ahead.accept(":") and not _next_token(ahead).isdigit():
+            return False
+        if ahead.accept("="):
+            name = _next_token(ahead)
+            return re.match(r'["A-Za-z_]', name) is not None and name not in ("max", "min")
+        if not ahead.accept(","):
+            break
+    return False

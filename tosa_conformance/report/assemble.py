@@ -1,0 +1,72 @@
+"""From the rules' findings to a report, which keeps nothing of the graph alive."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from ..graph import Finding, Graph, Operation
+from ..options import Severity, TosaValidationOptions
+from .diagnostics import Cause, Diagnostic
+from .origins import Tracer
+from .validation_report import ValidationReport
+
+
+class _Member(NamedTuple):
+    operation: Operation
+    finding: Finding
+    diagnostic: Diagnostic
+
+
+def assemble(
+    graph: Graph,
+    findings: Sequence[tuple[Operation, Finding]],
+    options: TosaValidationOptions,
+    op_counts: Mapping[str, int],
+    skipped_checks: int,
+) -> ValidationReport:
+    locate, severity_of = cache(graph.locate), cache(options.severity_of)
+    diagnostics = []
+    ignored: Counter[str] = Counter()
+    groups: dict[tuple[str, str], list[_Member]] = {}
+    for operation, finding in findings:
+        rule, name = finding.rule, operation.form.name
+        if rule in options.ignore:
+            ignored[rule] += 1
+            continue
+        diagnostic = Diagnostic(
+            rule, severity_of(rule), name, finding.message, finding.hint, locate(operation)
+        )
+        diagnostics.append(diagnostic)
+        members = groups.setdefault((rule, finding.cause or name), [])
+        members.append(_Member(operation, finding, diagnostic))
+
+    tracer = Tracer(graph, locate)
+    causes = [_cause(members, tracer) for members in groups.values()]
+    causes.sort(key=lambda cause: (cause.severity is not Severity.ERROR, -cause.count))
+    return ValidationReport(
+        diagnostics=tuple(diagnostics),
+        causes=tuple(causes),
+        options=options,
+        op_counts=dict(op_counts),
+        skipped_checks=skipped_checks,
+        ignored=dict(ignored),
+    )
+
+
+def _cause(members: list[_Member], tracer: Tracer) -> Cause:
+    _, finding, first = members[0]
+    traits = frozenset().union(*{member.finding.traits for member in members})
+    hint = first.hint
+    if finding.cause:  # the operators differ, so take the hint that suits most of them
+        hint = Counter(member.finding.hint for member in members).most_common(1)[0][0]
+    return Cause(
+        title=finding.cause or f"{first.op_name}: {first.message}",
+        rule=first.rule,
+        severity=first.severity,
+        hint=hint,
+        origins=tracer.origins([member.operation for member in members], traits),
+        diagnostics=tuple(member.diagnostic for member in members),
+    )

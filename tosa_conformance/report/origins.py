@@ -1,0 +1,128 @@
+"""Follows a fault back along the data flow to where it enters the graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from ..graph import Graph, Location, Operation, Value, walk
+from ..graph.findings import carries
+from .diagnostics import Origin, OriginKind
+
+_CONSTANTS = ("tosa.const", "tosa.const_shape", "arith.constant")
+_ORDER = {"input": 0, "operation": 1, "constant": 2}
+
+
+class _Entry(NamedTuple):
+    kind: OriginKind
+    description: str
+    location: Location
+
+
+class _Flow(NamedTuple):
+    producers: dict[Value, Operation]
+    parameters: dict[Value, tuple[Operation, int]]  # block arguments, with their owner and index
+    first_users: dict[Value, Operation]
+
+
+class Tracer:
+    def __init__(self, graph: Graph, locate: Callable[[Operation], Location]) -> None:
+        self.graph = graph
+        self.locate = locate
+
+    def origins(self, operations: list[Operation], traits: frozenset[str]) -> tuple[Origin, ...]:
+        """Without traits to follow, a fault starts at the operations that have it."""
+        if traits:
+            entries: Iterable[_Entry] = self._trace(operations, traits)
+        else:
+            entries = (_Entry("operation", op.form.name, self.locate(op)) for op in operations)
+
+        groups: dict[tuple[object, ...], list[_Entry]] = {}
+        for entry in entries:
+            alike = (entry.kind, entry.description, entry.location.frames, entry.location.name)
+            groups.setdefault(alike, []).append(entry)
+        origins = [Origin(*group[0], count=len(group)) for group in groups.values()]
+        origins.sort(key=lambda each: (_ORDER[each.kind], -each.count, each.location.line or 0))
+        return tuple(origins)
+
+    def _trace(self, operations: list[Operation], traits: frozenset[str]) -> Iterator[_Entry]:
+        pending: list[Operation | Value] = list(reversed(operations))
+        seen = set()
+        while pending:
+            item = pending.pop()
+            if item in seen:
+                continue
+            seen.add(item)
+            if isinstance(item, Operation):
+                carriers = [value for value in _inputs(item) if carries(value.type, traits)]
+                pending += carriers
+                if not carriers:
+                    yield self._made_by(item)
+            elif item in self._flow.producers:
+                pending.append(self._flow.producers[item])
+            elif (passed := self._passed_in(item)) is not None:
+                pending.append(passed)
+            else:
+                yield self._given_as(item)
+
+    def _made_by(self, operation: Operation) -> _Entry:
+        form, location = operation.form, self.locate(operation)
+        if form.name in _CONSTANTS:
+            results = operation.results
+            return _Entry("constant", form.name, self._with_frames(location, results))
+        description = form.name
+        if form.name == "tosa.cast" and form.operand_types and form.result_types:
+            description += (
+                f" from {form.operand_types[0].element} to {form.result_types[0].element}"
+            )
+        return _Entry("operation", description, location)
+
+    def _passed_in(self, argument: Value) -> Value | None:
+        """The operand that control flow hands to a region's argument."""
+        owner, index = self._flow.parameters.get(argument, (None, 0))
+        if owner is None or owner.form.name not in ("tosa.cond_if", "tosa.while_loop"):
+            return None
+        index += owner.form.name == "tosa.cond_if"  # past the condition
+        return owner.operands[index] if index < len(owner.operands) else None
+
+    def _given_as(self, value: Value) -> _Entry:
+        if value not in self._flow.parameters:  # it comes from outside what was passed
+            return _Entry(
+                "input", f"an input, {value.type}", self._with_frames(Location(), [value])
+            )
+        owner, index = self._flow.parameters[value]
+        name = owner.form.attributes.get("sym_name")
+        of = f"@{name}" if isinstance(name, str) else owner.form.name
+        location = self._with_frames(replace(self.locate(owner), frames=()), [value])
+        return _Entry("input", f"input {index} of {of}, {value.type}", location)
+
+    def _with_frames(self, location: Location, values: Iterable[Value]) -> Location:
+        """Frontends give no source line to inputs and many constants, so borrow the first use's."""
+        users = (self._flow.first_users.get(value) for value in values)
+        user = next(filter(None, users), None)
+        if location.frames or user is None:
+            return location
+        return replace(location, frames=self.locate(user).frames)
+
+    @cached_property
+    def _flow(self) -> _Flow:
+        flow = _Flow({}, {}, {})
+        for operation in walk(self.graph.roots):
+            for result in operation.results:
+                flow.producers[result] = operation
+            for operand in operation.operands:
+                flow.first_users.setdefault(operand, operation)
+            for region in operation.regions:
+                for block in region:
+                    for index, argument in enumerate(block.arguments):
+                        flow.parameters[argument] = (operation, index)
+        return flow
+
+
+def _inputs(operation: Operation) -> list[Value]:
+    """A function's signature is at fault because of its arguments."""
+    if operation.form.name == "func.func" and operation.regions and operation.regions[0]:
+        return operation.regions[0][0].arguments
+    return operation.operands

@@ -1,0 +1,97 @@
+"""Reports as JSON values. Users store these, so a change here needs a new version and a migration."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..graph import Frame, Location
+from ..options import Severity, TosaValidationOptions
+from .diagnostics import Cause, Diagnostic, Origin
+
+if TYPE_CHECKING:
+    from .validation_report import ValidationReport
+
+FORMAT_VERSION = 1
+
+Json = dict[str, Any]
+
+_LOCATION_FIELDS = ("file", "line", "column", "name", "region", "block", "tensor", "ir")
+
+
+def to_dict(report: ValidationReport) -> Json:
+    index_of = {id(diagnostic): index for index, diagnostic in enumerate(report.diagnostics)}
+    return {
+        "format_version": FORMAT_VERSION,
+        "ok": report.ok,
+        "options": report.options.to_dict(),
+        "op_counts": dict(report.op_counts),
+        "skipped_checks": report.skipped_checks,
+        "ignored": dict(report.ignored),
+        "causes": [
+            {
+                **_pick(cause, "title", "rule", "hint", "count", "op_counts"),
+                "severity": str(cause.severity),
+                "origins": [
+                    {**_pick(each, "kind", "description", "count"), **_with_location(each.location)}
+                    for each in cause.origins
+                ],
+                "diagnostics": [index_of[id(each)] for each in cause.diagnostics],
+            }
+            for cause in report.causes
+        ],
+        "diagnostics": [
+            {
+                **_pick(each, "rule", "op_name", "message", "hint"),
+                "severity": str(each.severity),
+                **_with_location(each.location),
+            }
+            for each in report.diagnostics
+        ],
+    }
+
+
+def fields_from_dict(stored: Mapping[str, Any]) -> Json:
+    version = stored.get("format_version")
+    if version != FORMAT_VERSION:
+        raise ValueError(f"the report has format_version {version!r}; we read {FORMAT_VERSION}")
+    try:
+        diagnostics = tuple(map(_diagnostic, stored["diagnostics"]))
+        return {
+            "diagnostics": diagnostics,
+            "causes": tuple(_cause(each, diagnostics) for each in stored["causes"]),
+            "options": TosaValidationOptions(**stored["options"]),
+            **{key: stored[key] for key in ("op_counts", "skipped_checks", "ignored")},
+        }
+    except (LookupError, TypeError) as error:
+        raise ValueError(f"this is not one whole report: {error!r}") from error
+
+
+def _pick(source: object, *names: str) -> Json:
+    return {name: getattr(source, name) for name in names}
+
+
+def _with_location(location: Location) -> Json:
+    frames = [frame._asdict() for frame in location.frames]
+    return {"location": {**_pick(location, *_LOCATION_FIELDS), "frames": frames}}
+
+
+def _location(owner: Json) -> Location:
+    stored = owner["location"]
+    frames = tuple(Frame(**frame) for frame in stored["frames"])
+    return Location(frames=frames, **{name: stored[name] for name in _LOCATION_FIELDS})
+
+
+def _diagnostic(stored: Json) -> Diagnostic:
+    texts = {name: stored[name] for name in ("rule", "op_name", "message", "hint")}
+    return Diagnostic(severity=Severity(stored["severity"]), location=_location(stored), **texts)
+
+
+def _cause(stored: Json, diagnostics: tuple[Diagnostic, ...]) -> Cause:
+    origins = tuple(
+        Origin(each["kind"], each["description"], _location(each), each["count"])
+        for each in stored["origins"]
+    )
+    members = tuple(diagnostics[index] for index in stored["diagnostics"])
+    severity = Severity(stored["severity"])
+    return Cause(stored["title"], stored["rule"], severity, stored["hint"], origins, members)

@@ -1,0 +1,160 @@
+"""Reports as compiler-style text.
+
+A line is a list of (text, style) spans and never markup, so nothing from the input can pose as any.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from ..graph import Location
+from ..options import Severity
+from ..options.spellings import as_words
+from ..printable import printable
+from ..wording import counted
+from .diagnostics import Cause, Diagnostic, Origin
+
+if TYPE_CHECKING:
+    from .validation_report import ValidationReport
+
+Span = tuple[str, str]
+Line = list[Span]
+
+_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow"}
+_LONGEST_IR = 160
+_LONGEST_SPAN = 600
+_CAUSES_SHOWN = 20
+_ORIGINS_SHOWN = 4
+_OPERATORS_SHOWN = 5
+
+_TRAILING_LOCATION = re.compile(r" loc\(.*")
+_PACKAGES_FOLDER = re.compile(r"(?:site|dist)-packages[/\\]")
+
+
+def render(
+    report: ValidationReport, *, every_diagnostic: bool = False, name: str | None = None
+) -> Iterator[Line]:
+    """`name` is the input's, for the closing line."""
+    if every_diagnostic:
+        for diagnostic in report.diagnostics:
+            yield from _diagnostic(diagnostic)
+    else:
+        yield from render_causes(report.causes)
+    verdict = (summary(report), "bold green" if report.ok else "bold red")
+    yield [(f"{name}: ", "bold"), verdict] if name else [verdict]
+    if report.skipped_checks:
+        operations = counted(report.skipped_checks, "operation")
+        yield note(f"{operations} not fully checked, as the input elides their constant data")
+    if report.ignored:
+        counts = ", ".join(f"{rule} ({count})" for rule, count in report.ignored.items())
+        yield note(f"ignored: {counts}")
+
+
+def render_causes(causes: tuple[Cause, ...]) -> Iterator[Line]:
+    for cause in causes[:_CAUSES_SHOWN]:
+        yield from _cause(cause)
+    if len(causes) > _CAUSES_SHOWN:
+        yield note(f"{len(causes) - _CAUSES_SHOWN} more causes; --all lists every diagnostic")
+
+
+def summary(report: ValidationReport) -> str:
+    counts = []
+    for severity in Severity:
+        causes = [cause for cause in report.causes if cause.severity is severity]
+        if causes:
+            found = counted(sum(cause.count for cause in causes), str(severity))
+            counts.append(f"{found} from {counted(len(causes), 'cause')}")
+    checked = sum(count for name, count in report.op_counts.items() if name.startswith("tosa."))
+    found = ", ".join(counts) or counted(checked, "TOSA operation")
+    return f"{'passes' if report.ok else 'fails'} ({as_words(report.options)}): {found}"
+
+
+def note(message: str) -> Line:
+    return [("note: ", "bold cyan"), (message, "")]
+
+
+def headline(place: str, severity: Severity, message: str, rule: str | None = None) -> Line:
+    line = [(f"{place}: ", "bold")] if place else []
+    line += [(f"{severity}: ", _STYLES[severity]), (message, "bold")]
+    return [*line, (f" [{rule}]", "dim")] if rule else line
+
+
+def safe(line: Line) -> Line:
+    return [(printable(_cut(text, _LONGEST_SPAN)), style) for text, style in line]
+
+
+def plain(lines: Iterable[Line]) -> str:
+    return "\n".join("".join(text for text, _ in safe(line)) for line in lines)
+
+
+def _cause(cause: Cause) -> Iterator[Line]:
+    first = cause.diagnostics[0]
+    yield headline(_lead(cause.location), cause.severity, cause.title, cause.rule)
+    example = f"{first.op_name}: {first.message}"
+    if example != cause.title:
+        yield _labelled("first" if cause.count > 1 else "found", example)
+    yield from _excerpt(first.location)
+    if cause.count > 1:
+        operators = [f"{name} ({count})" for name, count in cause.op_counts.items()]
+        shown = ", ".join(operators[:_OPERATORS_SHOWN])
+        more = f" and {len(operators[_OPERATORS_SHOWN:])} more" * (
+            len(operators) > _OPERATORS_SHOWN
+        )
+        yield _labelled("affects", f"{counted(cause.count, 'operation')}: {shown}{more}")
+    if any(each.count > 1 or each.location != first.location for each in cause.origins):
+        for origin in cause.origins[:_ORIGINS_SHOWN]:
+            yield _labelled("from", _origin(origin))
+        if rest := cause.origins[_ORIGINS_SHOWN:]:
+            yield _labelled("from", counted(len(rest), "more place"))
+    yield _labelled("hint", cause.hint)
+    yield []
+
+
+def _diagnostic(diagnostic: Diagnostic) -> Iterator[Line]:
+    message = f"{diagnostic.op_name}: {diagnostic.message}"
+    yield headline(_lead(diagnostic.location), diagnostic.severity, message, diagnostic.rule)
+    yield from _excerpt(diagnostic.location)
+    yield _labelled("hint", diagnostic.hint)
+    yield []
+
+
+def _lead(location: Location) -> str:
+    """The user's source line if there is one, as that is what they can change."""
+    frame = location.user_frame
+    return str(frame) if frame and frame.line else location.place or location.source
+
+
+def _excerpt(location: Location) -> Iterator[Line]:
+    details = [each for each in (location.place, location.source) if each != _lead(location)]
+    if any(details):
+        yield _labelled("at", ", ".join(filter(None, details)))
+    if location.ir:
+        ir = _cut(_TRAILING_LOCATION.sub("", location.ir).replace("\t", " "), _LONGEST_IR)
+        yield [("        | ", "blue"), (ir, "")]
+
+
+def _origin(origin: Origin) -> str:
+    location = origin.location
+    text = origin.description + (f" ({origin.count} times)" if origin.count > 1 else "")
+    if lead := _lead(location):
+        text += f" at {lead}"
+    # A model library's line says more than a line inside torch does.
+    library = [_PACKAGES_FOLDER.split(str(each))[-1] for each in location.frames if each.in_library]
+    library.sort(key=lambda path: path.startswith(("torch/", "<")))
+    if library and not (location.user_frame and location.user_frame.in_library):
+        text += f", in {library[0]}"
+    elif location.name and location.source != lead:
+        text += f', "{location.name}"'
+    return text
+
+
+def _labelled(label: str, text: str) -> Line:
+    return [(f"{label:>8}: ", "green" if label == "hint" else "blue"), (text, "")]
+
+
+def _cut(text: str, length: int) -> str:
+    """Drops the middle, since both ends of a line of IR say the most."""
+    half = (length - len(" ... ")) // 2
+    return text if len(text) <= length else f"{text[:half]} ... {text[-half:]}"

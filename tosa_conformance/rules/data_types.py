@@ -1,0 +1,153 @@
+"""Element types against the operator's supported rows, and the rows against the target."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+
+from .. import spec
+from ..graph import Finding
+from ..graph.types import block_size
+from ..spec.elements import ELEMENT_SINCE
+from . import advice
+from .call import Call, Findings
+
+Bound = dict[str, str]  # element types by type variable
+
+# Extensions that add whole operators, so that no value in the graph is to blame for needing them.
+_OPERATOR_EXTENSIONS = frozenset({"controlflow", "fft", "shape", "variable"})
+
+
+def check_data_types(call: Call) -> Findings:
+    bound = yield from _bind_variables(call)
+    operator, mode = call.operator, call.attributes.get("mode")
+    rows = _matching(operator.rows, bound, mode)
+    if rows:
+        yield from check_availability(call, rows, bound)
+    else:
+        yield from _unsupported(call, bound, mode)
+    yield from _newer_elements(call)
+
+
+def check_availability(call: Call, rows: Sequence[spec.Row], bound: Bound) -> Findings:
+    operator, target = call.operator, call.target
+    if any(map(target.allows, rows)):
+        return
+    gap = advice.smallest_gap({(row.needs, row.since) for row in rows}, target)
+    described = advice.describe(operator, bound)
+    subject = f"{operator.name} with {described}" if described else operator.name
+    instead = advice.other_types(operator, bound, call.attributes.get("mode"), target)
+    usable = {type for row in operator.rows if target.allows(row) for type in row.types.values()}
+    blames_operator = not _OPERATOR_EXTENSIONS.isdisjoint(gap.extensions)
+    traits = {"i64"} if "int64" in gap.extensions else set(bound.values()) - usable
+    yield Finding(
+        gap.rule,
+        f"{subject} needs {gap}",
+        f"{gap.advice}; or {instead}." if instead else f"{gap.advice}.",
+        cause=gap.cause,
+        traits=frozenset(() if blames_operator else traits),
+        enable=frozenset(name for row in rows for names in row.needs for name in names),
+    )
+
+
+def _bind_variables(call: Call) -> Generator[Finding, None, Bound]:
+    """The type that each variable has here. One that is disputed or no TOSA type is left out."""
+    variables = call.operator.variables
+    bound: Bound = {}
+    first_with: dict[str, str] = {}
+    disputed = set()
+    for name, argument in call.arguments.items():
+        is_scale = argument.scale is not None and name.endswith("[1]")
+        variable, element = argument.scale if is_scale else argument.element, call.element(name)
+        if argument.scale and len(call.entries(argument.name)) == 1:
+            bound.setdefault(argument.scale, "-")
+        if variable is None or element is None:
+            continue
+        if variable not in variables:
+            yield from _fixed_element(call, name, element, variable)
+        elif variable.endswith("_zp_t"):
+            yield from _zero_point_element(call, name, element)
+        elif bound.setdefault(variable, element) == element:
+            first_with.setdefault(variable, name)
+        elif variable not in disputed:
+            disputed.add(variable)
+            first, other = first_with.get(variable, "the other list"), bound[variable]
+            yield Finding(
+                "type-mismatch",
+                f"{name} is {element}, but must have the element type of {first}, {other}",
+                f"Give {first} and {name} the same element type.",
+            )
+    if "acc_type" in call.attributes:
+        bound["acc_t"] = call.attributes["acc_type"]
+    return {name: bound[name] for name in variables if name in bound and name not in disputed}
+
+
+def _fixed_element(call: Call, name: str, element: str, wanted: str) -> Findings:
+    reason = ""
+    if wanted == "mul_t":
+        if "scale32" not in call.attributes:
+            return
+        wanted = "i32" if call.attributes["scale32"] else "i16"
+        reason = f" when scale32 is {str(call.attributes['scale32']).lower()}"
+    if element != wanted:
+        rule = "condition" if name == "condition" else "type-mismatch"
+        message = f"{name} is {element}, but must be {wanted}{reason}"
+        yield Finding(rule, message, f"Make {name} a tensor of {wanted}.")
+
+
+def _zero_point_element(call: Call, name: str, element: str) -> Findings:
+    """Every row gives a zero point the type that its tensor is read as."""
+    tensor = name.removesuffix("_zp")
+    if wanted := call.element(tensor):
+        yield from _fixed_element(call, name, element, "f32" if block_size(wanted) else wanted)
+
+
+def _matching(rows: Sequence[spec.Row], bound: Bound, mode: str | None) -> Sequence[spec.Row]:
+    wanted = bound.items()
+    return [
+        row
+        for row in rows
+        if wanted <= row.types.items() and (not mode or row.mode in (None, mode))
+    ]
+
+
+def _unsupported(call: Call, bound: Bound, mode: str | None) -> Findings:
+    operator, target = call.operator, call.target
+    tensors = {variable: type for variable, type in bound.items() if variable != "acc_t"}
+    if rows := _matching(operator.rows, tensors, mode):
+        on_target = [row for row in rows if target.allows(row)] or rows
+        allowed = " or ".join(sorted({row.types["acc_t"] for row in on_target}))
+        described = advice.describe(operator, tensors) or "these types"
+        message = f"acc_type is {bound['acc_t']}, but with {described} it must be {allowed}"
+        yield Finding("accumulator-type", message, f"Set acc_type to {allowed}.")
+        yield from check_availability(call, rows, tensors)
+        return
+
+    # The operator itself may be beyond the target, whatever its types become.
+    yield from check_availability(call, operator.rows, {})
+    if not target.waives_type_combinations:
+        described = advice.describe(operator, bound) + (f" in mode {mode}" if mode else "")
+        instead = advice.other_types(operator, bound, mode, target)
+        hint = instead or f"this target has no row of {operator.name}; `explain` lists them all"
+        yield Finding(
+            "type-combination",
+            f"no profile or extension supports {operator.name} with {described}",
+            f"{hint[0].upper()}{hint[1:]}.",
+            cause=f"{call.form.name} does not support {described}",
+        )
+
+
+def _newer_elements(call: Call) -> Findings:
+    """Operators without type rows take any type, as long as the target's version has it."""
+    if call.operator.variables:
+        return
+    for name in call.types:
+        element = call.element(name)
+        if element and ELEMENT_SINCE[element] > call.target.version:
+            yield Finding(
+                "version-required",
+                f"{name} is {element}, a type that needs TOSA 1.1.draft",
+                "Target version 1.1.draft, or use a type that 1.0 has.",
+                cause=f"{element} needs TOSA 1.1.draft",
+                traits=frozenset({element}),
+            )
+            return

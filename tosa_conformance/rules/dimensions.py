@@ -1,0 +1,161 @@
+"""The argument tables' ranks and shapes, and the dimensions that arguments share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .. import spec
+from ..graph import Finding, Shape
+from ..graph.types import shapes_agree
+from ..spec.errata import COMPONENTS
+from ..wording import counted, show
+from .call import Call, Findings
+
+_BLOCK_SIZES = {"BLOCK_SIZE_1": 1, "BLOCK_SIZE_32": 32}
+
+
+def check_dimensions(call: Call) -> Findings:
+    """Each step gives values to symbols that the next one uses."""
+    for name, argument in call.arguments.items():
+        yield from _kind_and_rank(call, name, argument)
+    yield from _whole_shapes(call)
+    yield from _attribute_lengths(call)
+    yield from _letters(call)
+    _name_values(call)
+    yield from _derived_dimensions(call)
+
+
+def expect_shape(call: Call, name: str, expected: Shape, reason: str) -> Findings:
+    """Hold a result to the shape that its operator computes."""
+    found = call.shape(name)
+    if found is not None and not shapes_agree(found, expected):
+        message = f"{name} has shape {show(found)}, but {reason} {show(expected)}"
+        yield Finding("output-shape", message, f"Give {name} the shape {show(expected)}.")
+
+
+def expect_size(call: Call, letter: str, expected: int) -> Findings:
+    found = call.symbols.get(letter)
+    if expected < 1:
+        message = f"the input and attributes give {letter} = {expected}, but it must be at least 1"
+        yield Finding("output-shape", message, "Crop less.")
+    elif found is not None and found != expected:
+        message = f"{letter} is {found}, but the input and attributes give {expected}"
+        yield Finding("output-shape", message, f"Make {letter} of output {expected}.")
+
+
+def _kind_and_rank(call: Call, name: str, argument: spec.Argument) -> Findings:
+    type = call.types[name]
+    wanted = "shape" if argument.kind.startswith("shape") else "tensor"
+    if type.kind == "unknown":
+        return
+    if type.kind != wanted:
+        description = "a !tosa.shape" if wanted == "shape" else "a tensor"
+        source = "tosa.const_shape" if wanted == "shape" else "an operator that gives a tensor"
+        message = f"{name} is {type}, but must be {description}"
+        yield Finding("operand-kind", message, f"Make {name} {description}, as from {source}.")
+    elif type.shape is None:
+        return
+    elif wanted == "shape":
+        call.shapes[name] = type.shape
+    elif argument.min_rank <= len(type.shape) <= (argument.max_rank or len(type.shape)):
+        call.shapes[name] = tuple([size if size and size > 0 else None for size in type.shape])
+    else:
+        allowed = f"rank {argument.min_rank}" + ("" if argument.max_rank else " or more")
+        layout = f" {argument.shape}" if _letters_of(argument) else ""
+        hint = f"Reshape {name} to {allowed}{layout}."
+        if call.name in ("matmul", "matmul_t") and argument.min_rank == 3 and len(type.shape) > 1:
+            hint += " At version 1.1.draft, any rank from 2 up is accepted."
+        yield Finding("rank", f"{name} has rank {len(type.shape)}, but must have {allowed}", hint)
+
+
+def _whole_shapes(call: Call) -> Findings:
+    """Arguments whose shapes have one name, such as `shape`, have one shape."""
+    first_with: dict[str, str] = {}
+    for name, shape in call.shapes.items():
+        argument = call.arguments[name]
+        if argument.is_list or not argument.shape or _letters_of(argument):
+            continue
+        first = first_with.setdefault(argument.shape, name)
+        if first == name:
+            call.symbols[f"rank({argument.shape})"] = len(shape)
+        else:
+            yield from expect_shape(call, name, call.shapes[first], f"{first} has")
+
+
+def _attribute_lengths(call: Call) -> Findings:
+    for argument in call.operator.attributes:
+        if (letters := _letters_of(argument)) and argument.name in call.attributes:
+            name, length = argument.name, call.evaluate(letters[0])
+            if length is not None and len(call.attributes[name]) != length:
+                found = counted(len(call.attributes.pop(name)), "value")
+                message = f"{name} has {found}, but must have {length}"
+                yield Finding("attribute", message, f"Give {name} {counted(length, 'value')}.")
+
+
+def _letters(call: Call) -> Findings:
+    first_with: dict[str, str] = {}
+    disputed = set()
+    for name, letter, size in _lettered_dimensions(call):
+        if not letter.isidentifier() or letter in disputed:
+            continue
+        first = first_with.setdefault(letter, name)
+        if call.symbols.setdefault(letter, size) != size:
+            disputed.add(letter)
+            layouts = (f"{each} {call.arguments[each].shape}" for each in (first, name))
+            yield Finding(
+                "dimension-mismatch",
+                f"{letter} is {call.symbols[letter]} in {first} but {size} in {name}",
+                f"Make {letter} the same in {' and '.join(layouts)}.",
+            )
+    for letter in disputed:
+        del call.symbols[letter]
+
+
+def _name_values(call: Call) -> None:
+    """Give symbols such as stride_y and block_size their values."""
+    for argument in (*call.operator.inputs, *call.operator.attributes):
+        letters = _letters_of(argument)
+        if len(letters) != 1 or not letters[0].isdigit():
+            continue
+        names = COMPONENTS.get((argument.name, int(letters[0])))
+        if names and (sizes := call.sizes(argument.name)) and len(sizes) == len(names):
+            pairs = zip(names, sizes, strict=True)
+            call.symbols.update((name, size) for name, size in pairs if size is not None)
+    if "block_size" in call.attributes:
+        call.symbols["block_size"] = _BLOCK_SIZES[call.attributes["block_size"]]
+    if "row_count" in call.types and (rows := call.scalar("row_count")) and rows >= 1:
+        call.symbols["row_count"] = int(rows)
+
+
+def _derived_dimensions(call: Call) -> Findings:
+    for name, expression, size in list(_lettered_dimensions(call)):
+        expected = None if expression.isidentifier() else call.evaluate(expression)
+        if expected is None or expected == size:
+            continue
+        if "/block_size" in expression and _splits_a_block(call, expression):
+            continue  # reported as block-size
+        argument = call.arguments[name]
+        wanted = expression if expression.isdigit() else f"{expression} = {expected}"
+        if len(call.shapes[name]) == 1:
+            message = f"{name} has {counted(size, 'value')}, but must have {wanted}"
+            del call.shapes[name]
+        else:
+            message = f"{name} {argument.shape} has {size} where it must have {wanted}"
+        yield Finding("dimension-mismatch", message, f"Make that dimension of {name} {expected}.")
+
+
+def _splits_a_block(call: Call, expression: str) -> bool:
+    whole, block = call.known(*expression.split("/")) or (0, 1)
+    return whole % block != 0
+
+
+def _lettered_dimensions(call: Call) -> Iterator[tuple[str, str, int]]:
+    for name, shape in call.shapes.items():
+        for letter, size in zip(_letters_of(call.arguments[name]), shape, strict=False):
+            if size is not None:
+                yield name, letter, size
+
+
+def _letters_of(argument: spec.Argument) -> list[str]:
+    layout = argument.shape or ""
+    return layout[1:-1].split(",") if layout.startswith("[") else []

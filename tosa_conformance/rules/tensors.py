@@ -1,0 +1,123 @@
+"""What holds for every tensor, whatever its operator: its element type, size and rank."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+from ..graph import Finding, Type, numbers
+from ..graph.findings import DYNAMIC, UNRANKED
+from ..graph.types import block_size, is_unsigned
+from ..options import Target
+from ..spec.elements import ELEMENT_SINCE
+from . import advice
+from .call import Findings
+from .levels import over_limit
+
+_RESCALE_UNSIGNED = ("ui8", "ui16", "ui32")
+
+
+def check_tensors(
+    types: Mapping[str, Type], operator: str, target: Target, *, at_boundary: bool = False
+) -> Findings:
+    """Report each fault for the first of an operation's tensors that has it."""
+    reported = set()
+    for name, type in types.items():
+        if type.kind == "tensor":
+            for finding in _check_tensor(name, type, operator, target, at_boundary):
+                if (finding.rule, finding.cause) not in reported:
+                    reported.add((finding.rule, finding.cause))
+                    yield finding
+
+
+def _check_tensor(
+    name: str, type: Type, operator: str, target: Target, at_boundary: bool
+) -> Findings:
+    if type.element not in ELEMENT_SINCE:
+        yield _foreign_element(name, type.element, operator, target)
+
+    # Level none bounds nothing that an unknown size could exceed. A graph's boundary is fixed.
+    needs_known_sizes = target.level == "8k" or at_boundary
+    if type.shape is None:
+        if needs_known_sizes:
+            yield Finding(
+                "unranked-tensor",
+                f"{name} is unranked ({type}), but its rank must be known",
+                "Give the graph's inputs ranked types and run tosa-infer-shapes"
+                + ("." if at_boundary else ", or target level none."),
+                cause="tensors are unranked",
+                traits=frozenset({UNRANKED}),
+            )
+        return
+
+    known = [size for size in type.shape if size is not None]
+    if len(known) < len(type.shape) and needs_known_sizes and target.version == "1.0":
+        yield Finding(
+            "dynamic-dimension",
+            f"{name} has a dynamic dimension ({type}), but TOSA 1.0 needs static sizes here",
+            "Export with static input shapes (then run tosa-infer-shapes), or target version"
+            " 1.1.draft" + ("." if at_boundary else " or level none."),
+            cause="dimensions are dynamic",
+            traits=frozenset({DYNAMIC}),
+        )
+    if min(known, default=1) < 1:
+        yield Finding(
+            "zero-dimension",
+            f"{name} has a dimension of {min(known)} ({type}), but each must be at least 1",
+            "TOSA has no empty tensors: remove this one and the operations that only pass it on.",
+        )
+        return
+
+    limits = target.limits
+    if len(type.shape) > limits["MAX_RANK"]:
+        fix = "Merge neighbouring dimensions with a reshape"
+        yield over_limit("MAX_RANK", f"the rank of {name}", len(type.shape), target, fix)
+    size = math.prod(known) * numbers.byte_width(type.element)
+    if size >> limits["MAX_LOG2_SIZE"]:
+        taken = f"{size:,}" if size >> 128 == 0 else f"over 2^{size.bit_length() - 1}"
+        yield Finding(
+            "level-tensor-size",
+            f"{name} takes {taken} bytes, but level {target.level} allows at most"
+            f" 2^{limits['MAX_LOG2_SIZE']} - 1 (MAX_LOG2_SIZE)",
+            "Split the tensor" + ("." if size >> 63 else ", or target level none."),
+        )
+    yield from _whole_blocks(name, type)
+
+
+def _foreign_element(name: str, element: str, operator: str, target: Target) -> Finding:
+    traits = frozenset({element})
+    if operator == "rescale" and element in _RESCALE_UNSIGNED:
+        return Finding(
+            "unsigned-type",
+            f"{name} is {element}, but the specification's integers are signless",
+            f"Use {element[1:]} with input_unsigned or output_unsigned; the pass"
+            " tosa-convert-integer-type-to-signless rewrites the types.",
+            cause="rescale uses unsigned types",
+            traits=traits,
+        )
+    if element.startswith("!quant"):
+        cause = "quantized types are not TOSA element types"
+        hint = "Use the storage type, with scales and zero points as operands of the operators."
+    elif is_unsigned(element):
+        cause = f"{element} is not a TOSA element type"
+        hint = "Run tosa-convert-integer-type-to-signless; only a rescale's flags say 'unsigned'."
+    else:
+        cause = f"{element} is not a TOSA element type"
+        hint = advice.replace_element(element, target)
+    message = f"{name} has the element type {element}, which no TOSA profile or extension has"
+    return Finding("element-type", message, hint, cause, traits)
+
+
+def _whole_blocks(name: str, type: Type) -> Findings:
+    """Each operator that takes block-scaled types asks this of the innermost dimension."""
+    block = block_size(type.element)
+    if block is None or type.shape is None:
+        return
+    innermost = type.shape[-1] if type.shape else 1
+    if innermost is not None and innermost % block:
+        found = f"an innermost dimension of {innermost}" if type.shape else "rank 0"
+        yield Finding(
+            "block-size",
+            f"{name} is block-scaled and has {found}, but must hold whole blocks of {block}",
+            f"Pad the innermost dimension to a multiple of {block} before it is block-scaled.",
+        )

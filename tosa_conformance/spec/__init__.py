@@ -1,0 +1,17 @@
+"""Facts from the TOSA specification: generated tables, corrected by a short errata."""
+
+from .model import NEWEST_VERSION, Argument, Needs, Operator, Row
+from .tables import enum_values, extensions, level_limits, operator, operator_names
+
+__all__ = [
+    "NEWEST_VERSION",
+    "Argument",
+    "Needs",
+    "Operator",
+    "Row",
+    "enum_values",
+    "extensions",
+    "level_limits",
+    "operator",
+    "operator_names",
+]

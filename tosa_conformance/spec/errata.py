@@ -1,0 +1,89 @@
+"""Where we depart from tosa.xml, and why. docs/differences.md tells users the same."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from .model import Argument, Extension, Needs, Operator, Row
+
+# Hosts have ARGMIN, which the draft snapshot predates. It has ARGMAX's arguments and rows.
+BORROWED_OPERATORS = {"argmin": "argmax"}
+
+# Hosts still gate bare MX types on the one extension that the draft has since split.
+HOST_EXTENSIONS = {"mxfp": Extension(("pro_fp",), "1.1")}
+
+ENUM_NEEDS: dict[str, Needs] = {
+    # It means "not block-scaled", and Arm's conformance tests use it without any MX extension.
+    "BLOCK_SIZE_1": (),
+    "BLOCK_SIZE_32": (frozenset({"mx_common"}), frozenset({"mxfp"})),
+}
+
+# The XML names the entries of these lists only in prose, yet its level limits use the names.
+COMPONENTS = {
+    ("kernel", 2): ("kernel_y", "kernel_x"),
+    ("stride", 2): ("stride_y", "stride_x"),
+    ("stride", 3): ("stride_d", "stride_y", "stride_x"),
+    ("dilation", 2): ("dilation_y", "dilation_x"),
+    ("dilation", 3): ("dilation_d", "dilation_y", "dilation_x"),
+    ("pad", 4): ("pad_top", "pad_bottom", "pad_left", "pad_right"),
+    ("pad", 6): ("pad_d0", "pad_d1", "pad_top", "pad_bottom", "pad_left", "pad_right"),
+    ("out_pad", 4): ("out_pad_top", "out_pad_bottom", "out_pad_left", "out_pad_right"),
+    ("scale", 4): ("scale_y_n", "scale_y_d", "scale_x_n", "scale_x_d"),
+    ("offset", 2): ("offset_y", "offset_x"),
+    ("border", 2): ("border_y", "border_x"),
+}
+
+
+def correct(operator: Operator) -> Operator:
+    since = "1.1" if operator.name in BORROWED_OPERATORS else operator.since
+    return operator._replace(
+        since=since,
+        inputs=tuple(_correct_argument(operator.name, each) for each in operator.inputs),
+        outputs=tuple(_correct_argument(operator.name, each) for each in operator.outputs),
+        attributes=tuple(_correct_argument(operator.name, each) for each in operator.attributes),
+        rows=tuple(_correct_row(row, since) for row in operator.rows),
+    )
+
+
+def with_host_batches(operator: Operator) -> Operator:
+    """A matrix multiplication as hosts take it at 1.1: any number of broadcast batch dimensions."""
+
+    def widen(argument: Argument) -> Argument:
+        is_matrix = argument.min_rank == 3
+        return argument._replace(shape=None, min_rank=2, max_rank=None) if is_matrix else argument
+
+    return operator._replace(
+        inputs=tuple(map(widen, operator.inputs)), outputs=tuple(map(widen, operator.outputs))
+    )
+
+
+def _correct_argument(operator: str, argument: Argument) -> Argument:
+    if operator == "dim":
+        # DIM reads a shape, not data; held to constants it could never see a graph input.
+        return argument._replace(constant=False)
+    if operator == "row_gather_block_scaled" and argument.is_list:
+        # The XML says rank 4; its description and the pseudocode index three dimensions.
+        return argument._replace(min_rank=3, max_rank=3)
+    if argument.name == "nan_mode":
+        return argument._replace(optional=True)  # it has a default, and MLIR leaves it out
+    return argument
+
+
+def _correct_row(row: Row, operator_since: str) -> Row:
+    # Fifteen f16 and f32 convolution rows deduce no extension and name no profile.
+    needs = tuple(names or frozenset({"pro_fp"}) for names in row.needs)
+    return row._replace(
+        needs=needs + _with_mxfp(needs, row.types), since=max(row.since, operator_since)
+    )
+
+
+def _with_mxfp(needs: Needs, types: Mapping[str, str]) -> Needs:
+    """What hosts ask for a row of bare MX types."""
+    if any("block_scaled" in element for element in types.values()):
+        return ()
+    alternatives = []
+    for names in needs:
+        split = {name for name in names if name.startswith("mx_")}
+        if split:
+            alternatives.append(names - split | {"mxfp"})
+    return tuple(alternatives)

@@ -1,0 +1,96 @@
+"""Look-ups in tables.json, which `maintenance.spec_tables` generates."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from . import errata
+from .elements import MLIR_SPELLING
+from .model import Argument, Extension, Needs, Operator, Row
+
+TABLES_FILE = os.path.join(os.path.dirname(__file__), "tables.json")
+
+_RESIZE_MODES = {"bilinear": "BILINEAR", "nearest": "NEAREST_NEIGHBOR"}
+
+
+@cache
+def _tables() -> dict[str, Any]:
+    with open(TABLES_FILE, encoding="utf-8") as file:
+        tables: dict[str, Any] = json.load(file)
+    return tables
+
+
+@cache
+def operator_names() -> frozenset[str]:
+    return frozenset([*_tables()["operators"], *errata.BORROWED_OPERATORS])
+
+
+@cache
+def operator(name: str) -> Operator:
+    """The operator of one of `operator_names`, as the newest version defines it."""
+    entry = _tables()["operators"][errata.BORROWED_OPERATORS.get(name, name)]
+    variables = tuple(entry["variables"])
+    arguments = [_argument(each) for each in entry["arguments"]]
+    graphs = tuple(each.name for each in arguments if each.kind == "tosa_graph_t")
+
+    def of_category(category: str) -> tuple[Argument, ...]:
+        return tuple(a for a in arguments if a.category == category and a.name not in graphs)
+
+    written = Operator(
+        name=name,
+        since=entry["since"],
+        inputs=of_category("input"),
+        attributes=of_category("attribute"),
+        outputs=of_category("output"),
+        graphs=graphs,
+        variables=variables,
+        rows=tuple(_row(text, variables) for text in entry["rows"]),
+    )
+    return errata.correct(written)
+
+
+@cache
+def extensions() -> Mapping[str, Extension]:
+    written = {name: Extension(**entry) for name, entry in _tables()["extensions"].items()}
+    return written | errata.HOST_EXTENSIONS
+
+
+def level_limits(level: str) -> Mapping[str, int]:
+    """A level's limits by their names, such as MAX_RANK."""
+    limits: dict[str, int] = _tables()["levels"][level]
+    return limits
+
+
+@cache
+def enum_values(kind: str) -> Mapping[str, Needs]:
+    """An enum's values and what each needs; empty if `kind` is no enum."""
+    return {
+        value: errata.ENUM_NEEDS.get(value, _needs(extension) if extension else ())
+        for value, extension in _tables()["enums"].get(kind, {}).items()
+    }
+
+
+def _argument(entry: dict[str, Any]) -> Argument:
+    fields = dict(entry)
+    lowest, highest = fields.pop("rank", ("0", "MAX_RANK"))
+    if element := fields.get("element"):
+        fields["element"] = MLIR_SPELLING.get(element.removesuffix("_t"), element)
+    return Argument(
+        **fields, min_rank=int(lowest), max_rank=int(highest) if highest.isdigit() else None
+    )
+
+
+def _row(text: str, variables: tuple[str, ...]) -> Row:
+    types, needs, since, *mode = text.split(";")
+    elements = [MLIR_SPELLING.get(name, name) for name in types.split()]
+    bound = dict(zip(variables, elements, strict=True))
+    return Row(bound, _needs(needs), since, _RESIZE_MODES[mode[0]] if mode else None)
+
+
+@cache
+def _needs(text: str) -> Needs:
+    return tuple(frozenset(filter(None, names.split("&"))) for names in text.split("|"))
