@@ -21,6 +21,7 @@ def _rules(refused: Refusal, summaries: dict[str, str]) -> dict[str, Rule]:
 _ALWAYS = {
     "accumulator-type": "acc_type is one that the operator lists for its tensor types.",
     "attribute": "Each required attribute is there, with a value of the right kind and length.",
+    "attribute-version": "An attribute that is set exists in the target's version.",
     "axis": "The axis is one of the input's dimensions, counted from 0.",
     "bias-size": "A convolution has one bias value, or one for each output channel.",
     "block-size": "Block-scaled data holds whole blocks, with one scale for each block.",
@@ -86,16 +87,18 @@ _STRICT = {
     "inferred-dimension": "Shape operands give real sizes, not MLIR's -1 for 'infer this'.",
     "int4-range": "i4 constants lie in -7..7.",
     "integer-overflow": "Integer arithmetic on constants does not overflow.",
+    "mul-shift": "The shift of a mul is 0 to 63 for i32, and 0 for every other type.",
     "pow-domain": "pow has a finite base of at least 0 and a finite exponent, positive at base 0.",
     "profile-required": "The profile that an operator's types need is enabled.",
     "region-capture": "A region gets its values through its arguments, not from around it.",
     "rescale-multiplier": "The multipliers of a rescale are not negative.",
+    "rescale-shift": "The shifts of a rescale are 2 to 62.",
     "shape-domain": "Shape arithmetic is defined for its values: no division by 0, no log of 0.",
-    "shift-range": "Shift amounts lie in the range that the operator defines.",
+    "shift-range": "A shift operator moves by 0 up to one less than the element's bits.",
     "table-size": "A table has 256 entries for i8 input and 513 for i16.",
     "table-slope": "The steps of an i16 table that a constant input reaches fit 16 bits.",
     "unsigned-type": "A rescale takes signless types; its flags say which are unsigned.",
-    "version-required": "The operator, its types and its attributes exist in the target's version.",
+    "version-required": "The operator and its types exist in the target's version.",
 }
 
 _NEVER = {

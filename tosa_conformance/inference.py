@@ -87,7 +87,7 @@ def reasons(graph: Graph, options: Options) -> dict[str, Counter[str]]:
     return {part: _refused(graph, target) for part, target in smaller.items()}
 
 
-def _without(options: Options, part: Profile | Extension) -> Options | None:
+def _without(options: Options, part: str) -> Options | None:
     """None if an extension that stays depends on the part."""
     profiles = frozenset(each for each in options.profiles or () if each != part)
     extensions = frozenset(each for each in options.extensions or () if each != part)

@@ -1,0 +1,44 @@
+"""The `tosa-conformance` command."""
+
+from __future__ import annotations
+
+import gc
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from . import commands
+from .arguments import parse_arguments
+from .terminal import complain
+
+# As a shell reports death by SIGINT and by SIGPIPE.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1_000_000)  # graphs have no cycles, and scanning them takes a third of a run
+    try:
+        parsed = parse_arguments(sys.argv[1:] if arguments is None else arguments)
+        code: int = getattr(commands, parsed.command)(parsed)
+        sys.stdout.flush()
+        return code
+    except ValueError as error:  # unreadable input, or a target that does not exist
+        complain(error)
+        return commands.UNUSABLE
+    except KeyboardInterrupt:
+        complain("interrupted")
+        return _INTERRUPTED
+    except OSError as error:
+        # Python would try the failed write again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        is_closed = isinstance(error, BrokenPipeError)
+        complain("the output was closed early" if is_closed else error)
+        return _PIPE_CLOSED if is_closed else commands.UNUSABLE
+    finally:
+        gc.set_threshold(*thresholds)

@@ -13,6 +13,7 @@ from typing import Any
 from ..readers.flatbuffer.tables import SCHEMA_FILE
 from . import write_or_check
 
+_INSTALLED_SCHEMA = "tosa_tools/bin/tosa.fbs"
 _DEFINITION = re.compile(r"\b(enum|union|table)\s+(\w+)[^{]*\{([^}]*)\}")
 _FIELD = re.compile(r"(\w+)\s*:\s*(\[?\w+\]?)\s*(?:=\s*([-\w]+))?[^;]*;")
 
@@ -45,7 +46,7 @@ def main(arguments: list[str] | None = None) -> int:
     )
     parser.add_argument("--check", action="store_true", help="fail if the layout is stale")
     options = parser.parse_args(arguments)
-    path = options.fbs or distribution("tosa-tools").locate_file("tosa_tools/bin/tosa.fbs")
+    path = options.fbs or Path(str(distribution("tosa-tools").locate_file(_INSTALLED_SCHEMA)))
     content = json.dumps(read_schema(path.read_text(encoding="utf-8")), indent=1) + "\n"
     return write_or_check(Path(SCHEMA_FILE), content, check=options.check)
 

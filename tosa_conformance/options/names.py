@@ -77,7 +77,7 @@ _SYNONYMS: dict[type[Name], dict[str, str]] = {
         **dict.fromkeys(["1.1", "1.1.0", "1.1_draft", "1.1.0_draft"], "1.1.draft"),
     },
 }
-_KINDS = {SpecificationVersion: "specification version"}
+_KINDS: dict[type[Name], str] = {SpecificationVersion: "specification version"}
 
 AnyName = TypeVar("AnyName", bound=Name)
 

@@ -9,16 +9,13 @@ from .names import Extension, Level, Profile, find_name, unknown_name
 
 Settings = dict[str, Any]  # keyword arguments of TosaValidationOptions
 
-# What IREE's TOSA input pipeline attaches. Its pass runs relaxed, yet refuses these rules.
+# What IREE's TOSA input pipeline attaches. It runs relaxed, yet refuses these three rules.
 _IREE: Settings = {
     "specification_version": "1.0",
     "profiles": "pro_int,pro_fp",
     "extensions": "dynamic,doubleround",
     "level": "none",
-    "severities": dict.fromkeys(
-        ["duplicate-index", "inferred-dimension", "region-capture", "shift-range", "table-size"],
-        "error",
-    ),
+    "severities": dict.fromkeys(["duplicate-index", "mul-shift", "table-size"], "error"),
 }
 
 # The strings that ExecuTorch's compile specs choose for these devices.

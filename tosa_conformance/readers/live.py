@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from ..errors import TosaInputError
 from ..graph import (
@@ -21,12 +21,14 @@ from ..graph import (
     Scalar,
     Type,
     Value,
-    walk,
+    children,
 )
 from ..graph.nesting import Nested, run_nested
 from . import limits
 from .mlir import read_attribute, read_text, read_type
 from .mlir.locations import LocationTable
+
+Parsed = TypeVar("Parsed")
 
 # Outside TOSA, these are all the attributes that a rule looks at.
 _FOREIGN_ATTRIBUTES = {
@@ -91,31 +93,29 @@ class _LiveReader:
         self.count += 1
         if self.count > limits.MAX_OPERATIONS:
             raise TosaInputError(limits.TOO_MANY)
-        values, name = self.values, host.name
         host_operands, host_results = list(host.operands), list(host.results)
-        early = [operand for operand in host_operands if operand not in values]
+        early = [operand for operand in host_operands if operand not in self.values]
         operands = [self._value(operand) for operand in host_operands]
         results = [self._value(result) for result in host_results]
-
-        host_attributes = host.attributes
-        if name.startswith("tosa."):
-            named = host_attributes.items()
-        else:
-            wanted = _FOREIGN_ATTRIBUTES.get(name, ())
-            named = [(key, host_attributes[key]) for key in wanted if key in host_attributes]
-        types = tuple([value.type for value in operands]), tuple([value.type for value in results])
-        key = (name, types, len(host.regions), *named)
-        form = self.forms.get(key)
-        if form is None:
-            attributes = {key: self._attribute(host, value) for key, value in named}
-            form = self.forms[key] = Form(name, attributes, *types, len(host.regions))
-
-        operation = Operation(form, operands, results, host)
+        operation = Operation(self._form(host, operands, results), operands, results, host)
         for operand in early:
             self.early_users.setdefault(operand, []).append(operation)
         if self.early_users:
             self._settle_early_uses(host_results, in_entry_block)
         return operation
+
+    def _form(self, host: Any, operands: list[Value], results: list[Value]) -> Form:
+        name, region_count = host.name, len(host.regions)
+        types = tuple([each.type for each in operands]), tuple([each.type for each in results])
+        named = _named_attributes(host, name, types[1])
+        if named is None:
+            return Form(name, _printed_attributes(host, large_elements_limit=0), *types)
+        key = (name, types, region_count, *named)
+        form = self.forms.get(key)
+        if form is None:
+            attributes = {key: self._attribute(host, value) for key, value in named}
+            form = self.forms[key] = Form(name, attributes, *types, region_count)
+        return form
 
     def _settle_early_uses(self, host_results: list[Any], in_entry_block: bool) -> None:
         """Only a later block's values may be used ahead of where they are defined."""
@@ -167,7 +167,7 @@ class _LiveReader:
         return surroundings
 
 
-def _without_place(read: Any, text: str) -> Any:
+def _without_place(read: Callable[[str], Parsed], text: str) -> Parsed:
     """Parse what the host printed. A line and column in that would mean nothing to the user."""
     try:
         return read(text)
@@ -175,15 +175,32 @@ def _without_place(read: Any, text: str) -> Any:
         raise TosaInputError(f"{error.cause}, in {text[:80]}") from None
 
 
+def _named_attributes(
+    host: Any, name: str, result_types: Sequence[Type]
+) -> list[tuple[str, Any]] | None:
+    """The attributes that rules look at; None for MX data, which the bindings cannot wrap."""
+    attributes = host.attributes
+    if name == "tosa.const" and result_types and result_types[0].element.startswith("!tosa."):
+        return None
+    try:
+        if name.startswith("tosa."):
+            return list(attributes.items())
+        wanted = _FOREIGN_ATTRIBUTES.get(name, ())
+        return [(key, attributes[key]) for key in wanted if key in attributes]
+    except TypeError:
+        return None
+
+
+def _printed_attributes(host: Any, **printing: int) -> Mapping[str, Attribute]:
+    """A detached copy prints without its module, and with the data of its resources."""
+    printed = host.clone(ip=False).get_asm(print_generic_op_form=True, **printing)
+    return next(children(read_text(printed).roots[0])).form.attributes
+
+
 def _load(owner: Any, host: Any) -> Sequence[Scalar] | None:
     text = str(host)
-    if not text.startswith("dense_resource"):
-        constant = read_attribute(text)
+    if text.startswith("dense_resource"):
+        candidates = list(_printed_attributes(owner).values())
     else:
-        # The bindings show a resource's data only when they print an operation that has no parent.
-        printed = owner.clone(ip=False).get_asm(print_generic_op_form=True)
-        attributes = (
-            a for op in walk(read_text(printed).roots) for a in op.form.attributes.values()
-        )
-        constant = next(each for each in attributes if isinstance(each, Constant))
-    return constant.values() if isinstance(constant, Constant) else None
+        candidates = [read_attribute(text)]
+    return next((each.values() for each in candidates if isinstance(each, Constant)), None)

@@ -30,7 +30,7 @@ def assemble(
     locate, severity_of = cache(graph.locate), cache(options.severity_of)
     diagnostics = []
     ignored: Counter[str] = Counter()
-    groups: dict[tuple[str, str], list[_Member]] = {}
+    groups: dict[tuple[str, ...], list[_Member]] = {}
     for operation, finding in findings:
         rule, name = finding.rule, operation.form.name
         if rule in options.ignore:
@@ -40,8 +40,8 @@ def assemble(
             rule, severity_of(rule), name, finding.message, finding.hint, locate(operation)
         )
         diagnostics.append(diagnostic)
-        members = groups.setdefault((rule, finding.cause or name), [])
-        members.append(_Member(operation, finding, diagnostic))
+        key = (diagnostic.severity, finding.cause) if finding.cause else (rule, name)
+        groups.setdefault(key, []).append(_Member(operation, finding, diagnostic))
 
     tracer = Tracer(graph, locate)
     causes = [_cause(members, tracer) for members in groups.values()]
@@ -60,11 +60,14 @@ def _cause(members: list[_Member], tracer: Tracer) -> Cause:
     _, finding, first = members[0]
     traits = frozenset().union(*{member.finding.traits for member in members})
     hint = first.hint
-    if finding.cause:  # the operators differ, so take the hint that suits most of them
-        hint = Counter(member.finding.hint for member in members).most_common(1)[0][0]
+    if finding.cause:
+        # If some are beyond any target, only their hint clears the whole cause.
+        hardest = [each.finding for each in members if not each.finding.enable]
+        hints = Counter(each.hint for each in hardest or [member.finding for member in members])
+        hint = hints.most_common(1)[0][0]
     return Cause(
         title=finding.cause or f"{first.op_name}: {first.message}",
-        rule=first.rule,
+        rule=Counter(member.finding.rule for member in members).most_common(1)[0][0],
         severity=first.severity,
         hint=hint,
         origins=tracer.origins([member.operation for member in members], traits),

@@ -66,7 +66,7 @@ class Cause:
     @property
     def location(self) -> Location:
         """The best place to start: the user's line where the fault enters, if one is known."""
-        places = [each.location for each in (*self.origins, *self.diagnostics)]
+        places = [origin.location for origin in self.origins] + [self.diagnostics[0].location]
         return next((place for place in places if place.frames), places[0])
 
     def __str__(self) -> str:

@@ -1,10 +1,11 @@
-"""Reports as JSON values. Users store these, so a change here needs a new version and a migration."""
+"""Reports as JSON values. Users store these, so a change needs a new version and a migration."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ..errors import TosaInputError
 from ..graph import Frame, Location
 from ..options import Severity, TosaValidationOptions
 from .diagnostics import Cause, Diagnostic, Origin
@@ -48,6 +49,18 @@ def to_dict(report: ValidationReport) -> Json:
             }
             for each in report.diagnostics
         ],
+    }
+
+
+def run_to_dict(
+    reports: Sequence[tuple[str, ValidationReport]], unreadable: Sequence[TosaInputError]
+) -> Json:
+    """The reports of one command, each with the name of its file."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "ok": not unreadable and all(report.ok for _, report in reports),
+        "reports": [{"file": name, **to_dict(report)} for name, report in reports],
+        "unreadable": [_pick(error, "file", "line", "column", "cause") for error in unreadable],
     }
 
 

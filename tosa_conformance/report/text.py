@@ -6,7 +6,8 @@ A line is a list of (text, style) spans and never markup, so nothing from the in
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from ..graph import Location
@@ -24,6 +25,7 @@ Line = list[Span]
 
 _STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow"}
 _LONGEST_IR = 160
+_LONGEST_NAME = 60
 _LONGEST_SPAN = 600
 _CAUSES_SHOWN = 20
 _ORIGINS_SHOWN = 4
@@ -44,6 +46,11 @@ def render(
         yield from render_causes(report.causes)
     verdict = (summary(report), "bold green" if report.ok else "bold red")
     yield [(f"{name}: ", "bold"), verdict] if name else [verdict]
+    yield from notes(report)
+
+
+def notes(report: ValidationReport) -> Iterator[Line]:
+    """What the verdict does not cover."""
     if report.skipped_checks:
         operations = counted(report.skipped_checks, "operation")
         yield note(f"{operations} not fully checked, as the input elides their constant data")
@@ -71,6 +78,12 @@ def summary(report: ValidationReport) -> str:
     return f"{'passes' if report.ok else 'fails'} ({as_words(report.options)}): {found}"
 
 
+def operator_counts(counts: Mapping[str, int]) -> str:
+    ranked = [f"{name} ({count})" for name, count in Counter(counts).most_common()]
+    others = len(ranked[_OPERATORS_SHOWN:])
+    return ", ".join(ranked[:_OPERATORS_SHOWN]) + (f" and {others} more" if others else "")
+
+
 def note(message: str) -> Line:
     return [("note: ", "bold cyan"), (message, "")]
 
@@ -90,19 +103,15 @@ def plain(lines: Iterable[Line]) -> str:
 
 
 def _cause(cause: Cause) -> Iterator[Line]:
-    first = cause.diagnostics[0]
-    yield headline(_lead(cause.location), cause.severity, cause.title, cause.rule)
+    first, lead = cause.diagnostics[0], _lead(cause.location)
+    yield headline(lead, cause.severity, cause.title, cause.rule)
     example = f"{first.op_name}: {first.message}"
     if example != cause.title:
         yield _labelled("first" if cause.count > 1 else "found", example)
-    yield from _excerpt(first.location)
+    yield from _excerpt(first.location, lead)
     if cause.count > 1:
-        operators = [f"{name} ({count})" for name, count in cause.op_counts.items()]
-        shown = ", ".join(operators[:_OPERATORS_SHOWN])
-        more = f" and {len(operators[_OPERATORS_SHOWN:])} more" * (
-            len(operators) > _OPERATORS_SHOWN
-        )
-        yield _labelled("affects", f"{counted(cause.count, 'operation')}: {shown}{more}")
+        operators = operator_counts(cause.op_counts)
+        yield _labelled("affects", f"{counted(cause.count, 'operation')}: {operators}")
     if any(each.count > 1 or each.location != first.location for each in cause.origins):
         for origin in cause.origins[:_ORIGINS_SHOWN]:
             yield _labelled("from", _origin(origin))
@@ -114,8 +123,9 @@ def _cause(cause: Cause) -> Iterator[Line]:
 
 def _diagnostic(diagnostic: Diagnostic) -> Iterator[Line]:
     message = f"{diagnostic.op_name}: {diagnostic.message}"
-    yield headline(_lead(diagnostic.location), diagnostic.severity, message, diagnostic.rule)
-    yield from _excerpt(diagnostic.location)
+    lead = _lead(diagnostic.location)
+    yield headline(lead, diagnostic.severity, message, diagnostic.rule)
+    yield from _excerpt(diagnostic.location, lead)
     yield _labelled("hint", diagnostic.hint)
     yield []
 
@@ -123,11 +133,17 @@ def _diagnostic(diagnostic: Diagnostic) -> Iterator[Line]:
 def _lead(location: Location) -> str:
     """The user's source line if there is one, as that is what they can change."""
     frame = location.user_frame
-    return str(frame) if frame and frame.line else location.place or location.source
+    return str(frame) if frame and frame.line else location.place or _source(location)
 
 
-def _excerpt(location: Location) -> Iterator[Line]:
-    details = [each for each in (location.place, location.source) if each != _lead(location)]
+def _source(location: Location) -> str:
+    """Converters name a node after all that they fused into it, which runs long."""
+    source = location.source
+    return _cut(source, _LONGEST_NAME) if source.startswith('"') else source
+
+
+def _excerpt(location: Location, lead: str) -> Iterator[Line]:
+    details = [each for each in (location.place, _source(location)) if each != lead]
     if any(details):
         yield _labelled("at", ", ".join(filter(None, details)))
     if location.ir:
@@ -145,8 +161,8 @@ def _origin(origin: Origin) -> str:
     library.sort(key=lambda path: path.startswith(("torch/", "<")))
     if library and not (location.user_frame and location.user_frame.in_library):
         text += f", in {library[0]}"
-    elif location.name and location.source != lead:
-        text += f', "{location.name}"'
+    elif _source(location) not in ("", lead):
+        text += f", {_source(location)}"
     return text
 
 

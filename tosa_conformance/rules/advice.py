@@ -15,6 +15,9 @@ _NARROWING = {"f64": ("f32", "tosa-narrow-f64-to-f32"), "i64": ("i32", "tosa-nar
 _NARROWING_OPTIONS = "{aggressive-rewrite=true convert-function-boundaries=true}"
 _ROWS_SHOWN = 3
 
+# One cause, whether an operation lacks only the extension or has no i64 row at all.
+I64_CAUSE = "i64 is not available: the target lacks the extension int64 (TOSA 1.1.draft)"
+
 
 class Gap(NamedTuple):
     """What a target lacks."""
@@ -36,7 +39,7 @@ class Gap(NamedTuple):
 
     @property
     def cause(self) -> str:
-        return f"the target lacks {self}"
+        return I64_CAUSE if self.extensions == ("int64",) else f"the target lacks {self}"
 
     @property
     def advice(self) -> str:
@@ -90,14 +93,11 @@ def other_types(
 ) -> str | None:
     """How to do the same with types that the target has, as the rest of a sentence."""
     allowed = [row for row in operator.rows if target.allows(row) and row.mode in (None, mode)]
-    if "i64" in found.values():
-        narrowed = {name: "i32" if type == "i64" else type for name, type in found.items()}
-        becomes_copy = operator.name == "cast" and set(narrowed.values()) == {"i32"}
-        if becomes_copy or any(narrowed.items() <= row.types.items() for row in allowed):
-            return f"if the values fit i32, run {_narrowing_pass('i64')}"
-    if operator.name == "cast" and len(found) == 2:
-        if route := _cast_route(found["in_t"], found["out_t"], target):
-            return route
+    if narrowing_helps(operator, found, target):
+        return f"if the values fit i32, run {_narrowing_pass('i64')}"
+    is_cast = operator.name == "cast" and len(found) == 2
+    if is_cast and (route := _cast_route(found["in_t"], found["out_t"], target)):
+        return route
 
     allowed.sort(key=lambda row: [row.types[name] != type for name, type in found.items()])
     allowed.sort(key=lambda row: sum(row.types[name] != type for name, type in found.items()))
@@ -105,6 +105,16 @@ def other_types(
     if not found or not nearest:
         return None
     return f"use types that this target has: {'; '.join(list(nearest)[:_ROWS_SHOWN])}"
+
+
+def narrowing_helps(operator: spec.Operator, found: Mapping[str, str], target: Target) -> bool:
+    """Whether the target would take the operation with i32 in place of i64."""
+    if "i64" not in found.values():
+        return False
+    narrowed = {name: "i32" if type == "i64" else type for name, type in found.items()}
+    becomes_copy = operator.name == "cast" and set(narrowed.values()) == {"i32"}
+    rows = filter(target.allows, operator.rows)
+    return becomes_copy or any(narrowed.items() <= row.types.items() for row in rows)
 
 
 def describe(operator: spec.Operator, types: Mapping[str, str]) -> str:

@@ -77,7 +77,7 @@ def _availability(call: Call, argument: spec.Argument, value: Any) -> Findings:
     target = call.target
     if value is True and call.operator.since <= target.version < argument.since:
         yield Finding(
-            "version-required",
+            "attribute-version",
             f"{argument.name} needs TOSA 1.1.draft, and the target is {target.version}",
             f"Target version 1.1.draft, or compute the result without {argument.name}.",
             cause=f"{argument.name} on {call.form.name} needs TOSA 1.1.draft",

@@ -15,12 +15,6 @@ CONTROL_FLOW = ("tosa.cond_if", "tosa.while_loop")
 
 _SIGNATURE = "control-flow-signature"
 
-MISPLACED_YIELD = Finding(
-    _SIGNATURE,
-    "tosa.yield may only end a region of tosa.cond_if or tosa.while_loop",
-    "End a function with return.",
-)
-
 
 @checks("cond_if")
 def branch_condition(call: Call) -> Findings:
@@ -49,6 +43,13 @@ def check_regions(operation: Operation) -> Findings:
             yield from _same_types(f"{name} yields", yielded, "input_list is", inputs)
         else:
             yield from _same_types(f"{name} yields", yielded, "output_list is", form.result_types)
+
+
+def check_yield(operation: Operation, parent: Operation) -> Findings:
+    ends = (block.operations[-1:] for region in parent.regions for block in region)
+    if parent.form.name not in CONTROL_FLOW or [operation] not in ends:
+        message = "tosa.yield may only end a region of tosa.cond_if or tosa.while_loop"
+        yield Finding(_SIGNATURE, message, "End a function with return.")
 
 
 def captured_values(regions: Sequence[Region], inner: Mapping[Operation, set[Value]]) -> set[Value]:

@@ -15,6 +15,7 @@ Bound = dict[str, str]  # element types by type variable
 
 # Extensions that add whole operators, so that no value in the graph is to blame for needing them.
 _OPERATOR_EXTENSIONS = frozenset({"controlflow", "fft", "shape", "variable"})
+_BASIC_ELEMENTS = frozenset({"i1", "i8", "i32", "f16", "f32"})  # no extension is about these
 
 
 def check_data_types(call: Call) -> Findings:
@@ -38,7 +39,7 @@ def check_availability(call: Call, rows: Sequence[spec.Row], bound: Bound) -> Fi
     instead = advice.other_types(operator, bound, call.attributes.get("mode"), target)
     usable = {type for row in operator.rows if target.allows(row) for type in row.types.values()}
     blames_operator = not _OPERATOR_EXTENSIONS.isdisjoint(gap.extensions)
-    traits = {"i64"} if "int64" in gap.extensions else set(bound.values()) - usable
+    traits = set(bound.values()) - (_BASIC_ELEMENTS if gap.extensions else usable)
     yield Finding(
         gap.rule,
         f"{subject} needs {gap}",
@@ -128,11 +129,13 @@ def _unsupported(call: Call, bound: Bound, mode: str | None) -> Findings:
         described = advice.describe(operator, bound) + (f" in mode {mode}" if mode else "")
         instead = advice.other_types(operator, bound, mode, target)
         hint = instead or f"this target has no row of {operator.name}; `explain` lists them all"
+        is_i64 = "int64" not in target.features and advice.narrowing_helps(operator, bound, target)
         yield Finding(
             "type-combination",
             f"no profile or extension supports {operator.name} with {described}",
             f"{hint[0].upper()}{hint[1:]}.",
-            cause=f"{call.form.name} does not support {described}",
+            cause=advice.I64_CAUSE if is_i64 else f"{call.form.name} does not support {described}",
+            traits=frozenset({"i64"} if is_i64 else ()),
         )
 
 
@@ -147,7 +150,7 @@ def _newer_elements(call: Call) -> Findings:
                 "version-required",
                 f"{name} is {element}, a type that needs TOSA 1.1.draft",
                 "Target version 1.1.draft, or use a type that 1.0 has.",
-                cause=f"{element} needs TOSA 1.1.draft",
+                cause=advice.I64_CAUSE if element == "i64" else f"{element} needs TOSA 1.1.draft",
                 traits=frozenset({element}),
             )
             return

@@ -138,11 +138,7 @@ class _Walk:
             elif form.name in _VARIABLE_OPERATIONS:
                 self._report(operation, list(module.variables.check(operation)))
             elif form.name == "tosa.yield" and parent is not None:
-                if (
-                    operation is not operations[-1]
-                    or parent.form.name not in control_flow.CONTROL_FLOW
-                ):
-                    self._report(operation, [control_flow.MISPLACED_YIELD])
+                self._report(operation, list(control_flow.check_yield(operation, parent)))
             if operation.regions:
                 yield self._regions(operation, module, depth)
 

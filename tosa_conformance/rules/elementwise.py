@@ -46,7 +46,7 @@ def clamp_bounds(call: Call) -> Findings:
 
 @checks(*_BROADCASTING)
 def broadcasting(call: Call) -> Findings:
-    names = [name for name in ("input1", "input2", "input3") if name in call.types]
+    names: list[str] = [name for name in ("input1", "input2", "input3") if name in call.types]
     shapes = {name: call.shapes[name] for name in names if name in call.shapes}
     result = yield from broadcast(shapes)
     if result is not None and shapes:
@@ -59,7 +59,7 @@ def broadcasting(call: Call) -> Findings:
 def shift_amounts(call: Call) -> Findings:
     element = call.element("input1")
     if element and element == call.element("input2") and (bits := numbers.integer_bits(element)):
-        yield from shift_range(call, "input2", 0, bits - 1, f" for {element}")
+        yield from shift_range(call, "shift-range", 0, bits - 1, f" for {element}")
 
 
 @checks("arithmetic_right_shift")
@@ -87,9 +87,9 @@ def divisor(call: Call) -> Findings:
 def product_shift(call: Call) -> Findings:
     element = call.element("input1")
     if element in ("i32", None):
-        yield from shift_range(call, "shift", 0, 63)
+        yield from shift_range(call, "mul-shift", 0, 63)
     else:
-        yield from shift_range(call, "shift", 0, 0, f" for {element}; only i32 may shift")
+        yield from shift_range(call, "mul-shift", 0, 0, f" for {element}; only i32 may shift")
 
 
 @checks("pow", reads=["input1", "input2"])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 
 from ..graph import Dimension, Finding, Scalar, Shape
 from ..graph.types import shapes_agree
@@ -40,7 +40,7 @@ def valid_axis(call: Call, name: str) -> Generator[Finding, None, int | None]:
     return None
 
 
-def broadcast(shapes: dict[str, Shape]) -> Generator[Finding, None, Shape | None]:
+def broadcast(shapes: Mapping[str, Shape]) -> Generator[Finding, None, Shape | None]:
     """Check that shapes broadcast together; return the shape that they give."""
     described = listed(f"{name} {show(shape)}" for name, shape in shapes.items())
     if len(set(map(len, shapes.values()))) > 1:
@@ -67,11 +67,12 @@ def first_outside(values: Sequence[Scalar] | None, lowest: int, highest: int) ->
     return next(value for value in values if not lowest <= value <= highest)
 
 
-def shift_range(call: Call, name: str, lowest: int, highest: int, why: str = "") -> Findings:
+def shift_range(call: Call, rule: str, lowest: int, highest: int, why: str = "") -> Findings:
+    name = "shift" if "shift" in call.types else "input2"
     if (amount := first_outside(call.values(name), lowest, highest)) is not None:
         allowed = str(lowest) if lowest == highest else f"{lowest} to {highest}"
         message = f"{name} holds {amount}, but must be {allowed}{why}"
-        yield Finding("shift-range", message, f"Keep {name} at {allowed}.")
+        yield Finding(rule, message, f"Keep {name} at {allowed}.")
 
 
 def whole_blocks(what: str, size: Dimension, block: int | None) -> Findings:

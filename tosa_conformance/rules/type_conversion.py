@@ -88,4 +88,4 @@ def rescale_factors(call: Call) -> Findings:
     if (negative := first_outside(call.values("multiplier"), 0, 1 << 63)) is not None:
         message = f"multiplier holds {negative}, but must not be negative"
         yield Finding("rescale-multiplier", message, "Scale by the magnitude, and negate apart.")
-    yield from shift_range(call, "shift", 2, 62)
+    yield from shift_range(call, "rescale-shift", 2, 62)

@@ -163,7 +163,7 @@ class _BlockBuilder:
         return Block(arguments, self.operations)
 
     def _declare_variables(self) -> None:
-        """Blocks repeat a variable's tensor, so only twins within one block are two declarations."""
+        """Blocks repeat a variable's tensor, so only twins in one block are two declarations."""
         declared: dict[str, list[Operation]] = {}
         for record in self.block["tensors"]:
             data = tensors.data_of(self.module.decoder, record)

@@ -78,7 +78,8 @@ class Source:
     def _without_weights(self) -> str:
         data, is_text = self._data, isinstance(self._data, str)
         weights: re.Pattern[Any] = _WEIGHTS_IN_TEXT if is_text else _WEIGHTS_IN_BYTES
-        kept, position = [], 0
+        kept: list[Any] = []
+        position = 0
         while found := weights.search(data, position):
             marker = f"{_MARKER}{len(self._cuts)}"
             kept += [data[position : found.end()], marker if is_text else marker.encode()]

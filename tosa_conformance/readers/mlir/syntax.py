@@ -24,7 +24,7 @@ FULL_NAMES = {
 }
 _ISOLATED = ("builtin.module", "func.func")
 
-_VISIBILITY = re.compile(r"(?:private|public|nested)\b")
+_VISIBILITY = re.compile(r'"?(private|public|nested)\b"?')
 _ATTRIBUTES = re.compile(r"attributes\b")
 _ELSE = re.compile(r"else\b")
 _DO = re.compile(r"do\b")
@@ -81,6 +81,8 @@ def terminator(parser: OperationParser, name: str, parts: Parts) -> None:
     if parts.operands:
         parser.scanner.expect(":")
         parts.operand_types = parser.types.types()
+    elif name == "tosa.yield":
+        parser.scanner.accept(":")  # printed even with no types after it
 
 
 def arith_constant(parser: OperationParser, name: str, parts: Parts) -> None:
@@ -111,7 +113,7 @@ def function(parser: OperationParser, name: str, parts: Parts) -> Nested[None]:
     parts.attributes["function_type"] = FunctionType(tuple(t for _, t in arguments), results)
     _keyword_dictionary(parser, parts)
     has_body = scanner.sees("{") and not scanner.sees("{-#")
-    if not has_body and (visibility is None or visibility[0] == "public"):
+    if not has_body and (visibility is None or visibility[1] == "public"):
         raise scanner.expected("the function's body")
     parts.regions.append((yield parser.region(arguments, isolated=True)) if has_body else [])
 

@@ -1,0 +1,88 @@
+"""Validation ahead of IREE's compiler."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from .. import TosaValidationOptions, ValidationReport, validate
+from .hosts import IREE
+from .passes import add_validation_pass, attach_target
+from .portable import to_portable
+
+__all__ = [
+    "IREE_TARGET",
+    "add_validation_pass",
+    "attach_target",
+    "compile_module",
+    "validate_action",
+    "validate_invocation",
+]
+
+_tools = IREE.load("tools")
+
+# The target of IREE's own TOSA input pipeline, and the default of the functions here.
+IREE_TARGET = TosaValidationOptions.parse("iree")
+
+
+def compile_module(
+    source: Any, options: TosaValidationOptions | None = None, **iree_options: Any
+) -> bytes:
+    """Validate, then compile to a VM FlatBuffer. Raises TosaValidationError before IREE starts.
+
+    `source` is anything that `validate` takes but a .tosa file. `iree_options` are those of
+    `iree.compiler.compile_str`; without a backend or a device among them, it is llvm-cpu.
+    """
+    IREE.require(_tools, "compile_str")
+    validate(source, options or IREE_TARGET).raise_for_errors()
+    flags = iree_options.get("extra_args", ())
+    if not any("-target-device" in flag or "-target-backends" in flag for flag in flags):
+        iree_options.setdefault("target_backends", ["llvm-cpu"])
+    iree_options.setdefault("input_type", "tosa")
+    compiled: bytes | None = _tools.compile_str(to_portable(source), **iree_options)
+    return Path(iree_options["output_file"]).read_bytes() if compiled is None else compiled
+
+
+def validate_invocation(
+    invocation: Any, options: TosaValidationOptions | None = None
+) -> ValidationReport:
+    """Validate an `iree.compiler.api.Invocation` after it has parsed and before it executes."""
+    IREE.require(invocation, "export_module")
+    try:
+        module = invocation.export_module()
+    except RuntimeError as error:
+        raise ValueError("the invocation has no module: call this after parse_source") from error
+    report = validate(module, options or IREE_TARGET)
+    report.raise_for_errors()
+    return report
+
+
+def validate_action(*, name: str, source: Any, options: TosaValidationOptions | None = None) -> Any:
+    """An `iree.build` step that fails the build if `source` has errors.
+
+    `source` is a build file, the name of one, or a path object. Returns the build file to hand to
+    `iree.build.compile`, which holds the graph in a syntax that IREE reads.
+    """
+    from iree import build  # type: ignore[import-untyped]
+
+    executor = build.executor
+    IREE.require(executor, "BuildAction", "BuildContext")
+    IREE.require(executor.BuildAction, "_invoke")
+    context = executor.BuildContext.current()
+    input_file = None if isinstance(source, os.PathLike) else context.file(source)
+    output_file = context.allocate_file(f"{name}.validated.mlir")
+
+    class ValidateAction(executor.BuildAction):  # type: ignore[misc, name-defined]
+        def _invoke(self) -> None:
+            path = source if input_file is None else input_file.get_fs_path()
+            validate(path, options or IREE_TARGET).raise_for_errors()
+            output_file.get_fs_path().write_bytes(to_portable(path))
+
+    action = ValidateAction(
+        desc=f"Validating {name} against TOSA",
+        executor=context.executor,
+        deps=set() if input_file is None else {input_file},
+    )
+    output_file.deps.add(action)
+    return output_file

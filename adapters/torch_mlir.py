@@ -1,0 +1,132 @@
+"""Validation of what torch-mlir lowers to TOSA."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from .. import TosaValidationOptions, ValidationReport, validate
+from .hosts import TORCH_MLIR
+from .passes import add_validation_pass, attach_target
+
+__all__ = ["add_validation_pass", "attach_target", "export_and_validate", "post_lowering_hook"]
+
+_OutputType = TORCH_MLIR.load("compiler_utils").OutputType
+
+# torch-mlir has no hook. Each function of torch_mlir.fx that lowers a module calls this name.
+_LOWERING = "lower_mlir_module"
+
+
+class _Hook(NamedTuple):
+    options: TosaValidationOptions | None
+    raises: bool
+    reports: list[ValidationReport]
+    thread: int
+
+
+_hooks: ContextVar[tuple[_Hook, ...]] = ContextVar("tosa_conformance_hooks", default=())
+
+
+class _Patch:
+    """One replacement of the lowering function, in place while any thread has a hook open."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._original: Any = None
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        fx = TORCH_MLIR.load("fx")
+        with self._lock:
+            if not self._users:
+                self._original = _find_lowering(fx)
+                setattr(fx, _LOWERING, _validating(self._original))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    setattr(fx, _LOWERING, self._original)
+
+
+_patch = _Patch()
+
+
+@contextmanager
+def post_lowering_hook(
+    options: TosaValidationOptions | None = None, *, raise_on_error: bool = True
+) -> Iterator[list[ValidationReport]]:
+    """Validate each lowering to TOSA that this thread makes through `torch_mlir.fx` in the block.
+
+    Gives the list that collects their reports. A lowering with errors raises TosaValidationError,
+    unless `raise_on_error` is false.
+    """
+    hook = _Hook(options, raise_on_error, [], threading.get_ident())
+    with _patch.applied():
+        _hooks.set((*_hooks.get(), hook))
+        try:
+            yield hook.reports
+        finally:
+            _hooks.set(tuple(other for other in _hooks.get() if other is not hook))
+
+
+def export_and_validate(
+    model: Any, *args: Any, options: TosaValidationOptions | None = None, **kwargs: Any
+) -> Any:
+    """`fx.export_and_import` to TOSA. Returns the module, or raises TosaValidationError."""
+    output_type = kwargs.pop("output_type", "tosa")
+    if _OutputType.get(output_type) != _OutputType.TOSA:
+        raise ValueError(f"export_and_validate lowers to TOSA, not to {output_type!r}")
+    fx = TORCH_MLIR.load("fx")
+    TORCH_MLIR.require(fx, "export_and_import")
+    module = fx.export_and_import(model, *args, output_type="tosa", **kwargs)
+    validate(module, options).raise_for_errors()
+    return module
+
+
+def _find_lowering(fx: Any) -> Any:
+    """The function to wrap. Raises HostError where wrapping it would do nothing."""
+    TORCH_MLIR.require(fx, "export_and_import", _LOWERING)
+    lowering = getattr(fx, _LOWERING)
+    if "output_type" not in inspect.signature(lowering).parameters:
+        raise TORCH_MLIR.changed(f"fx.{_LOWERING} takes no output_type")
+
+    reached = {"export_and_import"}
+    pending = ["export_and_import"]
+    while pending:
+        function = inspect.unwrap(getattr(fx, pending.pop()))
+        if getattr(function, "__globals__", None) is vars(fx):
+            called = (set(function.__code__.co_names) & vars(fx).keys()) - reached
+            reached |= called
+            pending += (name for name in called if inspect.isfunction(getattr(fx, name)))
+    if _LOWERING not in reached:
+        raise TORCH_MLIR.changed(f"fx.export_and_import no longer calls fx.{_LOWERING}")
+    return lowering
+
+
+def _validating(lowering: Any) -> Any:
+    signature = inspect.signature(lowering)
+
+    @functools.wraps(lowering)
+    def lower_and_validate(*args: Any, **kwargs: Any) -> Any:
+        module = lowering(*args, **kwargs)
+        output_type = signature.bind(*args, **kwargs).arguments["output_type"]
+        if _OutputType.get(output_type) == _OutputType.TOSA:
+            # A thread may have inherited a copy of its starter's context.
+            hooks = [hook for hook in _hooks.get() if hook.thread == threading.get_ident()]
+            for hook in hooks:
+                hook.reports.append(validate(module, hook.options))
+            for hook in reversed(hooks):
+                if hook.raises:
+                    hook.reports[-1].raise_for_errors()
+        return module
+
+    return lower_and_validate

@@ -1,0 +1,59 @@
+"""Writes lines, in colour where a person is looking. rich is imported only then."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable
+from typing import TextIO, TypeVar
+
+from ..errors import TosaInputError
+from ..options import Severity
+from ..report.text import Line, headline, safe
+
+Item = TypeVar("Item")
+
+
+def show(lines: Iterable[Line], stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    in_colour = _wants_colour(stream)
+    for line in lines:
+        spans = (_coloured(text, style) if in_colour else text for text, style in safe(line))
+        stream.write("".join(spans) + "\n")
+
+
+def complain(problem: object) -> None:
+    if isinstance(problem, TosaInputError):
+        line = headline(problem.place, Severity.ERROR, problem.cause)
+    else:
+        line = headline("tosa-conformance", Severity.ERROR, str(problem))
+    show([line], sys.stderr)
+
+
+def with_progress(items: Iterable[Item], total: int) -> Iterable[Item]:
+    """On a terminal, gather the items behind a progress bar, so that it and they do not mix."""
+    if not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # It is redrawn by hand, as a process with a drawing thread is not safe to fork.
+    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as progress:
+        task, gathered = progress.add_task("Checking", total=total), []
+        for item in items:
+            gathered.append(item)
+            progress.update(task, advance=1, refresh=len(gathered) % (total // 200 + 1) == 0)
+    return gathered
+
+
+def _wants_colour(stream: TextIO) -> bool:
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return False
+    return stream.isatty()
+
+
+def _coloured(text: str, style: str) -> str:
+    from rich.color import ColorSystem
+    from rich.style import Style
+
+    return Style.parse(style or "none").render(text, color_system=ColorSystem.STANDARD)
