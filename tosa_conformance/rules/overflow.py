@@ -51,6 +51,42 @@ def negation_overflow(call: Call) -> Findings:
             yield Finding("integer-overflow", message, _HINT)
 
 
+@checks("rescale", reads=["input"])
+def rescale_overflow(call: Call) -> Findings:
+    element, flags, fact = call.element("input"), call.attributes, call.facts["input"]
+    if not (
+        fact and fact.constant and element in ("i8", "i16", "i32", "i48") and "scale32" in flags
+    ):
+        return
+    values, zero_point = call.values("input"), call.scalar("input_zp")
+    multipliers, shifts = call.values("multiplier"), call.values("shift")
+    if not values or not multipliers or not shifts or zero_point is None:
+        return
+
+    lowest, highest = _range(element)
+    modulus = highest - lowest + 1 if flags.get("input_unsigned") else None
+
+    def centred(value: float) -> int:
+        return int(value % modulus - zero_point % modulus if modulus else value - zero_point)
+
+    # Scaling is monotonic, so each channel's extremes decide.
+    channels = max(len(multipliers), len(shifts))
+    for channel in range(channels):
+        column = [centred(value) for value in values[channel % len(values) :: channels]]
+        multiplier, shift = (int(each[channel % len(each)]) for each in (multipliers, shifts))
+        if multiplier < 0 or not 2 <= shift <= 62:
+            return  # reported by their own rules
+        half = 1 << (shift - 1)
+        for value in (min(column), max(column)):
+            scaled_fits = -(1 << 31) <= (value * multiplier + half) >> shift < 1 << 31
+            if not (-half <= value < half if flags["scale32"] else scaled_fits):
+                message = (
+                    f"input is a constant that holds {value}, too large for a shift of {shift}"
+                )
+                yield Finding("integer-overflow", message, _HINT)
+                return
+
+
 def _range(element: str) -> tuple[int, int]:
     half = 1 << (8 * numbers.byte_width(element) - 1)
     return -half, half - 1

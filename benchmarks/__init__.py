@@ -1,0 +1,1 @@
+"""Measurements and long-running comparisons. Run each as `python -m benchmarks.NAME`."""

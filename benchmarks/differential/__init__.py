@@ -1,0 +1,1 @@
+"""Sound and mutated graphs, judged by us, by tosa-opt and by the reference model."""

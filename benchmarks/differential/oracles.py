@@ -1,0 +1,61 @@
+"""The verdicts of upstream's pass and of Arm's reference model. None is acceptance."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tosa_conformance.options.spellings import as_attach_options
+
+from ..peers import REFERENCE_MODEL, TOSA_OPT
+from .case import Case
+from .flatbuffer import to_flatbuffer
+
+_SECONDS = 60
+
+
+def ask_tosa_opt(case: Case) -> str | None:
+    command = [
+        TOSA_OPT,
+        f"--tosa-attach-target={as_attach_options(case.options)}",
+        "--tosa-validate=strict-op-spec-alignment validate-function-signature=false",
+    ]
+    run = subprocess.run(
+        command, input=case.text(), capture_output=True, text=True, timeout=_SECONDS
+    )
+    if run.returncode < 0:
+        return "crash"
+    return run.stderr.partition("error: ")[2].partition("\n")[0] if run.returncode else None
+
+
+def ask_reference_model(case: Case) -> str | None:
+    """It runs the graph, so it sees REQUIREs too. It knows no profiles, extensions or versions."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "case.tosa").write_bytes(to_flatbuffer(case, inputs_as_constants=True))
+        lists = dict.fromkeys(["ifm_name", "ifm_file", "ofm_name", "ofm_file"], ())
+        description = Path(folder, "desc.json")
+        description.write_text(json.dumps({"tosa_file": "case.tosa", **lists}))
+        level = "EIGHTK" if case.options.level == "8k" else "NONE"
+        run = subprocess.run(
+            [
+                REFERENCE_MODEL,
+                "--test_desc",
+                description,
+                "--tosa_level",
+                level,
+                "--output_tensors=0",
+            ],
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_SECONDS,
+            env=os.environ | {"TOSA_MODEL_NO_BACKTRACE": "1"},  # or it starts gdb on each error
+        )
+    if not run.returncode:
+        return None
+    said = re.sub(r"\S*/\S+:\d+|\s+", " ", run.stderr + run.stdout).strip()[:240]
+    return f"crash: {said}" if run.returncode < 0 else said or f"exit {run.returncode}"
