@@ -5,11 +5,14 @@ from __future__ import annotations
 import argparse
 import json
 import logging
+import multiprocessing
 import random
+import re
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +24,14 @@ from .peers import DATA_GENERATOR
 
 VERSIONS = {"1.1.0-draft": "1.1.draft", "1.0.2": "1.0"}
 
+_GATES = ("profile-required", "extension-required")
+
+# Tests that the generator calls sound and the specification does not, by their name and our error.
+WRONG_LABELS = {
+    "round on i64 needs PRO-INT": r"arithmetic_right_shift_.*round = true needs",
+    "ROW_GATHER on i16 needs EXT-INT16": r"row_gather_\d.*_i16_.*needs the extension int16",
+}
+
 
 def generate(
     version: str, seed: int, samples: int, folder: Path, only: list[str]
@@ -29,7 +40,7 @@ def generate(
     arguments = arm.parseArgs(
         [
             *("--generate-lib-path", str(DATA_GENERATOR), "--tosa-version", version),
-            *("--seed", str(seed), "--random-const-inputs", "--extension", *_extensions(version)),
+            *("--seed", str(seed), "--extension", *_extensions(version)),
             *("--tensor-dim-range", "1,16", "-o", str(folder)),
         ]
     )
@@ -40,6 +51,8 @@ def generate(
         is_newer = spec.operator(operator).since > VERSIONS[version]  # offered all the same
         if is_newer or (only and operator not in only):
             continue
+        # Arm's own configuration does the same: the option garbles the inputs of regions.
+        arguments.random_const_inputs = operator not in ("cond_if", "while_loop")
         for kind in ("positive", "negative"):
             tests = arm.TosaTestSelectList(generator.TOSA_OP_LIST)
             for test in generator.genOpTestList(key, [None], None, None, testType=kind):
@@ -48,7 +61,7 @@ def generate(
             for test in sampler.sample(offered, min(samples, len(offered))):
                 try:
                     generator.serializeTest(test.testArgs)
-                except RuntimeError as error:
+                except (RuntimeError, IndexError) as error:
                     print(f"the generator could not build a test of {operator}: {error}")
                 for description in list(folder.glob("*/*/desc.json")):
                     yield operator, description
@@ -68,6 +81,8 @@ def disagreement(operator: str, path: Path, version: str) -> tuple[bool, str | N
     description: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
     needs, is_faulty = description["test_requirements"], description["expected_failure"]
     extensions = [name.removeprefix("tosa-") for name in needs.get("extensions_required", ())]
+    if operator == "dim" or (operator.endswith("_shape") and operator != "const_shape"):
+        extensions.append("shape")  # the generator leaves out the extension that adds them
     for profile in needs["profiles_supported"]:
         options = TosaValidationOptions(
             specification_version=VERSIONS[version],
@@ -75,14 +90,33 @@ def disagreement(operator: str, path: Path, version: str) -> tuple[bool, str | N
             extensions=[name for name in extensions if name != "ext-argmin"],  # MLIR has none
             strict_op_spec_alignment=True,
         )
-        if profile == "tosa-pro-fp" and "_i64_roundTrue" in path.parent.name:
-            continue  # the label is wrong: the draft's pseudocode wants PRO-INT for `round`
         errors = validate(path.with_name(description["tosa_file"]), options).errors
+        # A test's requirements are its operator's, not those of the constants and loops around it.
+        errors = [e for e in errors if e.op_name == f"tosa.{operator}" or e.rule not in _GATES]
         if errors and not is_faulty:
             return is_faulty, f"refused on {profile}: {errors[0].op_name}: {errors[0].message}"
         if is_faulty and f"tosa.{operator}" not in {error.op_name for error in errors}:
             return is_faulty, f"no error on tosa.{operator}"
     return is_faulty, None
+
+
+def run_version(version: str, options: argparse.Namespace) -> Counter[str]:
+    logging.disable(logging.ERROR)  # the generator logs each test that it decides to drop
+    counts: Counter[str] = Counter(wrong=0)
+    with tempfile.TemporaryDirectory() as folder:
+        tests = generate(version, options.seed, options.samples, Path(folder), options.operators)
+        for operator, path in tests:
+            is_faulty, difference = disagreement(operator, path, version)
+            counts["faulty" if is_faulty else "sound"] += 1
+            if difference:
+                line = f"{path.parent.name}: {difference}"
+                why = next(
+                    (why for why, form in WRONG_LABELS.items() if re.match(form, line)), None
+                )
+                counts[f"mislabelled, as {why}" if why else "wrong"] += 1
+                if not why:
+                    print(version, line, flush=True)
+    return counts
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -92,25 +126,14 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--operators", nargs="*", default=[])
     options = parser.parse_args(arguments)
 
-    logging.disable(logging.ERROR)  # the generator logs each test that it decides to drop
-    wrong = 0
+    all_right = True
     for version in VERSIONS:
-        counts: Counter[str] = Counter()
-        with tempfile.TemporaryDirectory() as folder:
-            tests = generate(
-                version, options.seed, options.samples, Path(folder), options.operators
-            )
-            for operator, path in tests:
-                is_faulty, difference = disagreement(operator, path, version)
-                counts["faulty" if is_faulty else "sound"] += 1
-                if difference:
-                    counts["wrong"] += 1
-                    print(f"{version} {path.parent.name}: {difference}", flush=True)
-        print(
-            f"{version}: {counts['sound']} sound, {counts['faulty']} faulty, {counts['wrong']} wrong"
-        )
-        wrong += counts["wrong"] if counts else 1
-    return 1 if wrong else 0
+        # The generator rewrites its class-level tables for a version, so each gets a new process.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            counts = process.submit(run_version, version, options).result()
+        print(version, dict(counts), flush=True)
+        all_right &= counts["sound"] > 0 and counts["wrong"] == 0
+    return 0 if all_right else 1
 
 
 if __name__ == "__main__":

@@ -95,7 +95,8 @@ def _explain_operator(operator: spec.Operator) -> str:
     has_accumulator = any(each.name == "acc_type" for each in operator.attributes)
     shown = [v for v in operator.variables if v not in hidden and (v != "acc_t" or has_accumulator)]
     rows_by_need: dict[str, dict[str, None]] = {}
-    for row in sorted(operator.rows, key=lambda row: (row.since, len(row.needs[0]))):
+    newest = spec.operator_at(operator.name, spec.NEWEST_VERSION)
+    for row in sorted(newest.rows, key=lambda row: (row.since, len(row.needs[0]))):
         needs = " or ".join(" + ".join(sorted(names)) for names in row.needs)
         types = describe(operator, {name: row.types[name] for name in shown}) or "any types"
         heading = f"With {needs}, since {_version(row.since)}:"

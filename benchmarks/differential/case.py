@@ -88,7 +88,7 @@ class Case:
             written += f"{', '.join(map(str, value))}>"
         elif name in ("min_val", "max_val"):
             element = self.operands["input"].element
-            written = f"{_literal(value, element)} : {element}"
+            written = _literal(value, element) + ("" if element == "i1" else f" : {element}")
         elif isinstance(value, int):
             written = f"{value} : i32"
         elif name in _ENUMS:

@@ -15,7 +15,7 @@ from .case import Case
 from .flatbuffer import NotExpressibleError, to_flatbuffer
 from .known import explain
 from .mutations import mutate
-from .oracles import ask_reference_model, ask_tosa_opt
+from .oracles import NO_ANSWER, ask_reference_model, ask_tosa_opt
 from .sound import sound_case
 
 UNEXPLAINED = "UNEXPLAINED"
@@ -71,6 +71,8 @@ def judge(case: Case) -> Iterator[tuple[str, str, str]]:
 def _compare(
     oracle: str, case: Case, errors: list[Diagnostic], refusal: str | None
 ) -> tuple[str, str, str]:
+    if refusal == NO_ANSWER:
+        return oracle, NO_ANSWER, ""
     if bool(errors) == (refusal is not None):
         return oracle, "both refuse" if errors else "both accept", ""
     return oracle, explain(oracle, case, errors, refusal) or UNEXPLAINED, _describe(errors, refusal)

@@ -15,7 +15,8 @@ from ..peers import REFERENCE_MODEL, TOSA_OPT
 from .case import Case
 from .flatbuffer import to_flatbuffer
 
-_SECONDS = 60
+_SECONDS = 10
+NO_ANSWER = "no answer in time"
 
 
 def ask_tosa_opt(case: Case) -> str | None:
@@ -40,21 +41,18 @@ def ask_reference_model(case: Case) -> str | None:
         description = Path(folder, "desc.json")
         description.write_text(json.dumps({"tosa_file": "case.tosa", **lists}))
         level = "EIGHTK" if case.options.level == "8k" else "NONE"
-        run = subprocess.run(
-            [
-                REFERENCE_MODEL,
-                "--test_desc",
-                description,
-                "--tosa_level",
-                level,
-                "--output_tensors=0",
-            ],
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_SECONDS,
-            env=os.environ | {"TOSA_MODEL_NO_BACKTRACE": "1"},  # or it starts gdb on each error
-        )
+        flags = ["--test_desc", description, "--tosa_level", level, "--output_tensors=0"]
+        try:
+            run = subprocess.run(
+                [REFERENCE_MODEL, *flags],
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=_SECONDS,
+                env=os.environ | {"TOSA_MODEL_NO_BACKTRACE": "1"},  # or it starts gdb on errors
+            )
+        except subprocess.TimeoutExpired:
+            return NO_ANSWER
     if not run.returncode:
         return None
     said = re.sub(r"\S*/\S+:\d+|\s+", " ", run.stderr + run.stdout).strip()[:240]

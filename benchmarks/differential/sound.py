@@ -21,7 +21,7 @@ class Builder:
     def __init__(self, name: str, random: Random) -> None:
         self.random = random
         self.operator = spec.operator(name)
-        rows = self.operator.rows
+        rows = spec.operator_at(name, spec.NEWEST_VERSION).rows
         if name == "const":  # block-scaled data has a syntax of its own, which Arm's tests cover
             rows = tuple(row for row in rows if "block_scaled" not in row.types["out_t"])
         released = [row for row in rows if row.since == "1.0"]

@@ -2,9 +2,8 @@
 
 # Level none allows 256 nested control-flow operators, inside a module and a function.
 MAX_NESTING = 1024
-MAX_OPERATIONS = 5_000_000
+MAX_OPERATIONS = 2_000_000
 MAX_RANK = 1024  # also the length of a !tosa.shape
-MAX_RESULTS = 65_536  # of one operation
 MAX_NUMBER_LENGTH = 400  # characters in one number; the largest f64 takes 309 written out
 
 TOO_DEEP = f"regions nest more than {MAX_NESTING} deep, which is the limit"

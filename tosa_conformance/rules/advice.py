@@ -11,7 +11,7 @@ from ..options import Target
 from ..options.target import PROFILES
 from ..wording import listed
 
-_NARROWING = {"f64": ("f32", "tosa-narrow-f64-to-f32"), "i64": ("i32", "tosa-narrow-i64-to-i32")}
+_NARROWING = {"f64": "tosa-narrow-f64-to-f32", "i64": "tosa-narrow-i64-to-i32"}
 _NARROWING_OPTIONS = "{aggressive-rewrite=true convert-function-boundaries=true}"
 _ROWS_SHOWN = 3
 
@@ -131,7 +131,8 @@ def describe(operator: spec.Operator, types: Mapping[str, str]) -> str:
 
 
 def _narrowing_pass(element: str) -> str:
-    return f"func.func({_NARROWING[element][1]}{_NARROWING_OPTIONS})"
+    """The pass leaves casts that change nothing, which no row allows, so they are cleaned up."""
+    return f"func.func({_NARROWING[element]}{_NARROWING_OPTIONS},canonicalize)"
 
 
 def _cast_route(source: str, result: str, target: Target) -> str | None:

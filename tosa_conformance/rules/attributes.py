@@ -54,6 +54,8 @@ def _decode(argument: spec.Argument, written: Attribute) -> Any:
         is_integer = isinstance(written, Number) and isinstance(written.value, int)
         return written.value if isinstance(written, Number) and is_integer else None
     if kind == "in_out_t":
+        if isinstance(written, bool):
+            return Number(int(written), "i1")
         return written if isinstance(written, Number) else None
     if not isinstance(written, str):
         return None

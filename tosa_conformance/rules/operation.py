@@ -9,7 +9,6 @@ from .. import spec
 from ..graph import Constant, Finding, Form, Type
 from ..options import Target
 from ..options.names import nearest
-from ..spec.errata import with_host_batches
 from ..wording import counted, listed
 from . import (  # noqa: F401  (each chapter registers its checks when it is imported)
     control_flow,
@@ -55,10 +54,7 @@ def check_operation(form: Form, facts: Sequence[Fact | None], target: Target) ->
     if name not in spec.operator_names():
         return Outcome(merged([*_outside_specification(form), *_unnamed_tensors(form, target)]))
 
-    operator = spec.operator(name)
-    if name in ("matmul", "matmul_t") and target.version > "1.0":
-        operator = with_host_batches(operator)
-    call = Call(form, operator, target)
+    call = Call(form, spec.operator_at(name, target.version), target)
     findings = list(_check_call(call, facts))
     fact = _result_fact(call)
     if fact and fact.sizes:

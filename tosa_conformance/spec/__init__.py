@@ -1,7 +1,7 @@
 """Facts from the TOSA specification: generated tables, corrected by a short errata."""
 
 from .model import NEWEST_VERSION, Argument, Needs, Operator, Row
-from .tables import enum_values, extensions, level_limits, operator, operator_names
+from .tables import enum_values, extensions, level_limits, operator, operator_at, operator_names
 
 __all__ = [
     "NEWEST_VERSION",
@@ -13,5 +13,6 @@ __all__ = [
     "extensions",
     "level_limits",
     "operator",
+    "operator_at",
     "operator_names",
 ]

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from .model import Argument, Extension, Needs, Operator, Row
 
 # Hosts have ARGMIN, which the draft snapshot predates. It has ARGMAX's arguments and rows.
 BORROWED_OPERATORS = {"argmin": "argmax"}
+
+# Hosts and Arm's tests have these rows, which the snapshot lacks. Gather and scatter take
+# ROW_GATHER's block-scaled rows. Convolutions of narrow floats keep a 16-bit result: for each
+# result type, these are its accumulators.
+_ROW_LENDERS = {"gather": "row_gather", "scatter": "row_gather"}
+_MIXED_CONVOLUTIONS = ("conv2d", "conv3d", "transpose_conv2d")
+_NARROW_RESULTS = {"f16": ("f16",), "bf16": ("bf16", "f32")}
 
 # Hosts still gate bare MX types on the one extension that the draft has since split.
 HOST_EXTENSIONS = {"mxfp": Extension(("pro_fp",), "1.1")}
@@ -45,8 +52,34 @@ def correct(operator: Operator) -> Operator:
     )
 
 
-def with_host_batches(operator: Operator) -> Operator:
-    """A matrix multiplication as hosts take it at 1.1: any number of broadcast batch dimensions."""
+def with_host_additions(operator: Operator, look_up: Callable[[str], Operator]) -> Operator:
+    """An operator as hosts take it at 1.1, where they are ahead of the draft snapshot."""
+    if operator.name in ("matmul", "matmul_t"):
+        return _with_batches(operator)
+    added: Iterable[Row] = ()
+    if lender := _ROW_LENDERS.get(operator.name):
+        added = (row for row in look_up(lender).rows if _is_block_scaled(row.types))
+    elif operator.name in _MIXED_CONVOLUTIONS:
+        added = _narrow_results(operator.rows)
+    return operator._replace(rows=(*operator.rows, *added))
+
+
+def _narrow_results(rows: Iterable[Row]) -> Iterator[Row]:
+    """Each mixed row into f32 has twins into a 16-bit type, unless an input is wider than that."""
+    for row in rows:
+        if row.since == "1.0" or row.types["out_t"] != "f32":
+            continue
+        wide_inputs = {row.types["in_t"], row.types["weight_t"]} & {"f16", "bf16", "f32"}
+        for result, accumulators in _NARROW_RESULTS.items():
+            needs = (
+                tuple(names | {"bf16"} for names in row.needs) if result == "bf16" else row.needs
+            )
+            for accumulator in accumulators if wide_inputs <= {result} else ():
+                yield Row({**row.types, "out_t": result, "acc_t": accumulator}, needs, row.since)
+
+
+def _with_batches(operator: Operator) -> Operator:
+    """Any number of batch dimensions, which broadcast."""
 
     def widen(argument: Argument) -> Argument:
         is_matrix = argument.min_rank == 3
@@ -77,9 +110,13 @@ def _correct_row(row: Row, operator_since: str) -> Row:
     )
 
 
+def _is_block_scaled(types: Mapping[str, str]) -> bool:
+    return any("block_scaled" in element for element in types.values())
+
+
 def _with_mxfp(needs: Needs, types: Mapping[str, str]) -> Needs:
     """What hosts ask for a row of bare MX types."""
-    if any("block_scaled" in element for element in types.values()):
+    if _is_block_scaled(types):
         return ()
     alternatives = []
     for names in needs:

@@ -54,6 +54,13 @@ def operator(name: str) -> Operator:
 
 
 @cache
+def operator_at(name: str, version: str) -> Operator:
+    """The operator that a target is held to. At 1.1 it includes what hosts have added."""
+    written = operator(name)
+    return written if version == "1.0" else errata.with_host_additions(written, operator)
+
+
+@cache
 def extensions() -> Mapping[str, Extension]:
     written = {name: Extension(**entry) for name, entry in _tables()["extensions"].items()}
     return written | errata.HOST_EXTENSIONS

@@ -122,7 +122,9 @@ class AttributeParser:
             return self._elements(head, offset)
         if head in ("true", "false"):
             return head == "true"
-        if head in ("loc", "distinct") and scanner.sees(("(", "[")):
+        if head in ("loc", "distinct"):
+            if not scanner.sees(("(", "[")):
+                raise scanner.expected("'('")
             scanner.bracketed()
         if not scanner.sees("<"):
             return self._alias(head, offset) if head.startswith("#") else head

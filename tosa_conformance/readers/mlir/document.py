@@ -8,9 +8,10 @@ from bisect import bisect_right
 from ...errors import TosaInputError
 from ...graph import Attribute, Block, Form, Graph, Location, Operation, Type
 from ...graph.nesting import run_nested
+from .. import limits
 from .attributes import AttributeParser
 from .locations import LocationTable
-from .operations import OperationParser
+from .operations import Budget, OperationParser
 from .scanner import STRING, SUFFIX, Scanner, unquote
 from .source import Data, Source
 from .types import TypeParser
@@ -29,17 +30,18 @@ def read_text(data: Data, file: str | None = None) -> Graph:
     source = Source(data, file)
     if not source.text.strip():
         raise TosaInputError("the input is empty", file)
+    if source.text.count("= tosa.") + source.text.count('= "tosa.') > limits.MAX_OPERATIONS:
+        raise TosaInputError(limits.TOO_MANY, file)  # before memory is spent on them
     scanner = Scanner(source)
     roots: list[Operation] = []
     starts: list[int] = []
     tables: list[LocationTable] = []
-    operation_count = 0
+    budget = Budget(source.text)
     while not roots or not scanner.at_end:
         starts.append(scanner.position)
-        chunk = _Chunk(scanner, operation_count)
+        chunk = _Chunk(scanner, budget)
         roots.append(chunk.read())
         tables.append(chunk.locations)
-        operation_count = chunk.parser.count
 
     def locate(operation: Operation) -> Location:
         offset, written = operation.place
@@ -64,10 +66,10 @@ def read_attribute(text: str) -> Attribute:
 class _Chunk:
     """What stands between two `// -----` lines. It has its own names and is its own module."""
 
-    def __init__(self, scanner: Scanner, operations_before: int) -> None:
+    def __init__(self, scanner: Scanner, budget: Budget) -> None:
         self.scanner = scanner
         self.locations = LocationTable()
-        self.parser = OperationParser(scanner, self.locations, operations_before)
+        self.parser = OperationParser(scanner, self.locations, budget)
 
     def read(self) -> Operation:
         scanner = self.scanner
@@ -80,6 +82,8 @@ class _Chunk:
                 self._resources()
             else:
                 operations.append(run_nested(self.parser.operation()))
+            if self.parser.budget.operations < 0:
+                raise scanner.error(limits.TOO_MANY)
             if _CHUNK_MARKER.search(scanner.text, scanner.token_end, scanner.position):
                 break
         self.parser.scopes.leave(has_branches=False)

@@ -25,7 +25,7 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 def operation(parser: OperationParser, name: str, result_count: int) -> Nested[Operation]:
     scanner = parser.scanner
     operands: list[Value] = []
-    new_names: dict[str, None] = {}  # presumably the arguments of its regions
+    new_names: dict[str, None] = {}  # presumably the arguments of its next region
     regions: list[Region] = []
     awaited: list[str] = []
     previous = ""
@@ -34,6 +34,7 @@ def operation(parser: OperationParser, name: str, result_count: int) -> Nested[O
             parser.foreign_depth += 1
             regions.append((yield parser.region([(new, UNKNOWN) for new in new_names])))
             parser.foreign_depth -= 1
+            new_names.clear()
             previous = "}"
             continue
         if scanner.sees("<"):

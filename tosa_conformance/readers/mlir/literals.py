@@ -53,7 +53,7 @@ class Literals:
         self.resources: dict[str, str] = {}
 
     def dense(self, written: str, type: Type, offset: int) -> Constant:
-        literal = written.strip()
+        literal = without_comments(written).strip()
         element = storage_element(type.element)
         if hex_string := _HEX_STRING.fullmatch(literal):
             self._check_size(self.source.hex_length(hex_string[1]), type, offset)
@@ -61,7 +61,6 @@ class Literals:
         if not numbers.is_decodable(element):
             return unknown_constant(type)
 
-        literal = without_comments(literal).strip()
         count = literal.count(",") + 1 if _ENTRY.search(literal) else 0
         is_splat = count == 1 and not literal.startswith("[")
         if not is_splat and count != type.size:

@@ -34,14 +34,22 @@ _LINE_END = re.compile(r'( loc\((#\w+)\))?\s*(?=[%"}])')
 NamedTypes = Sequence[tuple[str, Type]]
 
 
+class Budget:
+    """How much more a file may define."""
+
+    def __init__(self, text: str) -> None:
+        self.operations = limits.MAX_OPERATIONS
+        self.results = len(text)  # `%0:9` names many at once, but each has its type written out
+
+
 class OperationParser:
-    def __init__(self, scanner: Scanner, locations: LocationTable, count: int) -> None:
+    def __init__(self, scanner: Scanner, locations: LocationTable, budget: Budget) -> None:
         self.scanner = scanner
         self.locations = locations
         self.types = TypeParser(scanner)
         self.attributes = AttributeParser(scanner, self.types)
         self.scopes = Scopes()
-        self.count = count
+        self.budget = budget
         self.depth = 0
         self.foreign_depth = 0
         self._forms: dict[tuple[str, str], Form] = {}
@@ -72,7 +80,7 @@ class OperationParser:
         for result_name, value in zip(result_names, operation.results, strict=False):
             self._define(result_name, value, start)
         operation.place = (start, self.location())
-        self.count += 1
+        self.budget.operations -= 1
         return operation
 
     def region(self, arguments: NamedTypes = (), *, isolated: bool = False) -> Nested[Region]:
@@ -96,7 +104,7 @@ class OperationParser:
                 blocks.append(self._block(arguments))
             if not self._repeated_lines(blocks[-1].operations):
                 blocks[-1].operations.append((yield from self.operation()))
-            if self.count > limits.MAX_OPERATIONS:
+            if self.budget.operations < 0:
                 raise scanner.error(limits.TOO_MANY)
 
         self.scopes.leave(has_branches=len(blocks) > 1)
@@ -156,7 +164,7 @@ class OperationParser:
             position = end.end()
 
         scanner.position = position
-        self.count += len(operations) - before
+        self.budget.operations -= len(operations) - before
         return len(operations) > before
 
     def _remember(self, line: re.Match[str], parts: syntax.Parts, form: Form) -> None:
@@ -187,15 +195,11 @@ class OperationParser:
         while not names or scanner.accept(","):
             name = scanner.require(_RESULT, "a value such as %0")[0]
             count = int(scanner.require(_COUNT, "a number")[0]) if scanner.accept(":") else 1
-            if len(names) + count > limits.MAX_RESULTS:
-                raise scanner.error(
-                    f"an operation has over {limits.MAX_RESULTS} results, the limit"
-                )
+            self.budget.results -= count
+            if self.budget.results < 0:
+                raise scanner.error("more results are named than the text has types for")
             names += [name, *(f"{name}#{index}" for index in range(1, count))]
-            self.count += max(count - 1, 0)  # a few characters can ask for many values
         scanner.expect("=")
-        if self.count > limits.MAX_OPERATIONS:
-            raise scanner.error(limits.TOO_MANY)
         return names
 
     def _block_arguments(self) -> NamedTypes:

@@ -1,0 +1,135 @@
+"""Measure speed and memory beside the peers, and fail if a bound does not hold."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from . import workloads
+from .peers import TOSA_OPT
+
+COMMAND = [Path(sys.executable).with_name("tosa-conformance"), "check", "--strict"]
+PEER = [
+    TOSA_OPT,
+    "--tosa-attach-target=profiles=pro_int,pro_fp",
+    "--tosa-validate=strict-op-spec-alignment",
+    *("-o", os.devnull, "--mlir-elide-resource-strings-if-larger=0"),
+]
+SMALL_FILE = Path(__file__).parent.parent / "examples" / "conforming.mlir"
+
+Measure = Callable[[], Sequence[float]]
+
+
+class Row(NamedTuple):
+    work: str
+    ours: str
+    peer: str
+    ratio: str
+    bound: str
+    holds: bool
+
+
+def whole_process(*command: object) -> Measure:
+    """Seconds and peak resident megabytes."""
+
+    def measure() -> Sequence[float]:
+        start = time.perf_counter()
+        silence = subprocess.DEVNULL
+        process = subprocess.Popen(list(map(str, command)), stdout=silence, stderr=silence)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode not in (0, 1):
+            raise SystemExit(f"{command} ended with {process.returncode}")
+        return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+    return measure
+
+
+def probe(name: str, path: Path) -> Measure:
+    command = [sys.executable, "-m", "benchmarks.probes", name, str(path)]
+    return lambda: json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
+def medians(repeats: int, *measures: Measure) -> list[float]:
+    """The measures take turns, so that a busy moment weighs on all of them."""
+    rounds = [[figure for measure in measures for figure in measure()] for _ in range(repeats)]
+    return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
+
+
+def faster(work: str, ours: float, peer: float, times: int) -> Row:
+    ratio = f"{peer / ours:.1f} times faster"
+    return Row(
+        work, f"{ours:.3f} s", f"{peer:.3f} s", ratio, f"{times} or more", peer >= times * ours
+    )
+
+
+def at_most(work: str, ours: float, peer: float, times: float, unit: str = "s") -> Row:
+    shown = (f"{figure:.{3 if unit == 's' else 0}f} {unit}" for figure in (ours, peer))
+    return Row(work, *shown, f"{ours / peer:.2f} times", f"{times} or less", ours <= times * peer)
+
+
+def rows(folder: Path, repeats: int) -> Iterator[Row]:
+    for name in workloads.NETWORKS:
+        ours, peer = medians(repeats, probe("live", folder / f"{name}.mlirbc"))
+        yield faster(f"Live {name}, against torch-mlir's pass", ours, peer, 5)
+
+    def against_tosa_opt(path: Path) -> list[float]:
+        return medians(repeats, whole_process(*COMMAND, path), whole_process(*PEER, path))
+
+    heavy = folder / "bert_base.mlir"
+    ours, memory, peer, peer_memory = against_tosa_opt(heavy)
+    work = f"bert_base as {heavy.stat().st_size / 1e6:.0f} MB of text, against tosa-opt"
+    yield faster(work, ours, peer, 4)
+    figures = f"{memory:.0f} MB", f"{peer_memory:.0f} MB", f"{memory / peer_memory:.2f} times"
+    yield Row("The same, resident memory", *figures, "under 150 MB", memory < 150)
+
+    ours, _, peer, _ = against_tosa_opt(workloads.repeated(folder, 95_000))
+    yield at_most("95,000 operations of text, against tosa-opt", ours, peer, 3)
+
+    kinds: dict[str, Callable[[int], Path]] = {
+        "sound": lambda count: workloads.repeated(folder, count),
+        "all failing": lambda count: workloads.repeated(folder, count, failing=True),
+        "no two alike": lambda count: workloads.all_different(folder, count),
+    }
+    for kind, build in kinds.items():
+        large, small = probe("text", build(200_000)), probe("text", build(20_000))
+        seconds, memory, base_seconds, base_memory = medians(repeats, large, small)
+        yield at_most(f"200,000 against 20,000 operations, {kind}", seconds, base_seconds, 12)
+        yield at_most("The same, memory", memory, base_memory, 12, "MB")
+
+    numpy = whole_process(sys.executable, "-c", "import numpy")
+    ours, _, peer, _ = medians(5 * repeats, whole_process(*COMMAND, SMALL_FILE), numpy)
+    yield at_most("A small file, against `import numpy`", ours, peer, 1.5)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    default = Path(tempfile.gettempdir(), "tosa-conformance-workloads")
+    parser.add_argument("--folder", type=Path, default=default, help="keeps 1.6 GB of workloads")
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
+    if not (options.folder / "bert_base.light.mlir").exists():
+        # In another process, or each child would start out with this one's peak memory.
+        code = f"from benchmarks.workloads import *; lower_networks(Path({str(options.folder)!r}))"
+        subprocess.run([sys.executable, "-c", code], check=True)
+
+    print("| Work | Ours | Peer | Ratio | Bound | Holds |\n|---|---|---|---|---|---|")
+    all_hold = True
+    for row in rows(options.folder, options.repeats):
+        print("|", " | ".join([*row[:-1], "yes" if row.holds else "NO"]), "|", flush=True)
+        all_hold &= row.holds
+    return 0 if all_hold else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,152 @@
+"""Each test reads a hint, does what it says, and sees the cause go."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+import pytest
+from graphs import STRICT, broken_rules, lists, op
+from torch_mlir import ir, passmanager
+
+from benchmarks.differential.sound import sound_case
+from tosa_conformance import TosaValidationOptions, spec, validate
+from tosa_conformance.explanations import examples
+
+BARE = TosaValidationOptions(strict_op_spec_alignment=True)
+TWO_CAUSES = (Path(__file__).parent / "samples" / "two_causes.mlir").read_text()
+
+
+def hint_for(graph, options=BARE):
+    (error,) = validate(graph, options).errors
+    return error.hint
+
+
+def after_pass(text, pipeline):
+    with ir.Context():
+        module = ir.Module.parse(text)
+        passmanager.PassManager.parse(f"builtin.module({pipeline})").run(module.operation)
+        return str(module)
+
+
+def follow_target_hint(hint, options):
+    enabled = re.match(r"Enable (.*?)(?: at version| if your)", hint)
+    names = re.split(", | and ", enabled[1]) if enabled else []
+    return replace(
+        options,
+        profiles=[*options.profiles, *(name for name in names if name.startswith("pro_"))],
+        extensions=[*options.extensions, *(name for name in names if not name.startswith("pro_"))],
+        specification_version="1.1.draft"
+        if "version 1.1.draft" in hint
+        else options.specification_version,
+    )
+
+
+@pytest.mark.parametrize("profile", ["pro_int", "pro_fp"])
+def test_enabling_what_a_hint_names(profile):
+    followed = 0
+    for name in sorted(spec.operator_names()):
+        for seed in range(3):
+            graph, options = (
+                sound_case(name, Random(seed)).text(),
+                replace(BARE, profiles=profile).resolve(),
+            )
+            for cause in validate(graph, options).causes:
+                options = follow_target_hint(cause.hint, options)
+                followed += 1
+            assert broken_rules(graph, options) == [], graph
+    assert followed > 100
+
+
+@pytest.mark.parametrize("target", ["TOSA-1.0+INT", "TOSA-1.0+FP", "TOSA-1.0+INT+FP+bf16"])
+def test_the_nearest_rows_are_ones_that_the_target_has(target):
+    options = TosaValidationOptions.parse(target)
+
+    def matmul(a, b, output):
+        return op(
+            "matmul",
+            [f"1x2x2x{a}", f"1x2x2x{b}", f'1x{a}="0x{zero(a)}"', f'1x{b}="0x{zero(b)}"'],
+            f"1x2x2x{output}",
+        )
+
+    def zero(type):
+        return "00" * (int(re.search(r"\d+", type)[0]) // 8)
+
+    rows = re.findall(
+        r"A (\w+), B (\w+), output (\w+)", hint_for(matmul("i8", "i8", "i16"), options)
+    )
+    assert rows
+    assert all(validate(matmul(*row), options).ok for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("source", "result"), [("i1", "f32"), ("f16", "bf16"), ("f8E5M2", "i8"), ("i32", "f8E5M2")]
+)
+def test_a_cast_in_two_steps(source, result):
+    between = re.search(
+        r"two steps: \w+ to (\w+)", hint_for(op("cast", [f"2x{source}"], f"2x{result}"), STRICT)
+    )[1]
+    assert broken_rules(op("cast", [f"2x{source}"], f"2x{between}")) == []
+    assert broken_rules(op("cast", [f"2x{between}"], f"2x{result}")) == []
+
+
+def test_a_cast_to_bool_through_a_comparison():
+    assert "tosa.equal, then tosa.logical_not" in hint_for(op("cast", ["2xf32"], "2xi1"))
+    assert broken_rules(op("equal", ["2xf32", "1xf32=0.0"], "2xi1"), BARE) == []
+    assert broken_rules(op("logical_not", ["2xi1"], "2xi1"), BARE) == []
+
+
+def test_no_route_is_offered_that_the_target_refuses():
+    integers_only = replace(BARE, profiles="pro_int")
+    assert "tosa.equal" not in hint_for(op("cast", ["2xf16"], "2xi1"), integers_only)
+    assert "enable pro_fp" in hint_for(op("identity", ["2xf64"], "2xf64"), integers_only)
+    assert "level none" not in hint_for(op("abs", ["1x" * 33 + "f32"], "1x" * 33 + "f32"))
+
+
+@pytest.mark.parametrize("size", range(3, 9))
+@pytest.mark.parametrize("pad", range(3))
+def test_making_a_stride_divide(size, pad):
+    output = (size + pad - 3) // 3 + 1
+
+    def pool(size, pad):
+        window = lists(kernel=[3, 1], stride=[3, 1], pad=[0, pad, 0, 0])
+        return op("max_pool2d", [f"1x{size}x1x1xf32"], f"1x{output}x1x1xf32", window)
+
+    if (size + pad) % 3:
+        hint = hint_for(pool(size, pad))
+        sliced, padded = re.search(r"IH = (\d+)", hint), re.search(r"pad_bottom to (\d+)", hint)
+        size, pad = int(sliced[1]) if sliced else size, int(padded[1]) if padded else pad
+    assert broken_rules(pool(size, pad)) == []
+
+
+def test_the_narrowing_passes():
+    graph = TWO_CAUSES
+    for cause in validate(graph, BARE).causes:
+        graph = after_pass(graph, re.search(r"func\.func\(.*\)", cause.hint)[0])
+        assert cause.title not in [each.title for each in validate(graph, BARE).causes]
+    assert validate(graph, BARE).diagnostics == ()
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        examples()["unsigned-type"][0].text,
+        "func.func @f(%x: tensor<2xf32>) -> tensor<2xf32> {\n%c = arith.constant dense<1.0> : tensor<2xf32>\n"
+        "%y = tosa.add %x, %c : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>\nreturn %y : tensor<2xf32> }",
+        "func.func @f(%x: tensor<2xf32>) {\n%y = tosa.exp %x : (tensor<2xf32>) -> tensor<*xf32>\nreturn }",
+    ],
+    ids=["unsigned", "arith.constant", "unranked"],
+)
+def test_the_other_passes_that_hints_name(graph):
+    (cause,) = validate(graph, BARE).causes
+    name = re.search(r"tosa-[a-z-]+", cause.hint)[0]
+    assert validate(after_pass(graph, f"func.func({name})"), BARE).diagnostics == ()
+
+
+@pytest.mark.parametrize(
+    "rule", [rule for rule in examples() if rule.startswith("level-")] + ["dynamic-dimension"]
+)
+def test_moving_to_level_none(rule):
+    failing, _ = examples()[rule]
+    assert "level none" in hint_for(failing.text, failing.options)
+    assert broken_rules(failing.text, replace(failing.options, level="none")) == []

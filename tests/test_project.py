@@ -1,0 +1,166 @@
+"""The shape of the project: its imports, its generated files, its examples and its packages."""
+
+import ast
+import shutil
+import subprocess
+import sys
+import venv
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+from tosa_conformance.maintenance import (
+    accounting,
+    flatbuffer_schema,
+    rule_reference,
+    write_or_check,
+)
+
+ROOT = Path(__file__).parent.parent
+PACKAGE = ROOT / "tosa_conformance"
+
+BASICS = {"catalog", "errors", "printable", "version", "wording"}
+MAY_IMPORT = {
+    **{name: set() for name in [*BASICS, "graph"]},
+    "spec": {"graph"},
+    "options": {"graph", "spec"},
+    "readers": {"graph"},
+    "rules": {"graph", "spec", "options"},
+    "report": {"graph", "options"},
+    "adapters": {"the public API"},
+    "testing": {"the public API"},
+}
+
+
+def imported_parts(path):
+    package = ".".join(["tosa_conformance", *path.relative_to(PACKAGE).parts[:-1]])
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names if module.startswith("tosa_conformance") else ():
+                part = f"{module}.{alias.name}".split(".")[1]
+                is_module = (PACKAGE / part).is_dir() or (PACKAGE / f"{part}.py").exists()
+                yield part if is_module else "the public API"
+
+
+@pytest.mark.parametrize("part", sorted(MAY_IMPORT))
+def test_imports_run_one_way(part):
+    files = [*(PACKAGE / part).rglob("*.py"), *PACKAGE.glob(f"{part}.py")]
+    assert files
+    assert {name for path in files for name in imported_parts(path)} <= MAY_IMPORT[
+        part
+    ] | BASICS | {part}
+
+
+def python(code, *, executable=sys.executable, cwd=ROOT):
+    return subprocess.run([executable, "-c", code], cwd=cwd, capture_output=True, text=True)
+
+
+def test_checking_text_imports_nothing_heavy():
+    code = (
+        "import sys, tosa_conformance.adapters; from tosa_conformance.cli import main;"
+        "main(['check', 'examples/conforming.mlir']);"
+        "print({'numpy', 'rich', 'flatbuffers', 'torch', 'torch_mlir', 'iree'} & set(sys.modules))"
+    )
+    assert python(code).stdout.endswith("set()\n")
+
+
+@pytest.mark.parametrize("script", [flatbuffer_schema, rule_reference])
+def test_generated_files_are_current(script):
+    assert script.main(["--check"]) == 0
+
+
+def test_a_stale_file_fails_the_check(tmp_path):
+    path = tmp_path / "generated"
+    assert write_or_check(path, "old", check=False) == 0
+    assert write_or_check(path, "new", check=True) == 1
+    assert path.read_text() == "old"
+
+
+def test_the_accounting_names_only_rules_and_reasons_that_exist():
+    answers = {each for answer in accounting.read_map().values() for each in answer}
+    assert answers <= accounting.RULES.keys() | accounting.REASONS.keys()
+
+
+def test_the_accounting_reports_a_new_statement(tmp_path, capsys):
+    for name in (
+        "tosa.xml",
+        "chapters/introduction.adoc",
+        "chapters/operators.adoc",
+        "pseudocode/operators/NEW.tosac",
+    ):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("<tosa/>")
+    assert accounting.main([str(tmp_path)]) == 0
+    (tmp_path / name).write_text("// REQUIRE(a comment)\nERROR_IF(moon(phase) ==\n full);")
+    assert accounting.main([str(tmp_path)]) == 1
+    assert capsys.readouterr().out.count("unmapped:") == 1
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        ("torch_mlir_hook.py", "torch_mlir_hook.py:18: error: i64"),
+        ("iree_compile.py", "sums to 27.0"),
+    ],
+)
+def test_examples(script, words):
+    assert (
+        words
+        in subprocess.run(
+            [sys.executable, ROOT / "examples" / script], capture_output=True, text=True
+        ).stdout
+    )
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """A git repository with the sources as they are now, committed or not."""
+    path = tmp_path_factory.mktemp("repository")
+    for name in ("tosa_conformance", "adapters"):
+        shutil.copytree(
+            ROOT / name, path / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, path)
+    for command in (
+        "init",
+        "add .",
+        "-c user.name=test -c user.email=test@example.org commit -m sources",
+    ):
+        subprocess.run(["git", *command.split()], cwd=path, check=True, capture_output=True)
+    return path
+
+
+@pytest.mark.parametrize("way", ["wheel", "git", "editable"])
+def test_installed_without_a_compiler(way, repository, tmp_path):
+    venv.create(tmp_path / "env", symlinks=True)
+    executable = tmp_path / "env" / "bin" / "python"
+    source = {"git": [f"git+{repository.as_uri()}"], "editable": ["-e", repository]}.get(way)
+    if way == "wheel":  # built from the source distribution
+        subprocess.run(
+            [sys.executable, "-m", "build", "-o", tmp_path, repository],
+            check=True,
+            capture_output=True,
+        )
+        source = list(tmp_path.glob("*.whl"))
+    pip = [sys.executable, "-m", "pip", "--python", executable, "install", "--no-deps"]
+    subprocess.run([*pip, *source], check=True, capture_output=True)
+
+    command = executable.with_name("tosa-conformance")
+    for arguments in (["check", ROOT / "examples" / "conforming.mlir"], ["explain", "axis"]):
+        assert (
+            subprocess.run([command, *arguments], cwd=tmp_path, capture_output=True).returncode == 0
+        )
+    (tmp_path / "graph.mlirbc").write_bytes(b"ML\xefR\x0d")
+    refusal = subprocess.run(
+        [command, "check", "graph.mlirbc"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "tosa-conformance[iree]" in refusal.stderr
+    for cwd in (tmp_path, repository):
+        for adapter, extra in (("torch_mlir", "torch"), ("iree", "iree")):
+            failure = python(
+                f"import tosa_conformance.adapters.{adapter}", executable=executable, cwd=cwd
+            ).stderr
+            assert failure.endswith(f"install the extra tosa-conformance[{extra}]\n")

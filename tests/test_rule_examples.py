@@ -1,0 +1,45 @@
+"""Each rule is tripped by its failing example, and not by the passing one just inside it."""
+
+from dataclasses import replace
+
+import pytest
+
+from tosa_conformance import validate
+from tosa_conformance.catalog import RULES
+from tosa_conformance.explanations import examples
+
+
+def test_every_rule_has_examples():
+    assert examples().keys() == RULES.keys()
+
+
+@pytest.mark.parametrize("rule", sorted(RULES))
+def test_failing_example_has_that_one_fault(rule):
+    failing, _ = examples()[rule]
+    (diagnostic,) = validate(failing.text, failing.options).diagnostics
+    assert diagnostic.rule == rule
+    assert diagnostic.hint.endswith(".")
+    assert diagnostic.location.line
+
+
+@pytest.mark.parametrize("rule", sorted(RULES))
+def test_passing_example_is_clean(rule):
+    _, passing = examples()[rule]
+    assert validate(passing.text, passing.options).diagnostics == ()
+
+
+def test_relaxed_mode_turns_only_these_rules_into_warnings():
+    warnings = set()
+    for rule, (failing, _) in examples().items():
+        report = validate(failing.text, replace(failing.options, strict_op_spec_alignment=False))
+        assert [diagnostic.rule for diagnostic in report.diagnostics] == [rule]
+        if report.ok:
+            warnings.add(rule)
+    not_enabled = {"profile-required", "extension-required", "version-required"}
+    dialect = {"inferred-dimension", "region-capture", "unsigned-type", "dialect-only-operator"}
+    requires = {
+        *("division-by-zero", "duplicate-index", "index-range", "int4-range", "integer-overflow"),
+        *("mul-shift", "pow-domain", "rescale-multiplier", "rescale-shift", "shape-domain"),
+        *("shift-range", "table-size", "table-slope"),
+    }
+    assert warnings == not_enabled | dialect | requires | {"foreign-operation", "table-slope-risk"}
