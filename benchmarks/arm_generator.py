@@ -30,6 +30,7 @@ _GATES = ("profile-required", "extension-required")
 WRONG_LABELS = {
     "round on i64 needs PRO-INT": r"arithmetic_right_shift_.*round = true needs",
     "ROW_GATHER on i16 needs EXT-INT16": r"row_gather_\d.*_i16_.*needs the extension int16",
+    "GATHER and SCATTER on i1 came with 1.1": r"(gather|scatter)_.*_b_.*i1 needs TOSA 1.1",
 }
 
 
@@ -61,8 +62,8 @@ def generate(
             for test in sampler.sample(offered, min(samples, len(offered))):
                 try:
                     generator.serializeTest(test.testArgs)
-                except (RuntimeError, IndexError) as error:
-                    print(f"the generator could not build a test of {operator}: {error}")
+                except (RuntimeError, IndexError):
+                    continue  # the generator trips over some of its own faulty tests
                 for description in list(folder.glob("*/*/desc.json")):
                     yield operator, description
                     for file in description.parent.iterdir():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import compileall
 import json
 import os
 import statistics
@@ -123,6 +124,8 @@ def main() -> int:
         code = f"from benchmarks.workloads import *; lower_networks(Path({str(options.folder)!r}))"
         subprocess.run([sys.executable, "-c", code], check=True)
 
+    # As pip does when it installs, in case this is an editable install that writes no bytecode.
+    compileall.compile_dir(Path(__file__).parent.parent / "tosa_conformance", quiet=1)
     print("| Work | Ours | Peer | Ratio | Bound | Holds |\n|---|---|---|---|---|---|")
     all_hold = True
     for row in rows(options.folder, options.repeats):

@@ -23,7 +23,9 @@ def lower_networks(folder: Path) -> None:
             module.write_bytecode(file)
         with open(folder / f"{name}.mlir", "wb") as file:
             module.print(file=file, binary=True, print_generic_op_form=True)
-        light = module.get_asm(print_generic_op_form=True, large_resource_limit=0)
+        light = module.get_asm(
+            print_generic_op_form=True, large_elements_limit=16, large_resource_limit=0
+        )
         (folder / f"{name}.light.mlir").write_text(light, encoding="utf-8")
 
 

@@ -107,7 +107,7 @@ def _explain_operator(operator: spec.Operator) -> str:
 
 
 def _traits(argument: spec.Argument) -> str:
-    traits = [argument.shape] if argument.shape and argument.shape.startswith("[") else []
+    traits = [str(argument.shape)] if argument.letters else []
     if argument.constant and argument.category == "input":
         traits.append("constant" + "".join(f" unless {name} is on" for name in argument.lifted_by))
     traits += ["list"] * argument.is_list + ["optional"] * argument.optional

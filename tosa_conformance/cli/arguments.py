@@ -65,7 +65,8 @@ def options_from(parsed: argparse.Namespace) -> TosaValidationOptions:
         if not equals:
             raise ValueError(f"--severity takes RULE=error or RULE=warning, not {change!r}")
         severities[rule] = severity
-    return TosaValidationOptions(**settings | {"severities": severities}, ignore=parsed.ignore)
+    settings["severities"] = severities
+    return TosaValidationOptions(**settings, ignore=parsed.ignore)
 
 
 def _with_pass_values(arguments: Sequence[str]) -> list[str]:

@@ -65,9 +65,7 @@ def other_type(text: str) -> Type:
 
 
 def element_count(shape: Shape) -> int | None:
-    if None in shape:
-        return None
-    return math.prod(size for size in shape if size is not None)
+    return None if None in shape else math.prod(shape)  # type: ignore[arg-type]
 
 
 def sizes_agree(first: Dimension, second: Dimension) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..errors import TosaInputError
 from ..graph import Graph
+from .live import is_live, read_live
 from .mlir import read_text
 
 GRAPH_SUFFIXES = (".mlir", ".mlirbc", ".tosa")
@@ -41,9 +42,6 @@ def read(source: Any, name: str | None = None) -> Graph:
         return _read_data(_map_file(path), name or path)
     if isinstance(source, bytes | bytearray | memoryview):
         return _read_data(bytes(source), name)
-
-    from .live import is_live, read_live
-
     if is_live(source):
         return read_live(source)
     raise TosaInputError(

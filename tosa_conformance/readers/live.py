@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
 from ..errors import TosaInputError
@@ -55,7 +57,6 @@ class _LiveReader:
     def __init__(self, root: Any) -> None:
         self.root = root
         self.ir = sys.modules[type(root).__module__]
-        self.count = 0
         self.types: dict[Any, Type] = {}
         self.attributes: dict[Any, Attribute] = {}
         self.forms: dict[tuple[Any, ...], Form] = {}
@@ -63,40 +64,58 @@ class _LiveReader:
         self.early_users: dict[Any, list[Operation]] = {}
 
     def read(self) -> Graph:
-        root = self._operation(self.root)
-        root.regions = run_nested(self._regions(self.root, depth=1))
-        locations = LocationTable()
+        hosts = self._all_operations()
+        root = self._operation(next(hosts))
+        root.regions = run_nested(self._regions(self.root, hosts, depth=1))
+        origin_of = cache(lambda location: LocationTable().read(str(location)))
 
         def locate(operation: Operation) -> Location:
-            frames, name = locations.read(str(operation.place.location))
+            frames, name = origin_of(operation.place.location.attr)
             return Location(frames=frames, name=name, ir=str(operation.form))
 
         return Graph([root], locate, self._surroundings())
 
-    def _regions(self, host: Any, depth: int) -> Nested[list[Region]]:
+    def _all_operations(self) -> Iterator[Any]:
+        """In the order of the text. Iterating over blocks would load and build dialect classes."""
+        hosts: list[Any] = []
+        advance = self.ir.WalkResult.ADVANCE
+
+        def note(host: Any) -> Any:
+            hosts.append(host)
+            return advance
+
+        self.root.walk(note, self.ir.WalkOrder.PRE_ORDER)
+        if len(hosts) > limits.MAX_OPERATIONS:
+            raise TosaInputError(limits.TOO_MANY)
+        return iter(hosts)
+
+    def _regions(self, owner: Any, hosts: Iterator[Any], depth: int) -> Nested[list[Region]]:
         if depth > limits.MAX_NESTING:
             raise TosaInputError(limits.TOO_DEEP)
         regions: list[Region] = []
-        for host_region in host.regions:
+        for host_region in owner.regions:
             regions.append([])
             for host_block in host_region.blocks:
                 block = Block([self._value(argument) for argument in host_block.arguments], [])
-                for inner in host_block.operations:
-                    operation = self._operation(inner.operation, in_entry_block=not regions[-1])
+                for host in islice(hosts, len(host_block.operations)):
+                    operation = self._operation(host, in_entry_block=not regions[-1])
                     if operation.form.region_count:
-                        operation.regions = yield self._regions(inner.operation, depth + 1)
+                        operation.regions = yield self._regions(host, hosts, depth + 1)
                     block.operations.append(operation)
                 regions[-1].append(block)
         return regions
 
     def _operation(self, host: Any, *, in_entry_block: bool = False) -> Operation:
-        self.count += 1
-        if self.count > limits.MAX_OPERATIONS:
-            raise TosaInputError(limits.TOO_MANY)
-        host_operands, host_results = list(host.operands), list(host.results)
-        early = [operand for operand in host_operands if operand not in self.values]
-        operands = [self._value(operand) for operand in host_operands]
+        values, early, operands = self.values, [], []
+        for operand in host.operands:
+            value = values.get(operand)
+            if value is None:
+                early.append(operand)
+                value = self._value(operand)
+            operands.append(value)
+        host_results = list(host.results)
         results = [self._value(result) for result in host_results]
+
         operation = Operation(self._form(host, operands, results), operands, results, host)
         for operand in early:
             self.early_users.setdefault(operand, []).append(operation)

@@ -6,15 +6,16 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from .. import spec
-from ..graph import Constant, Dimension, Finding, Form, Scalar, Shape, Type
+from ..graph import Constant, Dimension, Finding, Form, Scalar, Shape
 from ..graph.types import storage_element
 from ..options import Target
 from ..spec.elements import ELEMENT_SINCE
+from .signatures import Signature, read_also
 
 Findings = Iterator[Finding]
 
 _OPERATORS = re.compile(r"\s*([*/+])\s*")
+_ARITHMETIC = {"*": int.__mul__, "/": int.__floordiv__, "+": int.__add__}
 
 
 class Fact:
@@ -41,21 +42,21 @@ class Call:
     one fault from being reported again as its consequences.
     """
 
-    def __init__(self, form: Form, operator: spec.Operator, target: Target) -> None:
+    def __init__(
+        self, form: Form, signature: Signature, facts: Mapping[int, Fact | None], target: Target
+    ) -> None:
         self.form = form
-        self.operator = operator
+        self.signature = signature
+        self.operator = signature.operator
+        self.name = signature.operator.name
         self.target = target
-        self.types: dict[str, Type] = {}  # the entries of a list are "name[0]", "name[1]", ...
-        self.arguments: dict[str, spec.Argument] = {}  # under the same names
-        self.facts: dict[str, Fact | None] = {}
+        self.arguments = dict(signature.arguments)
+        self.types = dict(zip(self.arguments, form.operand_types + form.result_types, strict=True))
+        self.facts = {name: facts.get(position) for name, position in signature.reads.items()}
         self.attributes: dict[str, Any] = {}
         self.shapes: dict[str, Shape] = {}
         self.symbols: dict[str, int] = {}  # dimension letters, and entries such as stride_y
         self.skipped = False  # whether a rule needed data that the input leaves out
-
-    @property
-    def name(self) -> str:
-        return self.operator.name
 
     def entries(self, name: str) -> list[str]:
         """The names of a list's entries."""
@@ -67,7 +68,9 @@ class Call:
     def element(self, name: str) -> str | None:
         """The storage type of a tensor's elements, if TOSA has it."""
         type = self.types.get(name)
-        element = storage_element(type.element) if type and type.kind == "tensor" else None
+        if type is None or type.kind != "tensor":
+            return None
+        element = type.element if type.element in ELEMENT_SINCE else storage_element(type.element)
         return element if element in ELEMENT_SINCE else None
 
     def values(self, name: str) -> Sequence[Scalar] | None:
@@ -106,14 +109,14 @@ class Call:
 
     def evaluate(self, expression: str) -> Dimension:
         """An expression from the tables, such as `W/2 + 1`. All of them read left to right."""
+        if expression.isidentifier():
+            return self.symbols.get(expression)
         first, *rest = _OPERATORS.split(expression)
         result = self._term(first)
         for operator, term in zip(rest[::2], map(self._term, rest[1::2]), strict=True):
             if result is None or term is None or (operator == "/" and term < 1):
                 return None
-            result = {"*": int.__mul__, "/": int.__floordiv__, "+": int.__add__}[operator](
-                result, term
-            )
+            result = _ARITHMETIC[operator](result, term)
         return result
 
     def _term(self, term: str) -> Dimension:
@@ -123,7 +126,6 @@ class Call:
 Check = Callable[[Call], Findings]
 
 _checks: dict[str, list[Check]] = {}
-_reads: dict[str, set[str]] = {}
 
 
 def checks(*operators: str, reads: Iterable[str] = ()) -> Callable[[Check], Check]:
@@ -136,7 +138,7 @@ def checks(*operators: str, reads: Iterable[str] = ()) -> Callable[[Check], Chec
     def register(check: Check) -> Check:
         for operator in operators:
             _checks.setdefault(operator, []).append(check)
-            _reads.setdefault(operator, set()).update(reads)
+            read_also(operator, reads)
         return check
 
     return register
@@ -144,21 +146,3 @@ def checks(*operators: str, reads: Iterable[str] = ()) -> Callable[[Check], Chec
 
 def checks_of(operator: str) -> Sequence[Check]:
     return _checks.get(operator, ())
-
-
-def is_read(operator: str, argument: spec.Argument) -> bool:
-    return argument.constant or argument.name in _reads.get(operator, ())
-
-
-def bind(arguments: Sequence[spec.Argument], count: int) -> Mapping[str, spec.Argument] | None:
-    """A name for each of `count` operands or results, in order; None if the count is wrong."""
-    spare = count - sum(not argument.is_list for argument in arguments)
-    if spare < 0 or (spare and not any(argument.is_list for argument in arguments)):
-        return None
-    names = {}
-    for argument in arguments:
-        if argument.is_list:
-            names.update({f"{argument.name}[{index}]": argument for index in range(spare)})
-        else:
-            names[argument.name] = argument
-    return names

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Sequence
+from functools import lru_cache
 
 from .. import spec
 from ..graph import Finding
 from ..graph.types import block_size
+from ..options import Target
 from ..spec.elements import ELEMENT_SINCE
 from . import advice
 from .call import Call, Findings
@@ -20,23 +22,28 @@ _BASIC_ELEMENTS = frozenset({"i1", "i8", "i32", "f16", "f32"})  # no extension i
 
 def check_data_types(call: Call) -> Findings:
     bound = yield from _bind_variables(call)
-    operator, mode = call.operator, call.attributes.get("mode")
-    rows = _matching(operator.rows, bound, mode)
-    if rows:
-        yield from check_availability(call, rows, bound)
-    else:
-        yield from _unsupported(call, bound, mode)
+    operator, target, mode = call.operator, call.target, call.attributes.get("mode")
+    if not _is_allowed(operator.name, tuple(bound.items()), mode, target):
+        if rows := _matching(operator.rows, bound, mode):
+            yield from check_availability(operator, rows, bound, mode, target)
+        else:
+            yield from _unsupported(call, bound, mode)
     yield from _newer_elements(call)
 
 
-def check_availability(call: Call, rows: Sequence[spec.Row], bound: Bound) -> Findings:
-    operator, target = call.operator, call.target
+def check_availability(
+    operator: spec.Operator,
+    rows: Sequence[spec.Row],
+    bound: Bound,
+    mode: str | None,
+    target: Target,
+) -> Findings:
     if any(map(target.allows, rows)):
         return
     gap = advice.smallest_gap({(row.needs, row.since) for row in rows}, target)
     described = advice.describe(operator, bound)
     subject = f"{operator.name} with {described}" if described else operator.name
-    instead = advice.other_types(operator, bound, call.attributes.get("mode"), target)
+    instead = advice.other_types(operator, bound, mode, target)
     usable = {type for row in operator.rows if target.allows(row) for type in row.types.values()}
     blames_operator = not _OPERATOR_EXTENSIONS.isdisjoint(gap.extensions)
     traits = set(bound.values()) - (_BASIC_ELEMENTS if gap.extensions else usable)
@@ -102,6 +109,14 @@ def _zero_point_element(call: Call, name: str, element: str) -> Findings:
         yield from _fixed_element(call, name, element, "f32" if block_size(wanted) else wanted)
 
 
+@lru_cache(maxsize=1024)
+def _is_allowed(
+    name: str, bound: tuple[tuple[str, str], ...], mode: str | None, target: Target
+) -> bool:
+    rows = spec.operator_at(name, target.version).rows
+    return any(map(target.allows, _matching(rows, dict(bound), mode)))
+
+
 def _matching(rows: Sequence[spec.Row], bound: Bound, mode: str | None) -> Sequence[spec.Row]:
     wanted = bound.items()
     return [
@@ -120,11 +135,11 @@ def _unsupported(call: Call, bound: Bound, mode: str | None) -> Findings:
         described = advice.describe(operator, tensors) or "these types"
         message = f"acc_type is {bound['acc_t']}, but with {described} it must be {allowed}"
         yield Finding("accumulator-type", message, f"Set acc_type to {allowed}.")
-        yield from check_availability(call, rows, tensors)
+        yield from check_availability(operator, rows, tensors, mode, target)
         return
 
     # The operator itself may be beyond the target, whatever its types become.
-    yield from check_availability(call, operator.rows, {})
+    yield from check_availability(operator, operator.rows, {}, mode, target)
     if not target.waives_type_combinations:
         described = advice.describe(operator, bound) + (f" in mode {mode}" if mode else "")
         instead = advice.other_types(operator, bound, mode, target)

@@ -17,8 +17,11 @@ _BLOCK_SIZES = {"BLOCK_SIZE_1": 1, "BLOCK_SIZE_32": 32}
 def check_dimensions(call: Call) -> Findings:
     """Each step gives values to symbols that the next one uses."""
     for name, argument in call.arguments.items():
-        yield from _kind_and_rank(call, name, argument)
+        if fault := _kind_and_rank(call, name, argument):
+            yield fault
     yield from _whole_shapes(call)
+    if not call.signature.has_symbols:
+        return
     yield from _attribute_lengths(call)
     yield from _letters(call)
     _name_values(call)
@@ -43,29 +46,31 @@ def expect_size(call: Call, letter: str, expected: int) -> Findings:
         yield Finding("output-shape", message, f"Make {letter} of output {expected}.")
 
 
-def _kind_and_rank(call: Call, name: str, argument: spec.Argument) -> Findings:
+def _kind_and_rank(call: Call, name: str, argument: spec.Argument) -> Finding | None:
+    """Trust an argument's shape, unless it is of the wrong kind or rank."""
     type = call.types[name]
     wanted = "shape" if argument.kind.startswith("shape") else "tensor"
     if type.kind == "unknown":
-        return
+        return None
     if type.kind != wanted:
         description = "a !tosa.shape" if wanted == "shape" else "a tensor"
         source = "tosa.const_shape" if wanted == "shape" else "an operator that gives a tensor"
         message = f"{name} is {type}, but must be {description}"
-        yield Finding("operand-kind", message, f"Make {name} {description}, as from {source}.")
-    elif type.shape is None:
-        return
-    elif wanted == "shape":
+        return Finding("operand-kind", message, f"Make {name} {description}, as from {source}.")
+    if type.shape is None:
+        return None
+    if wanted == "shape":
         call.shapes[name] = type.shape
     elif argument.min_rank <= len(type.shape) <= (argument.max_rank or len(type.shape)):
         call.shapes[name] = tuple([size if size and size > 0 else None for size in type.shape])
     else:
         allowed = f"rank {argument.min_rank}" + ("" if argument.max_rank else " or more")
-        layout = f" {argument.shape}" if _letters_of(argument) else ""
+        layout = f" {argument.shape}" if argument.letters else ""
         hint = f"Reshape {name} to {allowed}{layout}."
         if call.name in ("matmul", "matmul_t") and argument.min_rank == 3 and len(type.shape) > 1:
             hint += " At version 1.1.draft, any rank from 2 up is accepted."
-        yield Finding("rank", f"{name} has rank {len(type.shape)}, but must have {allowed}", hint)
+        return Finding("rank", f"{name} has rank {len(type.shape)}, but must have {allowed}", hint)
+    return None
 
 
 def _whole_shapes(call: Call) -> Findings:
@@ -73,7 +78,7 @@ def _whole_shapes(call: Call) -> Findings:
     first_with: dict[str, str] = {}
     for name, shape in call.shapes.items():
         argument = call.arguments[name]
-        if argument.is_list or not argument.shape or _letters_of(argument):
+        if argument.is_list or not argument.shape or argument.letters:
             continue
         first = first_with.setdefault(argument.shape, name)
         if first == name:
@@ -84,7 +89,7 @@ def _whole_shapes(call: Call) -> Findings:
 
 def _attribute_lengths(call: Call) -> Findings:
     for argument in call.operator.attributes:
-        if (letters := _letters_of(argument)) and argument.name in call.attributes:
+        if (letters := argument.letters) and argument.name in call.attributes:
             name, length = argument.name, call.evaluate(letters[0])
             if length is not None and len(call.attributes[name]) != length:
                 found = counted(len(call.attributes.pop(name)), "value")
@@ -114,7 +119,7 @@ def _letters(call: Call) -> Findings:
 def _name_values(call: Call) -> None:
     """Give symbols such as stride_y and block_size their values."""
     for argument in (*call.operator.inputs, *call.operator.attributes):
-        letters = _letters_of(argument)
+        letters = argument.letters
         if len(letters) != 1 or not letters[0].isdigit():
             continue
         names = COMPONENTS.get((argument.name, int(letters[0])))
@@ -151,11 +156,6 @@ def _splits_a_block(call: Call, expression: str) -> bool:
 
 def _lettered_dimensions(call: Call) -> Iterator[tuple[str, str, int]]:
     for name, shape in call.shapes.items():
-        for letter, size in zip(_letters_of(call.arguments[name]), shape, strict=False):
+        for letter, size in zip(call.arguments[name].letters, shape, strict=False):
             if size is not None:
                 yield name, letter, size
-
-
-def _letters_of(argument: spec.Argument) -> list[str]:
-    layout = argument.shape or ""
-    return layout[1:-1].split(",") if layout.startswith("[") else []

@@ -12,7 +12,8 @@ from ..options import Target, TosaValidationOptions
 from . import control_flow, modules
 from .call import Fact
 from .levels import over_limit
-from .operation import Outcome, check_operation, constant_fact, merged, operands_read
+from .operation import Outcome, check_operation, constant_fact, merged
+from .signatures import operands_read
 from .variables import Variables
 
 _VARIABLE_OPERATIONS = ("tosa.variable", "tosa.variable_read", "tosa.variable_write")
@@ -45,7 +46,8 @@ class _Plan:
 
     def __init__(self, form: Form) -> None:
         self.count = 0
-        self.reads = operands_read(form) if form.name.startswith("tosa.") else ()
+        is_tosa = form.operand_types and form.name.startswith("tosa.")
+        self.reads = operands_read(form) if is_tosa else ()
         self.needs_context = form.region_count > 0 or form.name in _NEED_CONTEXT
         self.outcomes: dict[tuple[Fact | None, ...], Outcome] = {}
 
@@ -101,10 +103,8 @@ class _Walk:
                 module = self._enter(operation, module)
             elif form.name == "tosa.variable":
                 module.variables.note(operation)
-            elif operation.results:
-                unknown = (None,) * len(_Plan(form).reads)
-                if fact := self._outcome(form, unknown, module).fact:
-                    self.facts[operation.results[0]] = fact
+            elif operation.results and (fact := self._outcome(form, {}, module).fact):
+                self.facts[operation.results[0]] = fact
         return module
 
     def _operations(
@@ -119,13 +119,17 @@ class _Walk:
                 plan = plans[form] = _Plan(form)
             plan.count += 1
             operands = operation.operands
-            known = tuple([facts.get(operands[index]) for index in plan.reads])
+            known = (
+                tuple([facts.get(operands[index]) for index in plan.reads]) if plan.reads else ()
+            )
             outcome = plan.outcomes.get(known)
             if outcome is None:
-                outcome = plan.outcomes[known] = self._outcome(form, known, module)
+                by_position = dict(zip(plan.reads, known, strict=True))
+                outcome = plan.outcomes[known] = self._outcome(form, by_position, module)
 
             if outcome is not _NOTHING:
-                verdict.findings += [(operation, finding) for finding in outcome.findings]
+                for finding in outcome.findings:
+                    verdict.findings.append((operation, finding))
                 verdict.skipped += outcome.skipped
                 if outcome.fact and operation.results:
                     facts[operation.results[0]] = outcome.fact
@@ -183,7 +187,7 @@ class _Walk:
                 module.variables.note(child)
         return module
 
-    def _outcome(self, form: Form, known: tuple[Fact | None, ...], module: _Module) -> Outcome:
+    def _outcome(self, form: Form, known: dict[int, Fact | None], module: _Module) -> Outcome:
         if not form.name.startswith("tosa."):
             fact = constant_fact(form) if form.name == "arith.constant" else None
             return Outcome(modules.foreign_findings(form), fact)

@@ -25,8 +25,8 @@ _FIXES = {
 
 def check_limits(call: Call) -> Findings:
     """All but the limit on rank, which `tensors` puts on every tensor."""
-    limits, operator = call.target.limits, call.operator
-    for argument in (*operator.inputs, *operator.attributes, *operator.outputs):
+    limits = call.target.limits
+    for argument in call.signature.limited:
         for expression, limit in argument.limits:
             value: int | None = None
             if limit in _FIXES:

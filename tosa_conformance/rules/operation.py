@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from .. import spec
-from ..graph import Constant, Finding, Form, Type
+from ..graph import Constant, Finding, Form
 from ..options import Target
 from ..options.names import nearest
 from ..wording import counted, listed
@@ -23,12 +23,13 @@ from . import (  # noqa: F401  (each chapter registers its checks when it is imp
     type_conversion,
 )
 from .attributes import decode_attributes
-from .call import Call, Fact, Findings, bind, checks_of, is_read
+from .call import Call, Fact, Findings, checks_of
 from .data_types import check_availability, check_data_types
 from .dimensions import check_dimensions
 from .levels import check_limits, check_shape_values
 from .pre_release import pre_release_form
 from .shape_operators import fold
+from .signatures import bind, signature_of
 from .tensors import check_tensors
 from .variables import declare_as_tensor
 
@@ -39,24 +40,18 @@ class Outcome(NamedTuple):
     skipped: bool = False
 
 
-def operands_read(form: Form) -> tuple[int, ...]:
-    """The positions of the operands whose facts the outcome depends on."""
-    name = form.name.removeprefix("tosa.")
-    if name not in spec.operator_names():
-        return ()
-    inputs = bind(spec.operator(name).inputs, len(form.operand_types)) or {}
-    return tuple(index for index, each in enumerate(inputs.values()) if is_read(name, each))
+def check_operation(form: Form, facts: Mapping[int, Fact | None], target: Target) -> Outcome:
+    """`facts` are those of the operands that `operands_read` names, by position."""
+    signature = signature_of(form, target.version)
+    old_form = pre_release_form(form)
+    if signature is None or old_form:
+        # Its own fault is reported here, so a constant still counts as one for its users.
+        fact = _result_fact(form, None)
+        return Outcome(merged(_check_unbound(form, old_form, target)), fact)
 
-
-def check_operation(form: Form, facts: Sequence[Fact | None], target: Target) -> Outcome:
-    """`facts` are those of the operands that `operands_read` names."""
-    name = form.name.removeprefix("tosa.")
-    if name not in spec.operator_names():
-        return Outcome(merged([*_outside_specification(form), *_unnamed_tensors(form, target)]))
-
-    call = Call(form, spec.operator_at(name, target.version), target)
-    findings = list(_check_call(call, facts))
-    fact = _result_fact(call)
+    call = Call(form, signature, facts, target)
+    findings = list(_check_call(call))
+    fact = _result_fact(form, call)
     if fact and fact.sizes:
         findings += check_shape_values(fact.sizes, target)
     return Outcome(merged(findings), fact, call.skipped)
@@ -65,12 +60,15 @@ def check_operation(form: Form, facts: Sequence[Fact | None], target: Target) ->
 def constant_fact(form: Form) -> Fact:
     """The fact about the result of tosa.const or arith.constant."""
     data = form.attributes.get("values", form.attributes.get("value"))
-    fits = isinstance(data, Constant) and [data.type.shape] == [t.shape for t in form.result_types]
+    results = form.result_types
+    fits = isinstance(data, Constant) and len(results) == 1 and data.type.shape == results[0].shape
     return Fact(data if isinstance(data, Constant) and fits else None)
 
 
 def merged(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """One finding for each cause, so that an operation never repeats itself."""
+    if len(findings := tuple(findings)) < 2:
+        return findings
     groups: dict[str, list[Finding]] = {}
     for finding in findings:
         groups.setdefault(finding.cause or finding.rule, []).append(finding)
@@ -84,30 +82,16 @@ def merged(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     )
 
 
-def _check_call(call: Call, facts: Sequence[Fact | None]) -> Findings:
-    form, operator = call.form, call.operator
-    inputs = bind(operator.inputs, len(form.operand_types))
-    outputs = bind(operator.outputs, len(form.result_types))
-    old_form = pre_release_form(form)
-    if old_form or inputs is None or outputs is None:
-        yield from [old_form] if old_form else _wrong_counts(call, inputs is None, outputs is None)
-        yield from _unnamed_tensors(form, call.target)
-        yield from check_availability(call, operator.rows, {})
-        return
-
-    call.arguments = {**inputs, **outputs}
-    call.types = dict(zip(call.arguments, form.operand_types + form.result_types, strict=True))
-    read = (name for name, argument in inputs.items() if is_read(call.name, argument))
-    call.facts = dict(zip(read, facts, strict=True))
-
+def _check_call(call: Call) -> Findings:
     yield from _region_count(call)
     yield from decode_attributes(call)
     if call.name == "variable":
         declare_as_tensor(call)
     yield from check_dimensions(call)
-    wrong_rank = {n for n, type in call.types.items() if type.shape and n not in call.shapes}
     for finding in check_tensors(call.types, call.name, call.target):
-        if not (wrong_rank and finding.rule == "level-rank"):
+        # A rank that the operator itself refuses has been reported already.
+        ranked = (name for name, type in call.types.items() if type.shape)
+        if finding.rule != "level-rank" or all(name in call.shapes for name in ranked):
             yield finding
     yield from check_data_types(call)
     yield from _constant_operands(call)
@@ -116,10 +100,23 @@ def _check_call(call: Call, facts: Sequence[Fact | None]) -> Findings:
         yield from check(call)
 
 
-def _outside_specification(form: Form) -> Findings:
-    if old_form := pre_release_form(form):
+def _check_unbound(form: Form, old_form: Finding | None, target: Target) -> Findings:
+    """What can be said of an operation whose operands cannot be matched to arguments."""
+    name = form.name.removeprefix("tosa.")
+    operator = spec.operator(name) if name in spec.operator_names() else None
+    if old_form:
         yield old_form
-    elif form.name == "tosa.apply_scale":
+    else:
+        yield from _wrong_counts(form, operator) if operator else _outside_specification(form)
+    types = {f"operand {index}": type for index, type in enumerate(form.operand_types)}
+    types |= {f"result {index}": type for index, type in enumerate(form.result_types)}
+    yield from check_tensors(types, name, target)
+    if operator:
+        yield from check_availability(operator, operator.rows, {}, None, target)
+
+
+def _outside_specification(form: Form) -> Findings:
+    if form.name == "tosa.apply_scale":
         yield Finding(
             "dialect-only-operator",
             "apply_scale is a step of MLIR's own lowering, and no operator of the specification",
@@ -135,24 +132,17 @@ def _outside_specification(form: Form) -> Findings:
         )
 
 
-def _unnamed_tensors(form: Form, target: Target) -> Findings:
-    types: dict[str, Type] = {f"operand {i}": type for i, type in enumerate(form.operand_types)}
-    types |= {f"result {i}": type for i, type in enumerate(form.result_types)}
-    return check_tensors(types, form.name.removeprefix("tosa."), target)
-
-
-def _wrong_counts(call: Call, of_operands: bool, of_results: bool) -> Findings:
-    form, operator = call.form, call.operator
+def _wrong_counts(form: Form, operator: spec.Operator) -> Findings:
     sides = [
-        (of_operands, "operand", len(form.operand_types), operator.inputs),
-        (of_results, "result", len(form.result_types), operator.outputs),
+        ("operand", len(form.operand_types), operator.inputs),
+        ("result", len(form.result_types), operator.outputs),
     ]
-    for is_wrong, noun, found, arguments in sides:
-        if is_wrong:
+    for noun, found, arguments in sides:
+        if bind(arguments, found) is None:
             names = listed([argument.name for argument in arguments] or ["none"])
             yield Finding(
                 "operand-count",
-                f"it has {counted(found, noun)}, but {call.name} has {len(arguments)} ({names})",
+                f"it has {counted(found, noun)}, but {operator.name} has {len(arguments)} ({names})",
                 f"Give it exactly these {noun}s: {names}.",
             )
 
@@ -182,9 +172,9 @@ def _constant_operands(call: Call) -> Findings:
         )
 
 
-def _result_fact(call: Call) -> Fact | None:
-    if call.name == "const":
-        return constant_fact(call.form)
-    if call.name == "dim" or call.name.endswith("_shape"):
-        return fold(call) if call.arguments else Fact()
+def _result_fact(form: Form, call: Call | None) -> Fact | None:
+    if form.name == "tosa.const":
+        return constant_fact(form)
+    if form.name == "tosa.dim" or form.name.endswith("_shape"):
+        return fold(call) if call else Fact()
     return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 
 from ..graph import Finding, Type, numbers
 from ..graph.findings import DYNAMIC, UNRANKED
@@ -23,11 +24,17 @@ def check_tensors(
     """Report each fault for the first of an operation's tensors that has it."""
     reported = set()
     for name, type in types.items():
-        if type.kind == "tensor":
+        if type.kind == "tensor" and not _is_plain(type, target.level):
             for finding in _check_tensor(name, type, operator, target, at_boundary):
                 if (finding.rule, finding.cause) not in reported:
                     reported.add((finding.rule, finding.cause))
                     yield finding
+
+
+@lru_cache(maxsize=1024)
+def _is_plain(type: Type, level: str) -> bool:
+    """Whether nothing is wrong with a type, wherever it stands. Most types are asked about often."""
+    return not any(_check_tensor("", type, "", Target("1.0", level, frozenset()), True))
 
 
 def _check_tensor(

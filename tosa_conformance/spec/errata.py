@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 
 from .model import Argument, Extension, Needs, Operator, Row
 
@@ -82,8 +83,9 @@ def _with_batches(operator: Operator) -> Operator:
     """Any number of batch dimensions, which broadcast."""
 
     def widen(argument: Argument) -> Argument:
-        is_matrix = argument.min_rank == 3
-        return argument._replace(shape=None, min_rank=2, max_rank=None) if is_matrix else argument
+        if argument.min_rank != 3:
+            return argument
+        return argument._replace(shape=None, letters=(), min_rank=2, max_rank=None)
 
     return operator._replace(
         inputs=tuple(map(widen, operator.inputs)), outputs=tuple(map(widen, operator.outputs))
@@ -103,24 +105,19 @@ def _correct_argument(operator: str, argument: Argument) -> Argument:
 
 
 def _correct_row(row: Row, operator_since: str) -> Row:
-    # Fifteen f16 and f32 convolution rows deduce no extension and name no profile.
-    needs = tuple(names or frozenset({"pro_fp"}) for names in row.needs)
-    return row._replace(
-        needs=needs + _with_mxfp(needs, row.types), since=max(row.since, operator_since)
-    )
+    needs = _correct_needs(row.needs, _is_block_scaled(row.types))
+    return Row(row.types, needs, max(row.since, operator_since), row.mode)
 
 
 def _is_block_scaled(types: Mapping[str, str]) -> bool:
-    return any("block_scaled" in element for element in types.values())
+    return "block_scaled" in "".join(types.values())
 
 
-def _with_mxfp(needs: Needs, types: Mapping[str, str]) -> Needs:
-    """What hosts ask for a row of bare MX types."""
-    if _is_block_scaled(types):
-        return ()
-    alternatives = []
-    for names in needs:
-        split = {name for name in names if name.startswith("mx_")}
-        if split:
-            alternatives.append(names - split | {"mxfp"})
-    return tuple(alternatives)
+@cache
+def _correct_needs(written: Needs, is_block_scaled: bool) -> Needs:
+    # Fifteen f16 and f32 convolution rows deduce no extension and name no profile.
+    needs = [names or frozenset({"pro_fp"}) for names in written]
+    for names in () if is_block_scaled else written:  # for bare MX types, hosts ask for mxfp
+        if split := {name for name in names if name.startswith("mx_")}:
+            needs.append(names - split | {"mxfp"})
+    return tuple(needs)

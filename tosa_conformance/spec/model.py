@@ -31,6 +31,7 @@ class Argument(NamedTuple):
     kind: str  # tensor_t, shape_t, a list of either, or the type of an attribute
     since: str
     shape: str | None = None  # letters such as [N,H,W], or a name for the whole shape
+    letters: tuple[str, ...] = ()  # those letters, one by one
     element: str | None = None  # a type variable, or a fixed element type
     scale: str | None = None  # the type variable of the second tensor in a block-scaled pair
     min_rank: int = 0
@@ -39,10 +40,7 @@ class Argument(NamedTuple):
     optional: bool = False
     constant: bool = False
     lifted_by: Sequence[str] = ()  # extensions that let a constant operand vary
-
-    @property
-    def is_list(self) -> bool:
-        return self.kind.endswith("_list_t")
+    is_list: bool = False
 
 
 class Operator(NamedTuple):

@@ -17,22 +17,19 @@ TABLES_FILE = os.path.join(os.path.dirname(__file__), "tables.json")
 _RESIZE_MODES = {"bilinear": "BILINEAR", "nearest": "NEAREST_NEIGHBOR"}
 
 
-@cache
-def _tables() -> dict[str, Any]:
-    with open(TABLES_FILE, encoding="utf-8") as file:
-        tables: dict[str, Any] = json.load(file)
-    return tables
+with open(TABLES_FILE, encoding="utf-8") as _file:
+    _TABLES: dict[str, Any] = json.load(_file)
 
 
 @cache
 def operator_names() -> frozenset[str]:
-    return frozenset([*_tables()["operators"], *errata.BORROWED_OPERATORS])
+    return frozenset([*_TABLES["operators"], *errata.BORROWED_OPERATORS])
 
 
 @cache
 def operator(name: str) -> Operator:
     """The operator of one of `operator_names`, as the newest version defines it."""
-    entry = _tables()["operators"][errata.BORROWED_OPERATORS.get(name, name)]
+    entry = _TABLES["operators"][errata.BORROWED_OPERATORS.get(name, name)]
     variables = tuple(entry["variables"])
     arguments = [_argument(each) for each in entry["arguments"]]
     graphs = tuple(each.name for each in arguments if each.kind == "tosa_graph_t")
@@ -62,13 +59,14 @@ def operator_at(name: str, version: str) -> Operator:
 
 @cache
 def extensions() -> Mapping[str, Extension]:
-    written = {name: Extension(**entry) for name, entry in _tables()["extensions"].items()}
+    written = {name: Extension(**entry) for name, entry in _TABLES["extensions"].items()}
     return written | errata.HOST_EXTENSIONS
 
 
+@cache
 def level_limits(level: str) -> Mapping[str, int]:
     """A level's limits by their names, such as MAX_RANK."""
-    limits: dict[str, int] = _tables()["levels"][level]
+    limits: dict[str, int] = _TABLES["levels"][level]
     return limits
 
 
@@ -77,7 +75,7 @@ def enum_values(kind: str) -> Mapping[str, Needs]:
     """An enum's values and what each needs; empty if `kind` is no enum."""
     return {
         value: errata.ENUM_NEEDS.get(value, _needs(extension) if extension else ())
-        for value, extension in _tables()["enums"].get(kind, {}).items()
+        for value, extension in _TABLES["enums"].get(kind, {}).items()
     }
 
 
@@ -86,8 +84,13 @@ def _argument(entry: dict[str, Any]) -> Argument:
     lowest, highest = fields.pop("rank", ("0", "MAX_RANK"))
     if element := fields.get("element"):
         fields["element"] = MLIR_SPELLING.get(element.removesuffix("_t"), element)
+    shape = fields.get("shape", "")
     return Argument(
-        **fields, min_rank=int(lowest), max_rank=int(highest) if highest.isdigit() else None
+        **fields,
+        letters=tuple(shape[1:-1].split(",")) if shape.startswith("[") else (),
+        min_rank=int(lowest),
+        max_rank=int(highest) if highest.isdigit() else None,
+        is_list=fields["kind"].endswith("_list_t"),
     )
 
 

@@ -162,11 +162,14 @@ class AttributeParser:
         scanner.move_to(opening)
         inside = scanner.bracketed()
         scanner.expect(":")
-        type = self.types.type()
+        return self.constant(head, inside, self.types.type(), offset)
+
+    def constant(self, head: str, inside: str, type: Type, offset: int) -> Constant:
+        """What `head<inside> : type` stands for."""
         if type.kind != "tensor":
             return unknown_constant(type)
         if type.size is None:
-            raise scanner.error(f"a constant needs a static shape, not {type}", offset)
+            raise self.scanner.error(f"a constant needs a static shape, not {type}", offset)
         if head == "dense":
             return self.literals.dense(inside, type, offset)
         if head == "dense_resource":

@@ -10,6 +10,7 @@ from ...graph.nesting import Nested
 from .. import limits
 from . import foreign, syntax
 from .attributes import AttributeParser
+from .lines import LINE, LINE_END, LineForms
 from .locations import LocationTable
 from .scanner import STRING, SUFFIX, WORD, Scanner, unquote, without_comments
 from .scopes import Scopes
@@ -21,15 +22,6 @@ _COUNT = re.compile(r"[0-9]{1,9}\b")
 _OPERAND = re.compile(rf"%{SUFFIX}(?:#[0-9]+)?")
 _LABEL = re.compile(rf"\^{SUFFIX}")
 _LOCATION = re.compile(r"loc\b(?![.$])")
-
-# The hot path. Most operations are printed on one line and differ from an earlier one only in
-# their values' names and their location. Such a line takes the earlier form without being parsed.
-_LONGEST_LINE = 2000
-_LINE = re.compile(
-    r'(?:(%\w+) = )?("?[\w.]+"?)[ (]((?:%[\w#]+(?:, %[\w#]+)*)?)'
-    rf"([^\r\n]{{0,{_LONGEST_LINE}}})"
-)
-_LINE_END = re.compile(r'( loc\((#\w+)\))?\s*(?=[%"}])')
 
 NamedTypes = Sequence[tuple[str, Type]]
 
@@ -52,12 +44,12 @@ class OperationParser:
         self.budget = budget
         self.depth = 0
         self.foreign_depth = 0
-        self._forms: dict[tuple[str, str], Form] = {}
+        self._lines = LineForms(self.attributes)
 
     def operation(self) -> Nested[Operation]:
         scanner = self.scanner
         start = scanner.position
-        line = _LINE.match(scanner.text, start)
+        line = LINE.match(scanner.text, start)
         result_names = self._result_names()
         written = scanner.require(_NAME, "an operation")[0]
         name = syntax.FULL_NAMES.get(written) or unquote(written)
@@ -72,7 +64,7 @@ class OperationParser:
             yield from parse(self, name, parts) or ()
             operation = self._assemble(name, parts, start)
             if line and parse in syntax.SELF_CONTAINED and not parts.regions:
-                self._remember(line, parts, operation.form)
+                self._lines.remember(line, parts.operands, scanner.token_end, operation.form)
 
         if result_names and len(result_names) != len(operation.results):
             found, given = len(result_names), len(operation.results)
@@ -102,7 +94,7 @@ class OperationParser:
                 continue
             if not blocks:
                 blocks.append(self._block(arguments))
-            if not self._repeated_lines(blocks[-1].operations):
+            if not self._familiar_lines(blocks[-1].operations):
                 blocks[-1].operations.append((yield from self.operation()))
             if self.budget.operations < 0:
                 raise scanner.error(limits.TOO_MANY)
@@ -137,42 +129,35 @@ class OperationParser:
         self.locations.uses.setdefault(written, start)
         return written
 
-    def _repeated_lines(self, operations: list[Operation]) -> bool:
-        """Take operations for as long as each repeats an earlier line. False if there is none."""
-        scanner, forms, scopes = self.scanner, self._forms, self.scopes
+    def _familiar_lines(self, operations: list[Operation]) -> bool:
+        """Take operations for as long as `lines` knows their forms. False if there is none."""
+        scanner, forms, scopes = self.scanner, self._lines.by_tail, self.scopes
         text, position, before = scanner.text, scanner.position, len(operations)
-        while line := _LINE.match(text, position):
+        while line := LINE.match(text, position):
             result, name, operands, rest = line.groups()
             tail = rest.partition(" loc(")[0]
-            form = forms.get((name, tail))
+            form = forms.get((name, tail)) or self._lines.combine(name, tail, line.start(4))
             if form is None or len(form.result_types) != (1 if result else 0):
                 break
             names = operands.split(", ") if operands else ()
-            end = _LINE_END.match(text, line.start(4) + len(tail))
+            end = LINE_END.match(text, line.start(4) + len(tail))
             if end is None or len(names) != len(form.operand_types):
                 break
 
-            operation = Operation(form, [], (), (position, end[2] or ""))
+            operation = Operation(form, [], (), (position, end[1] or ""))
             if names:
                 scopes.use(operation, names)
             if result:
                 operation.results = (Value(form.result_types[0]),)
                 self._define(result, operation.results[0], position)
-            if end[2]:
-                self.locations.uses[end[2]] = position
+            if end[1]:
+                self.locations.uses[end[1]] = position
             operations.append(operation)
             position = end.end()
 
         scanner.position = position
         self.budget.operations -= len(operations) - before
         return len(operations) > before
-
-    def _remember(self, line: re.Match[str], parts: syntax.Parts, form: Form) -> None:
-        """Keep a form for its line, if the line held all of the operation and nothing else."""
-        tail = line[4].partition(" loc(")[0]
-        is_whole = self.scanner.token_end == line.start(4) + len(tail) and len(tail) < _LONGEST_LINE
-        if is_whole and ", ".join(parts.operands) == line[3]:
-            self._forms[line[2], tail] = form
 
     def _assemble(self, name: str, parts: syntax.Parts, start: int) -> Operation:
         if len(parts.operands) != len(parts.operand_types):

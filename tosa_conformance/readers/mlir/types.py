@@ -10,6 +10,7 @@ from .scanner import SUFFIX, WORD, Scanner, without_comments
 
 _NAME = re.compile(rf"!{SUFFIX}|{WORD}")
 _PLAIN_TENSOR = re.compile(r"tensor<\w*>")
+_STATIC_TENSOR = re.compile(r"tensor<((?:[1-9][0-9]{0,9}x){0,8})(f32|f16|bf16|i8|i16|i32)>")
 _DIMENSION = re.compile(r"([0-9]+|\?)x")
 _ELEMENT = re.compile(rf"(!{SUFFIX}|{WORD})(<.*>)?")
 _BLOCK_SCALED = re.compile(r"!tosa\.block_scaled<[^,>]*")
@@ -36,9 +37,12 @@ class TypeParser:
                 raise scanner.error(f"expected a type, found {text[:40]!r}", start)
             if scanner.sees("<"):
                 text += f"<{scanner.bracketed()}>"
+        return self.interned(text, start)
+
+    def interned(self, text: str, offset: int) -> Type:
         known = self._interned.get(text)
         if known is None:
-            known = self._interned[text] = self._interpret(text, start)
+            known = self._interned[text] = self._interpret(text, offset)
         return known
 
     def types(self) -> tuple[Type, ...]:
@@ -75,6 +79,8 @@ class TypeParser:
         return other_type("function")
 
     def _interpret(self, written: str, offset: int) -> Type:
+        if static := _STATIC_TENSOR.fullmatch(written):
+            return Type(written, "tensor", static[2], tuple(map(int, static[1].split("x")[:-1])))
         text = "".join(without_comments(written).split())
         if text.startswith("tensor"):
             return self._tensor(text, offset)
