@@ -30,7 +30,7 @@ class Host(NamedTuple):
             if error.name and name.startswith(error.name):
                 raise self.changed(f"it has no module {name}") from error
             raise ImportError(
-                f"{name} needs {error.name}, which the extra tosa-conformance[{self.extra}] installs"
+                f"{name} needs {error.name}: install the extra tosa-conformance[{self.extra}]"
             ) from error
 
     def require(self, owner: Any, *names: str) -> None:

@@ -13,26 +13,24 @@ from typing import Any
 
 from .. import TosaInputError
 
-_SPACE = rb"\s*(?://[^\r\n]*[\r\n]\s*)*"
-_VALUE = rb"%[\w$.#-]+"
 _ENUMS = {
     b"nan_mode": b"nan_mode",
     b"rounding_mode": b"rounding_mode",
     b"mode": b"resize_mode",
     b"block_size": b"block_size",
 }
+_SPACE = r"\s*(?://[^\r\n]*[\r\n]\s*)*"
 _PIECE = re.compile(
-    rb"|".join(
-        [
-            rb"(?<![\w.#!@%$-])(?P<name>tosa\.(?!cond_if|while_loop|yield)\w+)"
-            rb"(?P<operands>" + _SPACE + rb"(?:" + _VALUE + _SPACE + rb"(?:," + _SPACE + rb")?)*)\{",
-            rb'(?<![\w.])"?(?P<key>' + b"|".join(_ENUMS) + rb')"?' + _SPACE + b"=" + _SPACE
-            + rb'"?(?P<value>PROPAGATE|IGNORE|\w+_ROUND|BILINEAR|NEAREST_NEIGHBOR|BLOCK_SIZE_\d+)\b"?',
-            rb"(?P<list>\b(?:profiles|extensions) = )\[\](?=, extensions|>)",
-            rb'"[^"\\\n]*(?:\\.[^"\\\n]*)*"|//[^\r\n]*',  # matched only to be left alone
-        ]
-    )
-)  # fmt: skip
+    rf"""
+      (?<![\w.\#!@%$-]) (?P<name>tosa\.(?!cond_if|while_loop|yield)\w+)
+      (?P<operands>{_SPACE} (?:%[\w$.\#-]+ {_SPACE} (?:,{_SPACE})?)*) \{{
+    | (?<![\w.]) "?(?P<key>nan_mode|rounding_mode|mode|block_size)"? {_SPACE} = {_SPACE}
+      "?(?P<value>PROPAGATE|IGNORE|\w+_ROUND|BILINEAR|NEAREST_NEIGHBOR|BLOCK_SIZE_\d+)\b"?
+    | (?P<list>\b(?:profiles|extensions)\ =\ ) \[\] (?=,\ extensions|>)
+    | "[^"\\\n]*(?:\\.[^"\\\n]*)*" | //[^\r\n]*  # matched only to be left alone
+    """.encode(),
+    re.VERBOSE,
+)
 
 
 def to_portable(source: Any) -> bytes:

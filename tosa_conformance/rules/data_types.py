@@ -10,6 +10,7 @@ from ..graph import Finding
 from ..graph.types import block_size
 from ..options import Target
 from ..spec.elements import ELEMENT_SINCE
+from ..wording import sentence
 from . import advice
 from .call import Call, Findings
 
@@ -40,7 +41,7 @@ def check_availability(
 ) -> Findings:
     if any(map(target.allows, rows)):
         return
-    gap = advice.smallest_gap({(row.needs, row.since) for row in rows}, target)
+    gap = _gap_to(rows, target)
     described = advice.describe(operator, bound)
     subject = f"{operator.name} with {described}" if described else operator.name
     instead = advice.other_types(operator, bound, mode, target)
@@ -55,6 +56,10 @@ def check_availability(
         traits=frozenset(() if blames_operator else traits),
         enable=frozenset(name for row in rows for names in row.needs for name in names),
     )
+
+
+def _gap_to(rows: Sequence[spec.Row], target: Target) -> advice.Gap:
+    return advice.smallest_gap({(row.needs, row.since) for row in rows}, target)
 
 
 def _bind_variables(call: Call) -> Generator[Finding, None, Bound]:
@@ -129,12 +134,15 @@ def _matching(rows: Sequence[spec.Row], bound: Bound, mode: str | None) -> Seque
 def _unsupported(call: Call, bound: Bound, mode: str | None) -> Findings:
     operator, target = call.operator, call.target
     tensors = {variable: type for variable, type in bound.items() if variable != "acc_t"}
+    # Rows that only hosts have are no row of any version at 1.0, but 1.1.draft would take them.
+    later = _matching(spec.operator_at(operator.name, spec.NEWEST_VERSION).rows, bound, mode)
+    upgrade = f"{_gap_to(later, target).advice}; or " if later else ""
     if rows := _matching(operator.rows, tensors, mode):
         on_target = [row for row in rows if target.allows(row)] or rows
         allowed = " or ".join(sorted({row.types["acc_t"] for row in on_target}))
         described = advice.describe(operator, tensors) or "these types"
         message = f"acc_type is {bound['acc_t']}, but with {described} it must be {allowed}"
-        yield Finding("accumulator-type", message, f"Set acc_type to {allowed}.")
+        yield Finding("accumulator-type", message, sentence(f"{upgrade}set acc_type to {allowed}"))
         yield from check_availability(operator, rows, tensors, mode, target)
         return
 
@@ -148,7 +156,7 @@ def _unsupported(call: Call, bound: Bound, mode: str | None) -> Findings:
         yield Finding(
             "type-combination",
             f"no profile or extension supports {operator.name} with {described}",
-            f"{hint[0].upper()}{hint[1:]}.",
+            sentence(upgrade + hint),
             cause=advice.I64_CAUSE if is_i64 else f"{call.form.name} does not support {described}",
             traits=frozenset({"i64"} if is_i64 else ()),
         )

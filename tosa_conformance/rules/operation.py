@@ -142,7 +142,7 @@ def _wrong_counts(form: Form, operator: spec.Operator) -> Findings:
             names = listed([argument.name for argument in arguments] or ["none"])
             yield Finding(
                 "operand-count",
-                f"it has {counted(found, noun)}, but {operator.name} has {len(arguments)} ({names})",
+                f"it has {counted(found, noun)}, but must have {len(arguments)} ({names})",
                 f"Give it exactly these {noun}s: {names}.",
             )
 
@@ -151,7 +151,7 @@ def _region_count(call: Call) -> Findings:
     found, graphs = call.form.region_count, call.operator.graphs
     if found != len(graphs):
         names = listed(graphs or ["none"])
-        message = f"it has {counted(found, 'region')}, but {call.name} has {len(graphs)} ({names})"
+        message = f"it has {counted(found, 'region')}, but must have {len(graphs)} ({names})"
         yield Finding("operand-count", message, f"Give it exactly these regions: {names}.")
 
 

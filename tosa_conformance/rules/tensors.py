@@ -33,7 +33,7 @@ def check_tensors(
 
 @lru_cache(maxsize=1024)
 def _is_plain(type: Type, level: str) -> bool:
-    """Whether nothing is wrong with a type, wherever it stands. Most types are asked about often."""
+    """Whether nothing is wrong with a type, wherever it stands. Most types come up often."""
     return not any(_check_tensor("", type, "", Target("1.0", level, frozenset()), True))
 
 
