@@ -29,9 +29,7 @@ class Host(NamedTuple):
         except ModuleNotFoundError as error:
             if error.name and name.startswith(error.name):
                 raise self.changed(f"it has no module {name}") from error
-            raise ImportError(
-                f"{name} needs {error.name}: install the extra tosa-conformance[{self.extra}]"
-            ) from error
+            raise ImportError(f"{name} needs {error.name}, which is not installed") from error
 
     def require(self, owner: Any, *names: str) -> None:
         for name in names:
@@ -39,16 +37,18 @@ class Host(NamedTuple):
                 called = getattr(owner, "__name__", type(owner).__name__)
                 raise self.changed(f"{called} has no {name}")
 
-    def changed(self, how: str) -> HostError:
+    @property
+    def version(self) -> str:
         from importlib import metadata
 
         try:
-            version = metadata.version(self.distribution)
+            return metadata.version(self.distribution)
         except metadata.PackageNotFoundError:
-            version = "(built from source)"
+            return "(built from source)"
+
+    def changed(self, how: str) -> HostError:
         return HostError(
-            f"tosa-conformance cannot attach to {self.distribution} {version}: {how}."
-            " validate() on the lowered module still works."
+            f"tosa-conformance cannot attach to {self.distribution} {self.version}: {how}"
         )
 
 

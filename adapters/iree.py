@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .. import TosaValidationOptions, ValidationReport, validate
+from .. import Extension, Level, TosaValidationOptions, ValidationReport, validate
 from .hosts import IREE
 from .passes import add_validation_pass, attach_target
 from .portable import to_portable
@@ -24,6 +26,10 @@ _tools = IREE.load("tools")
 
 # The target of IREE's own TOSA input pipeline, and the default of the functions here.
 IREE_TARGET = TosaValidationOptions.parse("iree")
+if re.match(r"3\.(9|10|11)\.", IREE.version):
+    IREE_TARGET = replace(
+        IREE_TARGET, level=Level.EIGHT_K, extensions=frozenset({Extension.DYNAMIC})
+    )
 
 
 def compile_module(

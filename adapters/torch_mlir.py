@@ -16,7 +16,7 @@ from .passes import add_validation_pass, attach_target
 
 __all__ = ["add_validation_pass", "attach_target", "export_and_validate", "post_lowering_hook"]
 
-_OutputType = TORCH_MLIR.load("compiler_utils").OutputType
+TORCH_MLIR.load("ir")  # fail on import if the host is missing
 
 # torch-mlir has no hook. Each function of torch_mlir.fx that lowers a module calls this name.
 _LOWERING = "lower_mlir_module"
@@ -83,13 +83,18 @@ def export_and_validate(
 ) -> Any:
     """`fx.export_and_import` to TOSA. Returns the module, or raises TosaValidationError."""
     output_type = kwargs.pop("output_type", "tosa")
-    if _OutputType.get(output_type) != _OutputType.TOSA:
+    if not _is_tosa(output_type):
         raise ValueError(f"export_and_validate lowers to TOSA, not to {output_type!r}")
     fx = TORCH_MLIR.load("fx")
     TORCH_MLIR.require(fx, "export_and_import")
     module = fx.export_and_import(model, *args, output_type="tosa", **kwargs)
     validate(module, options).raise_for_errors()
     return module
+
+
+def _is_tosa(output_type: Any) -> bool:
+    """It is a string or a member of torch-mlir's OutputType."""
+    return str(getattr(output_type, "name", output_type)).upper() == "TOSA"
 
 
 def _find_lowering(fx: Any) -> Any:
@@ -119,7 +124,7 @@ def _validating(lowering: Any) -> Any:
     def lower_and_validate(*args: Any, **kwargs: Any) -> Any:
         module = lowering(*args, **kwargs)
         output_type = signature.bind(*args, **kwargs).arguments["output_type"]
-        if _OutputType.get(output_type) == _OutputType.TOSA:
+        if _is_tosa(output_type):
             # A thread may have inherited a copy of its starter's context.
             hooks = [hook for hook in _hooks.get() if hook.thread == threading.get_ident()]
             for hook in hooks:

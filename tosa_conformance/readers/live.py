@@ -49,6 +49,11 @@ def read_live(source: Any) -> Graph:
         return _LiveReader(source.operation).read()
     except RuntimeError as error:  # how the bindings refuse an erased operation
         raise TosaInputError(f"cannot read this module: {error}") from error
+    except AttributeError as error:
+        host = type(source).__module__.partition("._mlir_libs")[0]
+        raise TosaInputError(
+            f"this release of {host} has bindings that we cannot read ({error}); pass str(module)"
+        ) from error
 
 
 class _LiveReader:
