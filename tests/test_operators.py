@@ -170,6 +170,7 @@ RELEASED = [
     (rescale(per_channel=True), ["dimension-mismatch"]),
     (rescale(factors=("1xi32=1", "1xi8=7"), data="=63"), []),
     (rescale(factors=("1xi32=1", "1xi8=7"), data="=64"), ["integer-overflow"]),
+    (op("variable", [], [], 'sym_name = ""'), ["attribute"]),
     (op("custom", ["2xi64"], "2xi64", 'operator_name = "f", domain_name = "d", implementation_attrs = ""'), ["version-required"]),
 ]  # fmt: skip
 

@@ -3,6 +3,7 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -56,6 +57,18 @@ def test_line_endings_and_byte_order_mark(example, ending):
 def test_renamed_values(example, prefix):
     renamed = example.text.replace("%", f"%v{prefix}")
     assert verdict(renamed, example) == verdict(example.text, example)
+
+
+@settings(max_examples=1500)
+@given(st.sampled_from(sorted(spec.operator_names())), randoms)
+def test_knowing_less_about_shapes_never_makes_an_error(name, random):
+    case = sound_case(name, random)
+    unranked_share = random.choice([0, 0.4, 1])
+    for tensor in [*case.operands.values(), *case.results]:
+        if tensor.values is None and tensor.element != "shape":
+            vaguer = [random.choice([size, "?"]) for size in tensor.shape]
+            tensor.shape = ["*"] if random.random() < unranked_share else vaguer
+    assert validate(case.text(), replace(case.options, level="none")).errors == [], case.text()
 
 
 def test_a_graph_cut_short_never_passes():

@@ -108,6 +108,8 @@ def test_pre_1_0_operations_are_called_that(operation):
         (ABS.replace("(%a0) :", "(%a0, %a0) :"), 2, 3, "2 operands, but 1 types"),
         (ABS.replace("%r0 =", "%a0 ="), 2, 3, "%a0 is defined twice"),
         (ABS[:-2], 1, 56, "cut short"),
+        ("\x1b[32m" + ABS, 1, 1, "colour codes"),
+        (ABS.replace("\n", "\r") + "}", 5, 1, "expected an operation"),
         (ABS + "}", 5, 1, "expected an operation"),
         (ABS[:-1] + " loc(#loc7)", 4, 3, "#loc7 is not defined"),
         (op("abs", ["3xi32=[1, 2]"], "3xi32"), 2, 35, "2 values do not fill"),

@@ -42,10 +42,13 @@ def valid_axis(call: Call, name: str) -> Generator[Finding, None, int | None]:
 
 def broadcast(shapes: Mapping[str, Shape]) -> Generator[Finding, None, Shape | None]:
     """Check that shapes broadcast together; return the shape that they give."""
-    described = listed(f"{name} {show(shape)}" for name, shape in shapes.items())
+
+    def described() -> str:
+        return listed(f"{name} {show(shape)}" for name, shape in shapes.items())
+
     if len(set(map(len, shapes.values()))) > 1:
         hint = "Reshape to equal rank by adding dimensions of 1, as tosa-make-broadcastable does."
-        yield Finding("broadcast", f"{described} must have the same rank", hint)
+        yield Finding("broadcast", f"{described()} must have the same rank", hint)
         return None
     result: list[Dimension] = []
     for axis, sizes in enumerate(zip(*shapes.values(), strict=True)):
@@ -53,7 +56,7 @@ def broadcast(shapes: Mapping[str, Shape]) -> Generator[Finding, None, Shape | N
         if len(fixed) > 1:
             yield Finding(
                 "broadcast",
-                f"{described} differ in dimension {axis}, where each must be equal or 1",
+                f"{described()} differ in dimension {axis}, where each must be equal or 1",
                 "Tile or slice the operands until that dimension agrees.",
             )
             return None

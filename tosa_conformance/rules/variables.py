@@ -43,7 +43,7 @@ class Variables:
 
     def note(self, declaration: Operation) -> None:
         """Make a variable known. Those at a module's top level are known throughout it."""
-        if name := _name(declaration.form):
+        if (name := _name(declaration.form)) is not None:
             self._declarations.setdefault(name, declaration)
 
     def check(self, operation: Operation) -> Findings:

@@ -79,6 +79,8 @@ class Scanner:
     def expected(self, what: str) -> TosaInputError:
         if self.at_end:
             return self.error(f"expected {what}, but the input ends here; is it cut short?")
+        if self.sees("\x1b"):
+            return self.error("the text holds terminal colour codes; save it without them")
         return self.error(f"expected {what}, found {self.source.excerpt(self.position, 24)!r}")
 
     def _end_of_bracket(self, start: int) -> int:

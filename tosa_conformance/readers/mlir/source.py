@@ -54,7 +54,7 @@ class Source:
 
     def excerpt(self, offset: int, length: int) -> str:
         """At most `length` characters from an offset to the end of its line."""
-        line = self.text[offset : offset + length].partition("\n")[0].rstrip()
+        line = self.text[offset : offset + length].partition("\n")[0].partition("\r")[0].rstrip()
         return _MARKED.sub("...", line) if _MARKER in line else line
 
     def error(self, offset: int, cause: str) -> TosaInputError:
@@ -62,7 +62,7 @@ class Source:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(newline.end() for newline in re.finditer("\n", self.text))]
+        return [0, *(newline.end() for newline in re.finditer(r"\r\n?|\n", self.text))]
 
     @cached_property
     def _hidden_lengths(self) -> tuple[list[int], list[int]]:
