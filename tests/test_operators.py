@@ -171,6 +171,13 @@ RELEASED = [
     (rescale(factors=("1xi32=1", "1xi8=7"), data="=63"), []),
     (rescale(factors=("1xi32=1", "1xi8=7"), data="=64"), ["integer-overflow"]),
     (op("variable", [], [], 'sym_name = ""'), ["attribute"]),
+    (op("clamp", ["2xi8"], "2xi8", "min_val = -1000, max_val = 300"), ["type-mismatch"]),
+    (op("clamp", ["2xi8"], "2xi8", "min_val = 200 : ui8, max_val = 100 : ui8"), ["type-mismatch"]),
+    (op("mul", ["2xf32", "2xf32", "1xi8=0"], "2xf32", "shift = 0 : i8"), []),
+    (op("mul", ["2xi32", "2xi32", "1xf32=0x7FC00000"], "2xi32"), ["type-mismatch"]),
+    (rescale(factors=("1xf32=0x7FC00000", "1xi8=9"), data="=1"), ["type-mismatch"]),
+    (op("slice", ["4x4xf32", [3, 0], [2, 2]], "2x9xf32"), ["slice-bounds", "output-shape"]),
+    (op("slice", ["4xf32", [0], [-1]], "9xf32"), ["inferred-dimension", "slice-bounds"]),
     (op("custom", ["2xi64"], "2xi64", 'operator_name = "f", domain_name = "d", implementation_attrs = ""'), ["version-required"]),
 ]  # fmt: skip
 
@@ -181,6 +188,12 @@ DRAFTED = [
     (conv(input="?x?x5x2", output="?x?x4x3"), ["output-shape"]),
     (op("reshape", ["?x4xf32", [3, 2]], "3x2xf32"), ["reshape-size"]),
     (op("tile", ["?xf32", [-1]], "?xf32"), ["inferred-dimension"]),
+    (op("const", [], "?xf32", "values = dense<1.0> : tensor<1xf32>"), ["output-shape"]),
+    (op("rfft2d", ["1x4x?xf32"], ["1x4x4xf32", "1x4x7xf32"]), ["dimension-mismatch"]),
+    (op("cast", ["33xf32"], f"?x{BLOCKS}"), ["block-size"]),
+    (op("cast_to_block_scaled", ["2x?xf32"], ["2x64xf4E2M1FN", "2x1xf8E8M0FNU"], BLOCK_32), ["block-size"]),
+    (op("reshape", [f"64x{BLOCKS}", [4, 16]], f"?x?x{BLOCKS}"), ["block-size"]),
+    (resize(input=10000, output="?"), ["resize-parameters"]),
     (op("argmin", ["2x3xf32"], "2xi64", axis(1)), []),
     (op("matmul", ["2x1x4x5xf32", "3x5x6xf32", ZERO, ZERO], "2x3x4x6xf32"), []),
     (op("matmul", ["2x4x5xf32", "3x5x6xf32", ZERO, ZERO], "3x4x6xf32"), ["broadcast"]),
@@ -231,6 +244,20 @@ def test_draft_operators(graph, expected):
 def test_level_none_has_limits_too(inside, outside, rule):
     assert broken_rules(inside, NO_LEVEL) == []
     assert broken_rules(outside, NO_LEVEL) == [rule]
+
+
+@pytest.mark.parametrize(
+    ("graph", "rule"),
+    [
+        (op("matmul", ["1x2x3xf32", "*xf32", ZERO, ZERO], "1x7x5xf32"), "output-shape"),
+        (op("pad", ["*xf32", [1, 1], ZERO], "4x4xf32"), "dimension-mismatch"),
+        (op("slice", ["*xf32", [0], []], "*xf32"), "dimension-mismatch"),
+        (op("tile", ["*xf32", []], "2xf32"), "dimension-mismatch"),
+        (op("reverse", ["*xf32"], "2xf32", axis(1)), "axis"),
+    ],
+)
+def test_other_arguments_can_prove_a_fault_beside_an_unranked_one(graph, rule):
+    assert broken_rules(graph, replace(DRAFT, level="none")) == [rule]
 
 
 @pytest.mark.parametrize(("rows", "expected"), [("6", []), ("5", ["output-shape"]), ("?", [])])

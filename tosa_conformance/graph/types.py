@@ -78,6 +78,11 @@ def shapes_agree(first: Shape | None, second: Shape | None) -> bool:
     return len(first) == len(second) and all(map(sizes_agree, first, second))
 
 
+def merge_shapes(first: Shape, second: Shape) -> Shape:
+    """All that is known about two shapes that agree."""
+    return tuple([b if a is None else a for a, b in zip(first, second, strict=True)])
+
+
 def storage_element(element: str) -> str:
     """The signless integer that stores a quantized or unsigned element; else the element."""
     if element.startswith(("ui", "si")):

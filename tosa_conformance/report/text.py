@@ -53,7 +53,7 @@ def notes(report: ValidationReport) -> Iterator[Line]:
     """What the verdict does not cover."""
     if report.skipped_checks:
         operations = counted(report.skipped_checks, "operation")
-        yield note(f"{operations} not fully checked, as the input elides their constant data")
+        yield note(f"{operations} not fully checked, as their constant data is elided or sparse")
     if report.ignored:
         counts = ", ".join(f"{rule} ({count})" for rule, count in report.ignored.items())
         yield note(f"ignored: {counts}")

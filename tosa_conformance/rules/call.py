@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
-from ..graph import Constant, Dimension, Finding, Form, Scalar, Shape
+from ..graph import Constant, Dimension, Finding, Form, Scalar, Shape, numbers
 from ..graph.types import storage_element
 from ..options import Target
 from ..spec.elements import ELEMENT_SINCE
@@ -85,8 +85,16 @@ class Call:
         self.skipped |= values is None
         return values
 
-    def scalar(self, name: str) -> Scalar | None:
-        values = self.values(name)
+    def integers(self, name: str) -> Sequence[int] | None:
+        """As `values`, for an operand that should hold integers and perhaps does not."""
+        fact = self.facts[name]
+        data = fact and fact.constant
+        if data and numbers.integer_bits(storage_element(data.type.element)):
+            return cast("Sequence[int] | None", self.values(name))
+        return None
+
+    def integer(self, name: str) -> int | None:
+        values = self.integers(name)
         return values[0] if values else None
 
     def sizes(self, name: str) -> Shape | None:

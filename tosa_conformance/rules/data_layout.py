@@ -6,7 +6,7 @@ import math
 from collections.abc import Generator
 
 from ..graph import Dimension, Finding, Shape
-from ..graph.types import block_size, element_count, shapes_agree
+from ..graph.types import block_size, element_count, merge_shapes, shapes_agree
 from ..wording import show
 from .call import Call, Findings, checks
 from .dimensions import expect_shape
@@ -38,7 +38,7 @@ def concatenation(call: Call) -> Findings:
                 "Give all inputs the same rank, and the same sizes outside the axis.",
             )
             return
-        common = _with_size(tuple(a or b for a, b in zip(common, shape, strict=True)), axis, None)
+        common = _with_size(merge_shapes(common, shape), axis, None)
     lengths = [call.shapes[name][axis] if name in call.shapes else None for name in names]
     joined = _with_size(common, axis, _sum(*lengths))
     yield from expect_shape(call, "output", joined, "the inputs join to")
@@ -77,7 +77,7 @@ def reshaping_blocks(call: Call) -> Findings:
 
 @checks("reverse")
 def reversal(call: Call) -> Findings:
-    yield from valid_axis(call, "input1" if "input1" in call.shapes else "output")
+    yield from valid_axis(call, "input1")
 
 
 @checks("slice")
@@ -85,13 +85,16 @@ def slicing(call: Call) -> Findings:
     shape, starts, sizes = call.shape("input1"), call.sizes("start"), call.sizes("size")
     rank = len(next((each for each in (shape, sizes, starts) if each is not None), ()))
     unknown = (None,) * rank
-    if starts and sizes and len(starts) != len(sizes):
+    if starts is not None and sizes is not None and len(starts) != len(sizes):
         message = f"start has {len(starts)} values but size has {len(sizes)}"
         yield Finding("dimension-mismatch", message, "Give both one value for each dimension.")
         return
     starts = yield from _without_inferred("start", starts or unknown)
     sizes = yield from _without_inferred("size", sizes or unknown)
 
+    output = call.shape("output")
+    if output and len(output) == rank:
+        sizes = merge_shapes(sizes, output)
     faults = []
     for axis, (length, start, size) in enumerate(zip(shape or unknown, starts, sizes, strict=True)):
         if start is not None and start < 0:
@@ -102,7 +105,7 @@ def slicing(call: Call) -> Findings:
             faults.append(f"the slice ends at {end} in dimension {axis}, but input1 has {length}")
     for fault in faults:
         yield Finding("slice-bounds", fault, "Keep start and start + size inside input1.")
-    if rank and not faults:
+    if rank and all(size is None or size > 0 for size in sizes):
         yield from expect_shape(call, "output", sizes, "size is")
         block = block_size(call.types["input1"].element)
         yield from whole_blocks("the innermost start", starts[-1], block)
@@ -154,12 +157,8 @@ def _new_shape(call: Call, input: str, operand: str, output: str) -> Findings:
             yield Finding("reshape-size", message, "Write out the size of each dimension.")
             return
         sizes = yield from _without_inferred(operand, written)
-        mismatch = list(expect_shape(call, output, sizes, f"{operand} is"))
-        yield from mismatch
-        if not mismatch:
-            after = tuple(a or b for a, b in zip(sizes, after or sizes, strict=True))
-        else:
-            after = sizes
+        after = merge_shapes(sizes, after) if after and shapes_agree(sizes, after) else sizes
+        yield from expect_shape(call, output, sizes, f"{operand} is")
     if before is not None and after is not None and not _could_hold_the_same(before, after):
         yield Finding(
             "reshape-size",

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from .. import spec
 from ..graph import Finding, Shape
-from ..graph.types import shapes_agree
+from ..graph.types import merge_shapes, shapes_agree
 from ..spec.errata import COMPONENTS
 from ..wording import counted, show
 from .call import Call, Findings
 
+_KEEP_RANK = ("pad", "slice", "tile", "transpose")
 _BLOCK_SIZES = {"BLOCK_SIZE_1": 1, "BLOCK_SIZE_32": 32}
 
 
@@ -19,6 +21,8 @@ def check_dimensions(call: Call) -> Findings:
     for name, argument in call.arguments.items():
         if fault := _kind_and_rank(call, name, argument):
             yield fault
+    if call.name in _KEEP_RANK and call.types["input1"].is_unranked and "output" in call.shapes:
+        call.shapes["input1"] = (None,) * len(call.shapes["output"])
     yield from _whole_shapes(call)
     if not call.signature.has_symbols:
         return
@@ -29,19 +33,23 @@ def check_dimensions(call: Call) -> Findings:
 
 
 def expect_shape(call: Call, name: str, expected: Shape, reason: str) -> Findings:
-    """Hold a result to the shape that its operator computes."""
+    """Hold a result to the shape that its operator computes, and learn its dynamic sizes."""
     found = call.shape(name)
-    if found is not None and not shapes_agree(found, expected):
+    if found is None:
+        return
+    if shapes_agree(found, expected):
+        call.shapes[name] = merge_shapes(found, expected)
+    else:
         message = f"{name} has shape {show(found)}, but {reason} {show(expected)}"
         yield Finding("output-shape", message, f"Give {name} the shape {show(expected)}.")
 
 
 def expect_size(call: Call, letter: str, expected: int) -> Findings:
-    found = call.symbols.get(letter)
+    found = call.symbols.setdefault(letter, expected)
     if expected < 1:
         message = f"the input and attributes give {letter} = {expected}, but it must be at least 1"
         yield Finding("output-shape", message, "Crop less.")
-    elif found is not None and found != expected:
+    elif found != expected:
         message = f"{letter} is {found}, but the input and attributes give {expected}"
         yield Finding("output-shape", message, f"Make {letter} of output {expected}.")
 
@@ -75,16 +83,17 @@ def _kind_and_rank(call: Call, name: str, argument: spec.Argument) -> Finding | 
 
 def _whole_shapes(call: Call) -> Findings:
     """Arguments whose shapes have one name, such as `shape`, have one shape."""
-    first_with: dict[str, str] = {}
-    for name, shape in call.shapes.items():
-        argument = call.arguments[name]
-        if argument.is_list or not argument.shape or argument.letters:
+    for shape_name, names in call.signature.whole_shapes.items():
+        ranked = [name for name in names if name in call.shapes]
+        for before, name in pairwise(ranked):
+            yield from expect_shape(call, name, call.shapes[before], f"{before} has")
+        if not ranked:
             continue
-        first = first_with.setdefault(argument.shape, name)
-        if first == name:
-            call.symbols[f"rank({argument.shape})"] = len(shape)
-        else:
-            yield from expect_shape(call, name, call.shapes[first], f"{first} has")
+        call.symbols[f"rank({shape_name})"] = len(call.shapes[ranked[0]])
+        first, last = names[0], call.shapes[ranked[-1]]
+        is_sound = first in call.shapes and shapes_agree(call.shapes[first], last)
+        if is_sound or call.types[first].is_unranked:
+            call.shapes[first] = last  # rules read the first, and the last has what all of them say
 
 
 def _attribute_lengths(call: Call) -> Findings:
@@ -128,14 +137,18 @@ def _name_values(call: Call) -> None:
             call.symbols.update((name, size) for name, size in pairs if size is not None)
     if "block_size" in call.attributes:
         call.symbols["block_size"] = _BLOCK_SIZES[call.attributes["block_size"]]
-    if "row_count" in call.types and (rows := call.scalar("row_count")) and rows >= 1:
-        call.symbols["row_count"] = int(rows)
+    if "row_count" in call.types and (rows := call.integer("row_count")) and rows >= 1:
+        call.symbols["row_count"] = rows
 
 
 def _derived_dimensions(call: Call) -> Findings:
+    first_sizes: dict[str, int] = {}  # where an expression is unknown, its uses must still agree
     for name, expression, size in list(_lettered_dimensions(call)):
-        expected = None if expression.isidentifier() else call.evaluate(expression)
-        if expected is None or expected == size:
+        if expression.isidentifier():
+            continue
+        expected = call.evaluate(expression)
+        expected = first_sizes.setdefault(expression, size) if expected is None else expected
+        if expected == size:
             continue
         if "/block_size" in expression and _splits_a_block(call, expression):
             continue  # reported as block-size

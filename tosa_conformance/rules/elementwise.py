@@ -25,19 +25,22 @@ _TABLE_SIZES = {"i8": 256, "i16": 513}
 @checks("clamp")
 def clamp_bounds(call: Call) -> Findings:
     element = call.element("input")
+    unsigned = call.types["input"].element != element
     bounds: dict[str, Number] = {
         name: call.attributes[name] for name in ("min_val", "max_val") if name in call.attributes
     }
     for name, bound in bounds.items():
-        if element and bound.type and storage_element(bound.type) != element:
-            message = f"{name} is {bound.type}, but must have the element type of input, {element}"
+        written = bound.type or (
+            "i64" if isinstance(bound.value, int) else "f64"
+        )  # as MLIR reads it
+        if element and (storage_element(written) if unsigned else written) != element:
+            message = f"{name} is {written}, but must have the element type of input, {element}"
             yield Finding("type-mismatch", message, f"Write the bounds as {element}.")
         if bound.value != bound.value:
             message = f"{name} is NaN, but must be a number"
             yield Finding("clamp-range", message, "For no bound, use an infinity.")
     if len(bounds) == 2:
         # Unsigned bounds, whose type is an error of its own, were read as signed.
-        unsigned = call.types["input"].element.startswith(("ui", "!quant"))
         lowest, highest = (bound.value for bound in bounds.values())
         if highest < lowest and not (unsigned and highest < 0 <= lowest):
             message = f"max_val is {highest}, but must be at least min_val = {lowest}"
@@ -78,7 +81,7 @@ def rounding_shift(call: Call) -> Findings:
 
 @checks("intdiv", reads=["input2"])
 def divisor(call: Call) -> Findings:
-    if 0 in (call.values("input2") or ()):
+    if 0 in (call.integers("input2") or ()):
         message = "input2 is a constant that holds 0, but a divisor must not be 0"
         yield Finding("division-by-zero", message, "Replace the zeros, and select another result.")
 
@@ -128,13 +131,13 @@ def table_entries(call: Call) -> Findings:
 
 
 def _table_slopes(call: Call) -> Findings:
-    steps = [after - before for before, after in pairwise(call.values("table") or ())]
+    steps = [after - before for before, after in pairwise(call.integers("table") or ())]
     steep = {index for index, step in enumerate(steps) if not -32768 <= step <= 32767}
     if not steep:
         return
-    inputs = call.values("input1")
+    inputs = call.integers("input1")
     if inputs is not None:
-        steep &= {(int(value) + 32768) >> 7 for value in inputs}
+        steep &= {(value + 32768) >> 7 for value in inputs}
     if steep:
         index = min(steep)
         yield Finding(

@@ -13,13 +13,14 @@ _MOST_SHRINKING = 16
 
 @checks("resize")
 def resizing(call: Call) -> Findings:
-    for side in ("IH", "IW", "OH", "OW"):
-        yield from _within(call, side, 1, _LARGEST_SIDE, "Resize the image in tiles.")
     for letter, suffix in (("H", "y"), ("W", "x")):
         faults = list(_parameter_faults(call, suffix))
         yield from faults
         if not faults:
             yield from _output_size(call, letter, suffix)
+    for side in ("IH", "IW", "OH", "OW"):
+        if call.symbols.get(side, 0) > _LARGEST_SIDE:
+            yield from _within(call, side, 1, _LARGEST_SIDE, "Resize the image in tiles.")
 
 
 def _parameter_faults(call: Call, suffix: str) -> Findings:

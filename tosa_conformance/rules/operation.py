@@ -29,6 +29,7 @@ from .dimensions import check_dimensions
 from .levels import check_limits, check_shape_values
 from .pre_release import pre_release_form
 from .shape_operators import fold
+from .shared import block_scaled_tensors
 from .signatures import bind, signature_of
 from .tensors import check_tensors
 from .variables import declare_as_tensor
@@ -43,7 +44,7 @@ class Outcome(NamedTuple):
 def check_operation(form: Form, facts: Mapping[int, Fact | None], target: Target) -> Outcome:
     """`facts` are those of the operands that `operands_read` names, by position."""
     signature = signature_of(form, target.version)
-    old_form = pre_release_form(form)
+    old_form = pre_release_form(form, has_1_0_operands=signature is not None)
     if signature is None or old_form:
         # Its own fault is reported here, so a constant still counts as one for its users.
         fact = _result_fact(form, None)
@@ -98,6 +99,7 @@ def _check_call(call: Call) -> Findings:
     yield from check_limits(call)
     for check in checks_of(call.name):
         yield from check(call)
+    yield from block_scaled_tensors(call)  # last, when dynamic sizes have been worked out
 
 
 def _check_unbound(form: Form, old_form: Finding | None, target: Target) -> Findings:

@@ -18,7 +18,7 @@ def binary_overflow(call: Call) -> Findings:
     element = call.element("input1")
     if element not in ("i32", "i64") or call.element("input2") != element:
         return
-    shift = int(call.scalar("shift") or 0) if call.name == "mul" else 0
+    shift = (call.integer("shift") or 0) if call.name == "mul" else 0
     if call.name == "mul" and not (element == "i32" and 0 < shift <= 63):
         return  # an unshifted product wraps by definition
     if (pair := paired_constants(call)) is None:
@@ -44,7 +44,7 @@ def negation_overflow(call: Call) -> Findings:
     element = call.element("input1")
     if element in ("i32", "i64"):
         lowest, highest = _range(element)
-        if first_outside(call.values("input1"), lowest + 1, highest) is not None:
+        if first_outside(call.integers("input1"), lowest + 1, highest) is not None:
             message = (
                 f"input1 is a constant that holds {lowest}, whose negation does not fit {element}"
             )
@@ -58,22 +58,22 @@ def rescale_overflow(call: Call) -> Findings:
         fact and fact.constant and element in ("i8", "i16", "i32", "i48") and "scale32" in flags
     ):
         return
-    values, zero_point = call.values("input"), call.scalar("input_zp")
-    multipliers, shifts = call.values("multiplier"), call.values("shift")
+    values, zero_point = call.integers("input"), call.integer("input_zp")
+    multipliers, shifts = call.integers("multiplier"), call.integers("shift")
     if not values or not multipliers or not shifts or zero_point is None:
         return
 
     lowest, highest = _range(element)
     modulus = highest - lowest + 1 if flags.get("input_unsigned") else None
 
-    def centred(value: float) -> int:
-        return int(value % modulus - zero_point % modulus if modulus else value - zero_point)
+    def centred(value: int) -> int:
+        return value % modulus - zero_point % modulus if modulus else value - zero_point
 
     # Scaling is monotonic, so each channel's extremes decide.
     channels = max(len(multipliers), len(shifts))
     for channel in range(channels):
         column = [centred(value) for value in values[channel % len(values) :: channels]]
-        multiplier, shift = (int(each[channel % len(each)]) for each in (multipliers, shifts))
+        multiplier, shift = (each[channel % len(each)] for each in (multipliers, shifts))
         if multiplier < 0 or not 2 <= shift <= 62:
             return  # reported by their own rules
         half = 1 << (shift - 1)

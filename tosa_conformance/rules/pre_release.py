@@ -31,6 +31,14 @@ _OLD_ATTRIBUTES = {
     "transpose_conv2d": ("out_shape", "zero-point operands and acc_type"),
 }
 
+# Where the operands stayed as they were, this attribute shows the new form.
+_NEW_ATTRIBUTES = {
+    "clamp": "min_val",
+    "const": "values",
+    "const_shape": "values",
+    "custom": "operator_name",
+}
+
 # The old form's number of operands, and what 1.0 has instead.
 _ZERO_POINTS = "two zero-point operands more"
 _OLD_OPERAND_COUNTS = {
@@ -47,8 +55,9 @@ _OLD_OPERAND_COUNTS = {
 }
 
 
-def pre_release_form(form: Form) -> Finding | None:
-    difference = _difference(form.name.removeprefix("tosa."), form)
+def pre_release_form(form: Form, *, has_1_0_operands: bool) -> Finding | None:
+    """An old attribute left on an operation that has all that 1.0 asks for does no harm."""
+    difference = _difference(form.name.removeprefix("tosa."), form, has_1_0_operands)
     if difference is None:
         return None
     return Finding(
@@ -59,11 +68,12 @@ def pre_release_form(form: Form) -> Finding | None:
     )
 
 
-def _difference(name: str, form: Form) -> str | None:
+def _difference(name: str, form: Form, has_1_0_operands: bool) -> str | None:
     if name in _REPLACED:
         return f"1.0 has {_REPLACED[name]} in its place"
     attribute, replacement = _OLD_ATTRIBUTES.get(name, ("", ""))
-    if attribute in form.attributes:
+    is_updated = has_1_0_operands and _NEW_ATTRIBUTES.get(name, attribute) in form.attributes
+    if attribute in form.attributes and not is_updated:
         return f"it has the attribute {attribute}, where 1.0 has {replacement}"
     operands = form.operand_types
     count, replacement = _OLD_OPERAND_COUNTS.get(name, (-1, ""))

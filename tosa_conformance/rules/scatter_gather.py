@@ -14,7 +14,7 @@ _BEYOND_ANY_INDEX = 1 << 64
 
 @checks(*_ROW_GATHERS)
 def row_count(call: Call) -> Findings:
-    count = call.scalar("row_count")
+    count = call.integer("row_count")
     if count is not None and count < 1:
         message = f"row_count is {count}, but must be at least 1"
         yield Finding("row-count", message, "Gather at least one row for each index.")
@@ -47,7 +47,7 @@ def index_range(call: Call) -> Findings:
         yield Finding("index-range", message, f"Gather at most {rows} rows for each index.")
         return
     highest = _BEYOND_ANY_INDEX if rows is None else rows - taken
-    if (index := first_outside(call.values("indices"), 0, highest)) is not None:
+    if (index := first_outside(call.integers("indices"), 0, highest)) is not None:
         allowed = "0 or more" if rows is None else f"0 to {highest} (K = {rows})"
         yield Finding(
             "index-range",
@@ -64,7 +64,7 @@ def distinct_indices(call: Call) -> Findings:
         message = f"W = {width} indices cannot all differ among K = {rows} positions"
         yield Finding("duplicate-index", message, hint)
         return
-    indices = call.values("indices")
+    indices = call.integers("indices")
     if not indices or width is None or width == 1:
         return
     for start in range(0, len(indices), width):

@@ -78,7 +78,7 @@ def dimension_axis(call: Call) -> Findings:
 
 @checks("slice_shape")
 def sliced_shape(call: Call) -> Findings:
-    sizes, start, size = call.sizes("input"), call.scalar("start"), call.scalar("size")
+    sizes, start, size = call.sizes("input"), call.integer("start"), call.integer("size")
     hint = "Keep start and start + size inside input."
     if start is not None and start < 0:
         yield Finding("slice-bounds", f"start is {start}, but must not be negative", hint)
@@ -148,8 +148,8 @@ def _compute(call: Call) -> Shape | None:
         shape, axis = call.shape("input1") or (), call.attributes.get("axis", -1)
         return (shape[axis] if 0 <= axis < len(shape) else None,)
     if call.name == "slice_shape":
-        sizes, start, size = call.sizes("input"), call.scalar("start"), call.scalar("size")
-        if sizes and isinstance(start, int) and isinstance(size, int):
+        sizes, start, size = call.sizes("input"), call.integer("start"), call.integer("size")
+        if sizes and start is not None and size is not None:
             fits = start >= 0 and 0 < size <= len(sizes) - start
             return sizes[start : start + size] if fits else None
     return None

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Generator, Mapping, Sequence
 
-from ..graph import Dimension, Finding, Scalar, Shape
-from ..graph.types import shapes_agree
+from ..graph import Dimension, Finding, Shape
+from ..graph.types import block_size, shapes_agree
 from ..wording import listed, show
 from .call import Call, Findings
 
 
 def zero_point(call: Call, name: str, tensor: str) -> Findings:
-    element, value = call.element(tensor), None
-    if element not in (None, "i8"):
-        value = call.scalar(name)
-    if value is not None and value != 0:
+    element = call.element(tensor)
+    values = None if element in (None, "i8") else call.values(name)
+    if values and (value := values[0]) != 0:
         yield Finding(
             "zero-point",
             f"{name} is {value}, but must be 0 because {tensor} is {element}, not i8",
@@ -64,7 +63,7 @@ def broadcast(shapes: Mapping[str, Shape]) -> Generator[Finding, None, Shape | N
     return tuple(result)
 
 
-def first_outside(values: Sequence[Scalar] | None, lowest: int, highest: int) -> Scalar | None:
+def first_outside(values: Sequence[int] | None, lowest: int, highest: int) -> int | None:
     if not values or (lowest <= min(values) and max(values) <= highest):
         return None
     return next(value for value in values if not lowest <= value <= highest)
@@ -72,7 +71,7 @@ def first_outside(values: Sequence[Scalar] | None, lowest: int, highest: int) ->
 
 def shift_range(call: Call, rule: str, lowest: int, highest: int, why: str = "") -> Findings:
     name = "shift" if "shift" in call.types else "input2"
-    if (amount := first_outside(call.values(name), lowest, highest)) is not None:
+    if (amount := first_outside(call.integers(name), lowest, highest)) is not None:
         allowed = str(lowest) if lowest == highest else f"{lowest} to {highest}"
         message = f"{name} holds {amount}, but must be {allowed}{why}"
         yield Finding(rule, message, f"Keep {name} at {allowed}.")
@@ -82,6 +81,16 @@ def whole_blocks(what: str, size: Dimension, block: int | None) -> Findings:
     if size is not None and block and size % block:
         message = f"{what} is {size}, but must be a multiple of the block size {block}"
         yield Finding("block-size", message, f"Make {what} a multiple of {block}.")
+
+
+def block_scaled_tensors(call: Call) -> Findings:
+    """Each operator that takes block-scaled types asks this of their innermost dimension."""
+    for name, shape in call.shapes.items():
+        if block := block_size(call.types[name].element):
+            what = f"the innermost dimension of {name}"
+            if faults := list(whole_blocks(what, shape[-1] if shape else 1, block)):
+                yield from faults
+                return
 
 
 def real_blocks(call: Call) -> Findings:

@@ -17,6 +17,7 @@ class Signature(NamedTuple):
     operator: spec.Operator
     arguments: Mapping[str, spec.Argument]  # in order; a list's entries are "name[0]", "name[1]"
     reads: Mapping[str, int]  # the positions of the operands whose facts some rule looks at
+    whole_shapes: Mapping[str, Sequence[str]]  # the arguments under each name such as `shape`
     has_symbols: bool  # such as N, stride_y or block_size
     limited: Sequence[spec.Argument]  # those with a level limit other than that on rank
 
@@ -77,4 +78,8 @@ def _signature(name: str, version: str, operands: int, results: int) -> Signatur
     everything = (*operator.inputs, *operator.attributes, *operator.outputs)
     limited = [each for each in everything if any(limit != "MAX_RANK" for _, limit in each.limits)]
     has_symbols = any(each.letters or each.name == "block_size" for each in everything)
-    return Signature(operator, inputs | outputs, reads, has_symbols, limited)
+    whole_shapes: dict[str, list[str]] = {}
+    for key, argument in (inputs | outputs).items():
+        if argument.shape and not argument.letters and not argument.is_list:
+            whole_shapes.setdefault(argument.shape, []).append(key)
+    return Signature(operator, inputs | outputs, reads, whole_shapes, has_symbols, limited)

@@ -135,8 +135,11 @@ def shared_batch(call: Call) -> Findings:
 def batched_matrices(call: Call) -> Findings:
     """At 1.1 the tables' letters give way to the broadcast batches that hosts accept."""
     a, b = call.shape("A"), call.shape("B")
-    if call.target.version == "1.0" or a is None or b is None:
+    if call.target.version == "1.0":
         return
+    if a is None or b is None:  # an unranked side may bring any batch
+        unknown = (None,) * max(len(call.shape("output") or a or b or ()), 2)
+        a, b = a or unknown, b or unknown
     inner, width = b[-2:] if call.name == "matmul" else (b[-1], b[-2])
     if not sizes_agree(a[-1], inner):
         message = f"C is {a[-1]} in A but {inner} in B"

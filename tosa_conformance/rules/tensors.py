@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from ..graph import Finding, Type, numbers
 from ..graph.findings import DYNAMIC, UNRANKED
-from ..graph.types import block_size, is_unsigned
+from ..graph.types import is_unsigned
 from ..options import Target
 from ..spec.elements import ELEMENT_SINCE
 from . import advice
@@ -88,7 +88,6 @@ def _check_tensor(
             f" 2^{limits['MAX_LOG2_SIZE']} - 1 (MAX_LOG2_SIZE)",
             "Split the tensor" + ("." if size >> 63 else ", or target level none."),
         )
-    yield from _whole_blocks(name, type)
 
 
 def _foreign_element(name: str, element: str, operator: str, target: Target) -> Finding:
@@ -113,18 +112,3 @@ def _foreign_element(name: str, element: str, operator: str, target: Target) -> 
         hint = advice.replace_element(element, target)
     message = f"{name} has the element type {element}, which no TOSA profile or extension has"
     return Finding("element-type", message, hint, cause, traits)
-
-
-def _whole_blocks(name: str, type: Type) -> Findings:
-    """Each operator that takes block-scaled types asks this of the innermost dimension."""
-    block = block_size(type.element)
-    if block is None or type.shape is None:
-        return
-    innermost = type.shape[-1] if type.shape else 1
-    if innermost is not None and innermost % block:
-        found = f"an innermost dimension of {innermost}" if type.shape else "rank 0"
-        yield Finding(
-            "block-size",
-            f"{name} is block-scaled and has {found}, but must hold whole blocks of {block}",
-            f"Pad the innermost dimension to a multiple of {block} before it is block-scaled.",
-        )

@@ -59,7 +59,7 @@ def rescale_flags(call: Call) -> Findings:
 def rescale_zero_points(call: Call) -> Findings:
     for side in ("input", "output"):
         name, element = f"{side}_zp", call.element(side)
-        value = None if element in (None, "i8") else call.scalar(name)
+        value = None if element in (None, "i8") else call.integer(name)
         if not value:
             continue
         allowed, what = [0], element
@@ -85,7 +85,7 @@ def rescale_factors(call: Call) -> Findings:
             f" {why}",
             f"Give multiplier and shift the shape [{channels}].",
         )
-    if (negative := first_outside(call.values("multiplier"), 0, 1 << 63)) is not None:
+    if (negative := first_outside(call.integers("multiplier"), 0, 1 << 63)) is not None:
         message = f"multiplier holds {negative}, but must not be negative"
         yield Finding("rescale-multiplier", message, "Scale by the magnitude, and negate apart.")
     yield from shift_range(call, "rescale-shift", 2, 62)
