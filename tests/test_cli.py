@@ -172,6 +172,19 @@ def test_processes_keep_the_order_and_go_past_bad_files():
     assert parallel.stdout.endswith(b"30 files: 10 pass, 10 fail, 10 unreadable\n")
 
 
+def test_linked_directories_are_searched_once(run):
+    many_files(2)
+    Path("top").mkdir()
+    Path("top/link").symlink_to("../many")
+    Path("many/back").symlink_to("../top")
+    assert run("check top")[1].endswith("2 files: 1 pass, 1 fail, 0 unreadable\n")
+
+
+def test_long_tables_of_the_draft_are_listed_on_request(run):
+    assert "block_scaled" not in run("explain conv2d")[1]
+    assert "block_scaled" in run("explain conv2d --all")[1]
+
+
 def test_a_terminal_gets_colour_and_progress_unless_told_not_to():
     many_files(18)
     assert "\x1b[1;31merror: " in in_terminal("check failing.mlir")

@@ -90,6 +90,17 @@ def test_a_cast_in_two_steps(source, result):
     assert broken_rules(op("cast", [f"2x{between}"], f"2x{result}")) == []
 
 
+def test_the_nearest_type_is_of_the_same_kind_or_a_quantized_one():
+    assert "this target has: output f32;" in hint_for(
+        op("const", [], "bf16", "values = dense<1.0> : tensor<bf16>")
+    )
+    on_integers = hint_for(
+        op("const", [], "f32", "values = dense<1.0> : tensor<f32>"),
+        replace(BARE, profiles="pro_int"),
+    )
+    assert "quantize to types that this target has: output i8;" in on_integers
+
+
 def test_a_cast_to_bool_through_a_comparison():
     assert "tosa.equal, then tosa.logical_not" in hint_for(op("cast", ["2xf32"], "2xi1"))
     assert broken_rules(op("equal", ["2xf32", "1xf32=0.0"], "2xi1"), BARE) == []

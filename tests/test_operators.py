@@ -97,6 +97,7 @@ RELEASED = [
     (op("rfft2d", ["1x4x8xf32"], ["1x4x5xf32", "1x4x4xf32"]), ["dimension-mismatch"]),
     (op("argmax", ["2x3xf32"], "3xi32", axis(1)), ["output-shape"]),
     (op("argmax", ["2x3xf32"], "2xi32", axis(-1)), ["axis"]),
+    (op("argmax", ["2x3xf32"], "2xi32", "axis = 1 : i64"), ["attribute"]),
     (op("argmin", ["2x3xf32"], "2xi32", axis(1)), ["version-required"]),
     (op("reduce_sum", ["2x3xf32"], "3x1xf32", axis(1)), ["output-shape"]),
     (op("reduce_sum", ["1x1x1x1x1x1x2xf32"], "1x1x1x1x1x1x1xf32", axis(6)), ["level-rank"]),
@@ -327,7 +328,8 @@ def test_the_hosts_name_mxfp_stands_for_the_split_extensions():
         ("!tosa.shape<1>", "function-signature"),
     ],
 )
-def test_signatures_are_checked_only_on_request(argument, rule):
-    graph = f"func.func @main(%unused: {argument}) {{ return }}"
+@pytest.mark.parametrize("dialect", ["func", "util"])
+def test_signatures_are_checked_only_on_request(dialect, argument, rule):
+    graph = f"{dialect}.func @main(%unused: {argument}) {{ {dialect}.return }}"
     assert broken_rules(graph, NO_LEVEL) == []
     assert broken_rules(graph, replace(NO_LEVEL, validate_function_signature=True)) == [rule]

@@ -115,6 +115,7 @@ def test_pre_1_0_operations_are_called_that(operation):
         (op("abs", ["3xi32=[1, 2]"], "3xi32"), 2, 35, "2 values do not fill"),
         (op("abs", ["1xi8=256"], "1xi8"), 2, 35, "256 does not fit i8"),
         ("%0 = other.op\n%1 = tosa abs %0", 2, 1, "expected an operation"),
+        ("other.op : i1,\n%1 = tosa.abs %0", 2, 6, "cannot tell"),
         ("other.op (1, tosa.abs %0)", 1, 14, "cannot tell"),
     ],
 )
@@ -122,6 +123,35 @@ def test_unreadable_text_has_a_place_and_a_cause(text, line, column, words):
     with pytest.raises(TosaInputError, match=words) as raised:
         validate(text)
     assert (raised.value.line, raised.value.column) == (line, column)
+
+
+@pytest.mark.parametrize(
+    "foreign",
+    [
+        'pdl.pattern : benefit(1) { %op = operation "tosa.exp"(%a : !pdl.value) -> (%t : !pdl.type) rewrite %op { erase %op } }',
+        "affine.for %i = affine_map<(d0) -> (d0 + 1)>(%n) to 10 { }",
+        '%r = "make"() : () -> i32 "use"(%r) : (i32) -> ()',
+        '%r = emitc.call_opaque "sinf"(%x) : (f32) -> f32',
+        "flow.dispatch @a::@b[%c](%x) : (tensor<?xf32>{%n}) -> %x{%n}",
+        "stablehlo.while(%a = %x) : tensor<2xf32> cond { other.use %a } do { other.use %a }",
+        "util.func private @tied(%a: tensor<2xf32>) -> (%a, %a as tensor<1x2xf32>)",
+    ],
+)
+def test_other_dialects_hide_no_operation(foreign):
+    fault = '"tosa.abs"(%x) : (tensor<2xf64>) -> tensor<2xf64>'
+    for following in (fault, f"%y = {fault}"):
+        report = validate(
+            f"util.func @f(%x: tensor<2xf64>) {{ {foreign.replace('%x', '%z')} {following} util.return }}"
+        )
+        assert [(error.op_name, error.rule) for error in report.errors] == [
+            ("tosa.abs", "element-type")
+        ]
+
+
+def test_a_chunk_without_tosa_is_an_error_only_if_all_are():
+    other = "func.func @f(%x: f32) { %y = math.absf %x : f32 return }\n"
+    assert broken_rules(f"{other}// -----\n{ABS}") == []
+    assert broken_rules(f"{other}// -----\n{other}") == ["no-tosa-operations"]
 
 
 def test_a_value_cannot_feed_itself():

@@ -20,6 +20,7 @@ from .validation import validate
 _EXAMPLES_FILE = Path(__file__).with_name("rule_examples.mlir")
 _HEADER = re.compile(r"^// rule (\S+) ?(.*)\n", re.MULTILINE)
 _CHOICE = re.compile(r"\$\(([^|]*)\|(.*?)\)\$")
+_MOST_DRAFT_ROWS = 60
 
 SEVERITIES = {
     "always": "error",
@@ -61,13 +62,13 @@ def list_rules() -> str:
     return "\n".join(f"{id:{width}}  {RULES[id].summary}" for id in sorted(RULES))
 
 
-def explain(name: str) -> str:
+def explain(name: str, *, all_rows: bool = False) -> str:
     """Raises ValueError if the name is neither a rule's nor an operator's."""
     name = name.strip().lower()
     if (rule := name.replace("_", "-")) in RULES:
         return _explain_rule(rule)
     if (operator := name.removeprefix("tosa.").replace("-", "_")) in spec.operator_names():
-        return _explain_operator(spec.operator(operator))
+        return _explain_operator(spec.operator(operator), all_rows)
     raise unknown_name("rule or operator", name, [*RULES, *sorted(spec.operator_names())])
 
 
@@ -86,7 +87,7 @@ def _explain_rule(rule: str) -> str:
     )
 
 
-def _explain_operator(operator: spec.Operator) -> str:
+def _explain_operator(operator: spec.Operator, all_rows: bool) -> str:
     lines = [f"tosa.{operator.name}, since TOSA {_version(operator.since)}", "", "Arguments:"]
     for argument in (*operator.inputs, *operator.attributes, *operator.outputs):
         lines.append(f"  {argument.category:9}  {argument.name}{_traits(argument)}")
@@ -96,13 +97,18 @@ def _explain_operator(operator: spec.Operator) -> str:
     shown = [v for v in operator.variables if v not in hidden and (v != "acc_t" or has_accumulator)]
     rows_by_need: dict[str, dict[str, None]] = {}
     newest = spec.operator_at(operator.name, spec.NEWEST_VERSION)
-    for row in sorted(newest.rows, key=lambda row: (row.since, len(row.needs[0]))):
+    drafted = [row for row in newest.rows if row.since != "1.0"]
+    is_abridged = not all_rows and len(drafted) > _MOST_DRAFT_ROWS and operator.since == "1.0"
+    listed_rows = [row for row in newest.rows if row.since == "1.0" or not is_abridged]
+    for row in sorted(listed_rows, key=lambda row: (row.since, len(row.needs[0]))):
         needs = " or ".join(" + ".join(sorted(names)) for names in row.needs)
         types = describe(operator, {name: row.types[name] for name in shown}) or "any types"
         heading = f"With {needs}, since {_version(row.since)}:"
         rows_by_need.setdefault(heading, {})[types + (f" ({row.mode})" if row.mode else "")] = None
     for heading, rows in rows_by_need.items():
         lines += ["", heading, *(f"  {row}" for row in rows)]
+    if is_abridged:
+        lines += ["", f"1.1.draft has {len(drafted)} more rows, which --all lists."]
     return "\n".join(lines)
 
 

@@ -36,6 +36,7 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     infer.add_argument("file", metavar="FILE", help="a graph, or - for standard input")
     explain = commands.add_parser("explain", help="describe a rule or an operator")
     explain.add_argument("name", nargs="?", metavar="RULE|OP", help="leave out to list the rules")
+    explain.add_argument("--all", action="store_true", help="list a long table's draft rows too")
 
     parsed, rest = parser.parse_known_args(_with_pass_values(arguments))
     # argparse stops collecting files at the first flag.

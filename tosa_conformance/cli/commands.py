@@ -80,7 +80,10 @@ def infer(arguments: Namespace) -> int:
 def explain(arguments: Namespace) -> int:
     from .. import explanations
 
-    print(explanations.explain(arguments.name) if arguments.name else explanations.list_rules())
+    if arguments.name:
+        print(explanations.explain(arguments.name, all_rows=arguments.all))
+    else:
+        print(explanations.list_rules())
     return CONFORMS
 
 

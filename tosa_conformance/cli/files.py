@@ -64,7 +64,12 @@ def _search(directory: str) -> list[Input]:
     def unreadable(error: OSError) -> None:
         found.append(TosaInputError(f"cannot be listed: {error.strerror}", error.filename))
 
-    for folder, subfolders, names in os.walk(directory, onerror=unreadable):
+    visited = set()  # links are followed, and may lead in a circle
+    for folder, subfolders, names in os.walk(directory, onerror=unreadable, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            subfolders.clear()
+            continue
+        visited.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         graphs = (name for name in sorted(names) if name.lower().endswith(GRAPH_SUFFIXES))
         found += [os.path.join(folder, name) for name in graphs if not name.startswith(".")]

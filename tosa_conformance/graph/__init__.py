@@ -4,6 +4,7 @@ from .constants import Constant, Scalar
 from .findings import Finding
 from .locations import Frame, Location
 from .operations import (
+    FUNCTIONS,
     Attribute,
     Block,
     Defect,
@@ -22,6 +23,7 @@ from .operations import (
 from .types import UNKNOWN, Dimension, Shape, Type, other_type, shape_type, tensor_type
 
 __all__ = [
+    "FUNCTIONS",
     "UNKNOWN",
     "Attribute",
     "Block",

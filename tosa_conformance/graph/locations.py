@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ..printable import printable
 
 _LIBRARY_PATH = re.compile(r"(^|[/\\])((site|dist)-packages|torch|torch_mlir)[/\\]|^<eval_with_key")
+_TORCH_PATH = re.compile(r"(^|[/\\])torch[/\\]|^<")
 
 
 class Frame(NamedTuple):
@@ -49,6 +50,12 @@ class Location:
         """The innermost frame outside installed libraries, or else the outermost frame."""
         outermost = self.frames[-1] if self.frames else None
         return next((frame for frame in self.frames if not frame.in_library), outermost)
+
+    @property
+    def library_frame(self) -> Frame | None:
+        """The innermost frame in a library. A model library's says more than one inside torch."""
+        frames = [frame for frame in self.frames if frame.in_library and frame != self.user_frame]
+        return min(frames, key=lambda frame: bool(_TORCH_PATH.search(frame.file)), default=None)
 
     @property
     def place(self) -> str:

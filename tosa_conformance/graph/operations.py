@@ -13,6 +13,9 @@ from .constants import Constant, Scalar
 from .locations import Location
 from .types import Type
 
+# IREE has a function of its own.
+FUNCTIONS = ("func.func", "util.func")
+
 
 class Number(NamedTuple):
     """A number attribute, with its type if the input gives one."""

@@ -92,6 +92,8 @@ def find_name(kind: type[AnyName], text: object) -> AnyName | None:
 
 def parse_name(kind: type[AnyName], text: object) -> AnyName:
     member = find_name(kind, text)
+    if member is None and kind is Profile and str(text).lower() in ("bi", "mi", "mt"):
+        raise ValueError(f"{text!r} is a pre-1.0 profile; use 'pro_int' for bi, 'pro_fp' for mi")
     if member is None:
         raise unknown_name(_KINDS.get(kind, kind.__name__.lower()), str(text), map(str, kind))
     return member

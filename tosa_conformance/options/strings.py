@@ -74,6 +74,8 @@ def _preset_name(text: str) -> str:
 
 def _parse_executorch(text: str) -> Settings:
     version, *words = text[len("TOSA-") :].split("+")
+    if version.startswith("0."):
+        raise ValueError(f"{text!r} is a pre-1.0 target; its BI and MI became TOSA-1.0+INT and +FP")
     profiles, extensions, level = [], [], Level.NONE
     for word in words:
         if profile := find_name(Profile, word):
@@ -100,7 +102,7 @@ def _refuse_executorch_word(word: str) -> Extension:
 
 def _parse_upstream(text: str) -> Settings:
     settings = dict(_ATTACHED) if "tosa-attach-target" in text else {}
-    options = re.sub(r"""["'{}]""", " ", _PASS_NAME.sub(" ", text))
+    options = re.sub(r"""["'{}()]|builtin\.module""", " ", _PASS_NAME.sub(" ", text))
     options = re.sub(r" ?([=,]) ?", r"\1", " ".join(options.split()))
     given: Settings = {}
     for option in options.split():

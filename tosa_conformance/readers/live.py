@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from ..errors import TosaInputError
 from ..graph import (
+    FUNCTIONS,
     Attribute,
     Block,
     Constant,
@@ -35,7 +36,7 @@ Parsed = TypeVar("Parsed")
 # Outside TOSA, these are all the attributes that a rule looks at.
 _FOREIGN_ATTRIBUTES = {
     "builtin.module": ("tosa.target_env",),
-    "func.func": ("sym_name", "function_type"),
+    **dict.fromkeys(FUNCTIONS, ("sym_name", "function_type")),
     "arith.constant": ("value",),
 }
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from ..graph import Graph, Location, Operation, Value, walk
+from ..graph import FUNCTIONS, Graph, Location, Operation, Value, walk
 from ..graph.findings import carries
 from .diagnostics import Origin, OriginKind
 
@@ -41,7 +41,12 @@ class Tracer:
 
         groups: dict[tuple[object, ...], list[_Entry]] = {}
         for entry in entries:
-            alike = (entry.kind, entry.description, entry.location.frames, entry.location.name)
+            alike = (
+                entry.kind,
+                entry.description,
+                entry.location.source,
+                entry.location.library_frame,
+            )
             groups.setdefault(alike, []).append(entry)
         origins = [Origin(*group[0], count=len(group)) for group in groups.values()]
         origins.sort(key=lambda each: (_ORDER[each.kind], -each.count, each.location.line or 0))
@@ -123,6 +128,6 @@ class Tracer:
 
 def _inputs(operation: Operation) -> list[Value]:
     """A function's signature is at fault because of its arguments."""
-    if operation.form.name == "func.func" and operation.regions and operation.regions[0]:
+    if operation.form.name in FUNCTIONS and operation.regions and operation.regions[0]:
         return operation.regions[0][0].arguments
     return operation.operands

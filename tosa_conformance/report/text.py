@@ -156,11 +156,8 @@ def _origin(origin: Origin) -> str:
     text = origin.description + (f" ({origin.count} times)" if origin.count > 1 else "")
     if lead := _lead(location):
         text += f" at {lead}"
-    # A model library's line says more than a line inside torch does.
-    library = [_PACKAGES_FOLDER.split(str(each))[-1] for each in location.frames if each.in_library]
-    library.sort(key=lambda path: path.startswith(("torch/", "<")))
-    if library and not (location.user_frame and location.user_frame.in_library):
-        text += f", in {library[0]}"
+    if location.library_frame:
+        text += f", in {_PACKAGES_FOLDER.split(str(location.library_frame))[-1]}"
     elif _source(location) not in ("", lead):
         text += f", {_source(location)}"
     return text

@@ -99,12 +99,28 @@ def other_types(
     if is_cast and (route := _cast_route(found["in_t"], found["out_t"], target)):
         return route
 
-    allowed.sort(key=lambda row: [row.types[name] != type for name, type in found.items()])
-    allowed.sort(key=lambda row: sum(row.types[name] != type for name, type in found.items()))
+    allowed.sort(key=lambda row: _distance(found, row))
     nearest = dict.fromkeys(describe(operator, {n: row.types[n] for n in found}) for row in allowed)
     if not found or not nearest:
         return None
-    return f"use types that this target has: {'; '.join(list(nearest)[:_ROWS_SHOWN])}"
+    has_floats = not all(map(numbers.integer_bits, found.values()))
+    verb = "quantize to" if has_floats and "pro_fp" not in target.features else "use"
+    return f"{verb} types that this target has: {'; '.join(list(nearest)[:_ROWS_SHOWN])}"
+
+
+def _distance(found: Mapping[str, str], row: spec.Row) -> tuple[int, int]:
+    """How many types must change to reach a row, and how drastic the changes are."""
+    changes = [(old, row.types[name]) for name, old in found.items() if row.types[name] != old]
+    return len(changes), sum(_change_cost(old, new) for old, new in changes)
+
+
+def _change_cost(old: str, new: str) -> int:
+    """Widening is safest, then narrowing. Floats become integers best as i8."""
+    is_float, becomes_float = (numbers.integer_bits(each) is None for each in (old, new))
+    if is_float != becomes_float or new == "i1":
+        return 20 if new in ("i8", "f32") else 30 + 10 * (new in ("i1", "i4"))
+    growth = numbers.byte_width(new) - numbers.byte_width(old)
+    return growth if growth > 0 else 10 - growth
 
 
 def narrowing_helps(operator: spec.Operator, found: Mapping[str, str], target: Target) -> bool:
@@ -131,8 +147,9 @@ def describe(operator: spec.Operator, types: Mapping[str, str]) -> str:
 
 
 def _narrowing_pass(element: str) -> str:
-    """The pass leaves casts that change nothing, which no row allows, so they are cleaned up."""
-    return f"func.func({_NARROWING[element]}{_NARROWING_OPTIONS},canonicalize)"
+    """The pass fails on arith.constant, and leaves casts that change nothing and are in no row."""
+    narrowing = _NARROWING[element] + _NARROWING_OPTIONS
+    return f"func.func(tosa-arith-const-to-tosa-const,{narrowing},canonicalize)"
 
 
 def _cast_route(source: str, result: str, target: Target) -> str | None:

@@ -12,7 +12,7 @@ from .call import Call, Findings
 
 _TYPE_KINDS = ("acc_type_t", "var_t")  # enums in the specification, types in MLIR
 _DESCRIPTIONS = {
-    "i32_t": "an integer",
+    "i32_t": "an i32",
     "bool_t": "true or false",
     "String": "a string",
     "in_out_t": "a number",
@@ -51,8 +51,9 @@ def _decode(argument: spec.Argument, written: Attribute) -> Any:
     if kind == "bool_t":
         return written if isinstance(written, bool) else None
     if kind == "i32_t":
-        is_integer = isinstance(written, Number) and isinstance(written.value, int)
-        return written.value if isinstance(written, Number) and is_integer else None
+        is_i32 = isinstance(written, Number) and written.type in (None, "i32")
+        value = written.value if isinstance(written, Number) and is_i32 else None
+        return value if isinstance(value, int) else None
     if kind == "in_out_t":
         if isinstance(written, bool):
             return Number(int(written), "i1")
@@ -113,7 +114,7 @@ def _show(written: Attribute) -> str:
     if isinstance(written, Opaque):
         return written.text
     if isinstance(written, Number):
-        return str(written.value)
+        return f"{written.value} : {written.type}" if written.type else str(written.value)
     if isinstance(written, Constant):
         return f"a constant {written.type}"
     return repr(written)[:60]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-from ..graph import Constant, Finding, Form, Graph, Operation, TargetEnv, Value, children
+from ..graph import FUNCTIONS, Constant, Finding, Form, Graph, Operation, TargetEnv, Value, children
 from ..graph.nesting import Nested, run_nested
 from ..options import Target, TosaValidationOptions
 from . import control_flow, modules
@@ -35,7 +35,11 @@ class Verdict:
 def check(graph: Graph, options: TosaValidationOptions) -> Verdict:
     verdict = Verdict()
     for root in graph.roots:
-        _Walk(options, verdict).check_root(root, graph.surroundings)
+        walk = _Walk(options, verdict)
+        walk.check_root(root, graph.surroundings)
+    if not any(name.startswith("tosa.") for name in verdict.op_counts):
+        verdict.findings = modules.without_tosa(graph.roots[0], verdict.findings)
+        verdict.options = verdict.options or walk.modules[-1].resolved
     return verdict
 
 
@@ -81,18 +85,11 @@ class _Walk:
         self.captures: dict[Operation, set[Value]] = {}
 
     def check_root(self, root: Operation, surroundings: Sequence[Operation]) -> None:
-        findings, start = self.verdict.findings, len(self.verdict.findings)
         module = self._consult(surroundings)
         run_nested(self._operations([root], None, module, depth=0))
-
-        counts: Counter[str] = Counter()
         for each in self.modules:
             for form, plan in each.plans.items():
-                counts[form.name] += plan.count
-        self.verdict.op_counts += counts
-        if not any(name.startswith("tosa.") for name in counts):
-            findings[start:] = modules.without_tosa(root, findings[start:])
-            self.verdict.options = self.verdict.options or self.modules[-1].resolved
+                self.verdict.op_counts[form.name] += plan.count
 
     def _consult(self, surroundings: Sequence[Operation]) -> _Module:
         """Take in what lies around a root that is part of a module, and report none of it."""
@@ -150,7 +147,7 @@ class _Walk:
         name = operation.form.name
         if name == "builtin.module":
             module = self._enter(operation, module)
-        elif name == "func.func":
+        elif name in FUNCTIONS:
             self._report(operation, list(control_flow.check_returns(operation)))
             if self.options.validate_function_signature:
                 self._report(

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ..graph import Finding, Form, Operation, TargetEnv
+from ..graph import FUNCTIONS, Finding, Form, Operation, TargetEnv
 from ..options import TosaValidationOptions
 from ..wording import listed
 
 Located = list[tuple[Operation, Finding]]
 
-_STRUCTURE = ("builtin.module", "func.func", "func.call", "func.return")
+_STRUCTURE = ("builtin.module", *FUNCTIONS, "func.call", "func.return", "util.call", "util.return")
 _DEFECT_HINTS = {
     "undefined-value": "Define each value once, ahead of the operations that use it.",
     "value-type": "Write the same type at the definition and at each use.",
@@ -38,7 +38,7 @@ def foreign_findings(form: Form) -> tuple[Finding, ...]:
         return ()
     hint = "A TOSA backend may refuse it: lower it to TOSA, or keep it outside the graph."
     if form.name == "arith.constant":
-        hint = "Run tosa-arith-const-to-tosa-const to make it a tosa.const."
+        hint = "Run func.func(tosa-arith-const-to-tosa-const) to make it a tosa.const."
     message = "this belongs to another dialect, so it is not checked"
     return (Finding("foreign-operation", message, hint, "operations of other dialects"),)
 
@@ -48,7 +48,7 @@ def defect_findings(operation: Operation) -> list[Finding]:
 
 
 def without_tosa(root: Operation, findings: Located) -> Located:
-    """In a root with no TOSA, one error takes the place of the warnings about other dialects."""
+    """In an input with no TOSA, one error takes the place of the warnings about other dialects."""
     foreign = [operation for operation, finding in findings if finding.rule == "foreign-operation"]
     others = [each for each in findings if each[1].rule != "foreign-operation"]
     if foreign:

@@ -17,15 +17,17 @@ if TYPE_CHECKING:
     from .operations import OperationParser
 
 _TOKEN = re.compile(rf"%{SUFFIX}(?:#[0-9]+)?|[#!@^]{SUFFIX}|{STRING}|{WORD}|[0-9][\w.]*|->|[^\"]")
-_OPERATION_NAME = re.compile(r'"?[A-Za-z_][\w$]*\.|(?:module|return|call|call_indirect)$')
+_OPERATION_NAME = re.compile(r"[A-Za-z_][\w$]*\.|(?:module|return|call|call_indirect)$")
 _TERMINATOR = re.compile(r"\b(?:yield|return|terminator)$")
+_MOST_SHARED_ARGUMENTS = 64  # more would make many regions cost the square of their number
+_LOOP_BOUNDS = ("max", "min", "affine_map")  # words that follow `%i =` in a loop
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
 def operation(parser: OperationParser, name: str, result_count: int) -> Nested[Operation]:
     scanner = parser.scanner
     operands: list[Value] = []
-    new_names: dict[str, None] = {}  # presumably the arguments of its next region
+    new_names: dict[str, None] = {}  # presumably the arguments of its regions
     regions: list[Region] = []
     awaited: list[str] = []
     previous = ""
@@ -34,14 +36,15 @@ def operation(parser: OperationParser, name: str, result_count: int) -> Nested[O
             parser.foreign_depth += 1
             regions.append((yield parser.region([(new, UNKNOWN) for new in new_names])))
             parser.foreign_depth -= 1
-            new_names.clear()
+            if len(new_names) > _MOST_SHARED_ARGUMENTS:
+                new_names.clear()
             previous = "}"
             continue
         if scanner.sees("<"):
             scanner.bracketed()
             previous = ">"
             continue
-        if awaited and scanner.sees(("tosa.", '"tosa.')) and _starts_operation(scanner):
+        if scanner.sees(("tosa.", '"tosa.')) and _starts_operation(scanner):
             raise scanner.error(f"cannot tell what this TOSA operation is to the {name} around it")
 
         start = scanner.position
@@ -76,6 +79,8 @@ def _ends_here(scanner: Scanner, previous: str, *, at_top: bool) -> bool:
         return True
     if previous in (",", "=", ":", "->"):
         return False
+    if not previous and scanner.sees('"') and "." not in _peek(scanner, 1)[0]:
+        return False  # the name of a callee
     if scanner.sees("loc") and _peek(scanner, 2) == ["loc", "("]:
         return True
     if at_top and scanner.sees(("#", "!")):
@@ -104,13 +109,23 @@ def _starts_operation(scanner: Scanner) -> bool:
     if scanner.sees("%"):
         return _starts_results(scanner)
     first, second = _peek(scanner, 2)
+    if first.startswith('"'):
+        return second == "(" and _has_plain_operands(scanner)
     if not _OPERATION_NAME.match(first):
         return False
-    if first.startswith('"'):
-        return second == "("
     if second == "}":  # else the last name in a dictionary
         return _TERMINATOR.search(first) is not None
     return second not in ("=", ",")
+
+
+def _has_plain_operands(scanner: Scanner) -> bool:
+    """Whether `"name"(%a, %b)` comes next, and not a pattern's `"name"(%a : type)`."""
+    ahead = scanner.fork()
+    ahead.take(_TOKEN)
+    ahead.expect("(")
+    while ahead.sees(("%", ",")):
+        ahead.take(_TOKEN)
+    return not ahead.sees(":")
 
 
 def _starts_results(scanner: Scanner) -> bool:
@@ -121,7 +136,7 @@ def _starts_results(scanner: Scanner) -> bool:
             return False
         if ahead.accept("="):
             name = _next_token(ahead)
-            return re.match(r'["A-Za-z_]', name) is not None and name not in ("max", "min")
+            return re.match(r'["A-Za-z_]', name) is not None and name not in _LOOP_BOUNDS
         if not ahead.accept(","):
             break
     return False

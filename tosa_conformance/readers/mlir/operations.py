@@ -53,10 +53,11 @@ class OperationParser:
         result_names = self._result_names()
         written = scanner.require(_NAME, "an operation")[0]
         name = syntax.FULL_NAMES.get(written) or unquote(written)
-        if "." not in name and not self.foreign_depth:
+        is_generic = written.startswith('"')
+        if "." not in name and not is_generic and not self.foreign_depth:
             raise scanner.error(f"expected an operation, found {name[:40]!r}", start)
 
-        parse = syntax.parser_for(name, generic=written.startswith('"'))
+        parse = syntax.parser_for(name, generic=is_generic)
         if parse is None:
             operation = yield from foreign.operation(self, name, len(result_names))
         else:

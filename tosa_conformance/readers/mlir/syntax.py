@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
-from ...graph import Attribute, Constant, FunctionType, Region, Type
+from ...graph import FUNCTIONS, Attribute, Constant, FunctionType, Region, Type
 from ...graph.nesting import Nested
 
 if TYPE_CHECKING:
@@ -22,11 +22,12 @@ FULL_NAMES = {
     "constant": "func.constant",
     "unrealized_conversion_cast": "builtin.unrealized_conversion_cast",
 }
-_ISOLATED = ("builtin.module", "func.func")
+_ISOLATED = ("builtin.module", *FUNCTIONS)
 
 _VISIBILITY = re.compile(r'"?(private|public|nested)\b"?')
 _ATTRIBUTES = re.compile(r"attributes\b")
 _ELSE = re.compile(r"else\b")
+_AS = re.compile(r"as\b")
 _DO = re.compile(r"do\b")
 
 
@@ -105,11 +106,12 @@ def function(parser: OperationParser, name: str, parts: Parts) -> Nested[None]:
     scanner = parser.scanner
     visibility = scanner.take(_VISIBILITY)
     parts.attributes["sym_name"] = parser.attributes.symbol()
-    arguments = _parameters(parser)
+    arguments = _parameters(parser, {})
+    named = dict(arguments)
     results: tuple[Type, ...] = ()
     if scanner.accept("->"):
-        grouped = scanner.sees("(")
-        results = tuple(t for _, t in _parameters(parser)) if grouped else (parser.types.type(),)
+        listed = _parameters(parser, named) if scanner.sees("(") else [_parameter(parser, named)]
+        results = tuple(type for _, type in listed)
     parts.attributes["function_type"] = FunctionType(tuple(t for _, t in arguments), results)
     _keyword_dictionary(parser, parts)
     has_body = scanner.sees("{") and not scanner.sees("{-#")
@@ -179,7 +181,7 @@ def variable_access(parser: OperationParser, name: str, parts: Parts) -> None:
 
 _SYNTAXES: dict[str, Syntax] = {
     "builtin.module": module,
-    "func.func": function,
+    **dict.fromkeys(FUNCTIONS, function),
     "func.return": terminator,
     "arith.constant": arith_constant,
     "tosa.yield": terminator,
@@ -229,17 +231,23 @@ def _keyword_dictionary(parser: OperationParser, parts: Parts) -> None:
         parser.attributes.dictionary(parts.attributes)
 
 
-def _parameters(parser: OperationParser) -> list[tuple[str, Type]]:
-    """`(%a: type {attributes} loc(...), ...)`; declarations and results have no names."""
+def _parameter(parser: OperationParser, arguments: Mapping[str, Type]) -> tuple[str, Type]:
+    """`%a: type` or `type`. A result of util.func may be `%a` or `%a as type` instead."""
+    name = parser.operand() if parser.scanner.sees("%") else ""
+    if name in arguments and name:
+        return name, parser.types.type() if parser.scanner.take(_AS) else arguments[name]
+    if name:
+        parser.scanner.expect(":")
+    return name, parser.types.type()
+
+
+def _parameters(parser: OperationParser, arguments: Mapping[str, Type]) -> list[tuple[str, Type]]:
+    """`(parameter {attributes} loc(...), ...)`"""
     scanner = parser.scanner
     parameters = []
     scanner.expect("(")
     while not scanner.accept(")"):
-        name = ""
-        if scanner.sees("%"):
-            name = parser.operand()
-            scanner.expect(":")
-        parameters.append((name, parser.types.type()))
+        parameters.append(_parameter(parser, arguments))
         if scanner.sees("{"):
             scanner.bracketed()
         parser.location()
