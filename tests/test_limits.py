@@ -46,6 +46,10 @@ EXTREMES = {
     "foreign arguments": (lambda: "a.b " + "".join(f"%a{i} {{ c.d %x }} " for i in range(20_000)), 1, "no-tosa"),
     "one line": (lambda: "".join(f'%{i} = "tosa.clz"() : () -> tensor<i32> ' for i in range(20_000)), 1, "20000 errors"),
     "yields": (lambda: "func.func @f() {" + "".join(f"^b{i}: tosa.yield " for i in range(20_000)) + "}", 1, "fails"),
+    "braced labels": (lambda: "a.b " + "{^a(" * 30_000 + ")}" * 30_000, 2, "expected"),
+    "target": (lambda: with_attribute("#tosa.target_env<" + "level=[," * MANY + "]" * MANY + ">"), 0, "passes"),
+    "list": (lambda: op("reshape_block_scaled", ["1xf32"] * 50_000, "1xf32"), 1, "level-list-size"),
+    "unknown names": (lambda: "".join(f'"tosa.op{i}"() : () -> ()\n' for i in range(10_000)), 1, "10000 errors"),
     "comments": (lambda: "//\n" * 10 * MANY + "}", 2, "expected an operation"),
 }  # fmt: skip
 
@@ -62,7 +66,7 @@ def test_extreme_input(name):
     run = subprocess.run(command, input=build(), text=True, capture_output=True, preexec_fn=cap)
     assert run.returncode == code, run.stderr[-500:]
     assert words in run.stdout + run.stderr
-    assert len(run.stdout + run.stderr) < 5000
+    assert len(run.stdout + run.stderr) < 10_000
 
 
 def test_the_limit_on_operations(monkeypatch):

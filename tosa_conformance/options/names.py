@@ -116,10 +116,10 @@ def split(texts: str | Iterable[str]) -> list[str]:
     return [entry.strip() for entry in joined.split(",") if entry.strip()]
 
 
-def nearest(text: str, known: Iterable[str]) -> str:
+def nearest(text: str, known: Iterable[str], likeness: float = 0) -> str | None:
     from difflib import get_close_matches  # slow to import, and needed only after a mistake
 
-    return get_close_matches(text.lower()[:100], list(known), n=1, cutoff=0)[0]
+    return next(iter(get_close_matches(text.lower()[:100], list(known), 1, likeness)), None)
 
 
 def unknown_name(kind: str, text: str, known: Iterable[str]) -> ValueError:

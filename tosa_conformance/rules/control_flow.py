@@ -45,9 +45,8 @@ def check_regions(operation: Operation) -> Findings:
             yield from _same_types(f"{name} yields", yielded, "output_list is", form.result_types)
 
 
-def check_yield(operation: Operation, parent: Operation) -> Findings:
-    ends = (block.operations[-1:] for region in parent.regions for block in region)
-    if parent.form.name not in CONTROL_FLOW or [operation] not in ends:
+def check_yield(parent: Operation, *, ends_block: bool) -> Findings:
+    if parent.form.name not in CONTROL_FLOW or not ends_block:
         message = "tosa.yield may only end a region of tosa.cond_if or tosa.while_loop"
         yield Finding(_SIGNATURE, message, "End a function with return.")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from ..graph import FUNCTIONS, Constant, Finding, Form, Graph, Operation, TargetEnv, Value, children
@@ -137,9 +137,10 @@ class _Walk:
             if form.name in _KEEP_VALUES:
                 self._pass_values_on(operation)
             elif form.name in _VARIABLE_OPERATIONS:
-                self._report(operation, list(module.variables.check(operation)))
+                self._report(operation, module.variables.check(operation))
             elif form.name == "tosa.yield" and parent is not None:
-                self._report(operation, list(control_flow.check_yield(operation, parent)))
+                ends_block = operation is operations[-1]
+                self._report(operation, control_flow.check_yield(parent, ends_block=ends_block))
             if operation.regions:
                 yield self._regions(operation, module, depth)
 
@@ -148,14 +149,12 @@ class _Walk:
         if name == "builtin.module":
             module = self._enter(operation, module)
         elif name in FUNCTIONS:
-            self._report(operation, list(control_flow.check_returns(operation)))
+            self._report(operation, control_flow.check_returns(operation))
             if self.options.validate_function_signature:
-                self._report(
-                    operation, list(control_flow.check_signature(operation, module.target))
-                )
+                self._report(operation, control_flow.check_signature(operation, module.target))
         elif name in control_flow.CONTROL_FLOW:
             depth += 1
-            self._report(operation, list(control_flow.check_regions(operation)))
+            self._report(operation, control_flow.check_regions(operation))
             if depth > module.target.limits["MAX_NESTING"]:
                 what, fix = "the depth of this control flow", "Flatten it, as with tosa.select"
                 self._report(
@@ -218,5 +217,5 @@ class _Walk:
             ):
                 self.facts[result] = Fact(data, compile_time=False)
 
-    def _report(self, operation: Operation, findings: Sequence[Finding]) -> None:
+    def _report(self, operation: Operation, findings: Iterable[Finding]) -> None:
         self.verdict.findings += [(operation, finding) for finding in merged(findings)]

@@ -26,11 +26,11 @@ from .attributes import decode_attributes
 from .call import Call, Fact, Findings, checks_of
 from .data_types import check_availability, check_data_types
 from .dimensions import check_dimensions
-from .levels import check_limits, check_shape_values
+from .levels import check_limits, check_shape_values, over_limit
 from .pre_release import pre_release_form
 from .shape_operators import fold
 from .shared import block_scaled_tensors
-from .signatures import bind, signature_of
+from .signatures import MOST_ARGUMENTS, bind, signature_of
 from .tensors import check_tensors
 from .variables import declare_as_tensor
 
@@ -109,7 +109,9 @@ def _check_unbound(form: Form, old_form: Finding | None, target: Target) -> Find
     if old_form:
         yield old_form
     else:
-        yield from _wrong_counts(form, operator) if operator else _outside_specification(form)
+        yield from (
+            _wrong_counts(form, operator, target) if operator else _outside_specification(form)
+        )
     types = {f"operand {index}": type for index, type in enumerate(form.operand_types)}
     types |= {f"result {index}": type for index, type in enumerate(form.result_types)}
     yield from check_tensors(types, name, target)
@@ -125,16 +127,17 @@ def _outside_specification(form: Form) -> Findings:
             "Validate before TOSA is lowered, or use tosa.rescale.",
         )
     elif form.name != "tosa.yield":
-        closest = nearest(form.name.removeprefix("tosa."), sorted(spec.operator_names()))
+        closest = nearest(form.name.removeprefix("tosa."), spec.operator_names(), likeness=0.7)
         yield Finding(
             "unknown-operator",
             "this is no operator that we know, in TOSA 1.0 or in the 1.1 draft",
-            f"The nearest is tosa.{closest}. An operator of your own goes in tosa.custom; one from"
-            " a newer draft needs a newer tosa-conformance.",
+            (f"The nearest is tosa.{closest}. " if closest else "")
+            + "An operator of your own goes in tosa.custom; one from a newer draft needs a newer"
+            " tosa-conformance.",
         )
 
 
-def _wrong_counts(form: Form, operator: spec.Operator) -> Findings:
+def _wrong_counts(form: Form, operator: spec.Operator, target: Target) -> Findings:
     sides = [
         ("operand", len(form.operand_types), operator.inputs),
         ("result", len(form.result_types), operator.outputs),
@@ -147,6 +150,9 @@ def _wrong_counts(form: Form, operator: spec.Operator) -> Findings:
                 f"it has {counted(found, noun)}, but must have {len(arguments)} ({names})",
                 f"Give it exactly these {noun}s: {names}.",
             )
+        elif found > MOST_ARGUMENTS:
+            what, fix = f"the number of {noun}s", "Split the list over several steps"
+            yield over_limit("MAX_TENSOR_LIST_SIZE", what, found, target, fix)
 
 
 def _region_count(call: Call) -> Findings:

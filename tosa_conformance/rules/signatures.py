@@ -10,6 +10,8 @@ from .. import spec
 from ..graph import Form, numbers
 from ..graph.types import storage_element
 
+MOST_ARGUMENTS = 1024  # far beyond any level; such a list is refused without a closer look
+
 _also_read: dict[str, set[str]] = {}
 
 
@@ -29,9 +31,10 @@ def read_also(operator: str, names: Iterable[str]) -> None:
 def signature_of(form: Form, version: str) -> Signature | None:
     """None for an unknown operator, or a wrong number of operands or results."""
     name = form.name.removeprefix("tosa.")
-    if name not in spec.operator_names():
+    operands, results = len(form.operand_types), len(form.result_types)
+    if name not in spec.operator_names() or max(operands, results) > MOST_ARGUMENTS:
         return None
-    return _signature(name, version, len(form.operand_types), len(form.result_types))
+    return _signature(name, version, operands, results)
 
 
 def operands_read(form: Form) -> tuple[int, ...]:

@@ -31,6 +31,7 @@ from . import tensors
 from .tables import Buffer, DamagedError, Decoder, Record, Span, schema
 
 _GRAPH_ATTRIBUTES = ("then_graph", "else_graph", "cond_graph", "body_graph")
+_LONGEST_ORIGIN = 8192  # characters; this text is unchecked, and is searched with patterns
 _RENAMED = {"NEAREST": "NEAREST_NEIGHBOR"}
 # ExecuTorch stores Python's traceback, inside JSON.
 _TRACEBACK_LINE = re.compile(r'File \\?"([^"\n]{1,4096}?)\\?", line ([0-9]{1,10})')
@@ -186,7 +187,7 @@ class _BlockBuilder:
     def _operator(self, operator: Record) -> Nested[None]:
         name = "tosa." + operator["op"].lower().replace(" ", "_")
         inputs, outputs = operator["inputs"], operator["outputs"]
-        origin = operator["location"]["text"] if operator["location"] else ""
+        origin = operator["location"]["text"][:_LONGEST_ORIGIN] if operator["location"] else ""
         place = self.place._replace(tensor=outputs[0] if outputs else None, origin=origin)
         is_copy = name in ("tosa.identity", "tosa.variable_read", "tosa.variable_write")
         if name == "tosa.variable" and any(map(self._variable, [*inputs, *outputs])):

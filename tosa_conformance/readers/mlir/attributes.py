@@ -27,7 +27,7 @@ _SYMBOL = re.compile(rf"@({SUFFIX}|{STRING})")
 _KEYWORD = re.compile(r"(?!loc\b)[a-z_]\w*(?=\s*[(<]|\s*//)")
 _TYPE_START = re.compile(r"!|(?:tensor|memref|vector|tuple|complex)\b")
 _LIST_ENTRY = re.compile(r"(-?(?:0x[0-9A-Fa-f]{1,16}|[0-9]{1,20}))(?::i\d+)?")
-_TARGET_PART = re.compile(r"(\w+)=(\[[^\]]*\]|[^,]*)(?:,|$)")
+_TARGET_PART = re.compile(r"(\w+)=(\[[^\[\]]*\]|[^,]*)(?:,|$)")
 _ELEMENTS = ("dense", "dense_resource", "sparse", "opaque")
 
 

@@ -91,7 +91,7 @@ def _ends_here(scanner: Scanner, previous: str, *, at_top: bool) -> bool:
 def _opens_region(scanner: Scanner) -> bool:
     ahead = scanner.fork()
     ahead.expect("{")
-    return _starts_block(ahead) or _starts_operation(ahead)
+    return ahead.sees("^") or _starts_operation(ahead)
 
 
 def _starts_block(scanner: Scanner) -> bool:
