@@ -47,7 +47,7 @@ EXTREMES = {
     "one line": (lambda: "".join(f'%{i} = "tosa.clz"() : () -> tensor<i32> ' for i in range(20_000)), 1, "20000 errors"),
     "yields": (lambda: "func.func @f() {" + "".join(f"^b{i}: tosa.yield " for i in range(20_000)) + "}", 1, "fails"),
     "braced labels": (lambda: "a.b " + "{^a(" * 30_000 + ")}" * 30_000, 2, "expected"),
-    "target": (lambda: with_attribute("#tosa.target_env<" + "level=[," * MANY + "]" * MANY + ">"), 0, "passes"),
+    "target": (lambda: with_attribute("#tosa.target_env<" + "level=[," * MANY + "]" * MANY + ">"), 2, "in a target"),
     "list": (lambda: op("reshape_block_scaled", ["1xf32"] * 50_000, "1xf32"), 1, "level-list-size"),
     "unknown names": (lambda: "".join(f'"tosa.op{i}"() : () -> ()\n' for i in range(10_000)), 1, "10000 errors"),
     "comments": (lambda: "//\n" * 10 * MANY + "}", 2, "expected an operation"),

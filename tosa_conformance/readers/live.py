@@ -120,7 +120,7 @@ class _LiveReader:
                 value = self._value(operand)
             operands.append(value)
         host_results = list(host.results)
-        results = [self._value(result) for result in host_results]
+        results = list(map(self._value, host_results))
 
         operation = Operation(self._form(host, operands, results), operands, results, host)
         for operand in early:

@@ -25,10 +25,12 @@ def check_data_types(call: Call) -> Findings:
     bound = yield from _bind_variables(call)
     operator, target, mode = call.operator, call.target, call.attributes.get("mode")
     if not _is_allowed(operator.name, tuple(bound.items()), mode, target):
+        if target.version != spec.NEWEST_VERSION:
+            operator = spec.operator(call.name)  # a later version may have the row
         if rows := _matching(operator.rows, bound, mode):
             yield from check_availability(operator, rows, bound, mode, target)
         else:
-            yield from _unsupported(call, bound, mode)
+            yield from _unsupported(operator, bound, mode, target)
     yield from _newer_elements(call)
 
 
@@ -131,8 +133,9 @@ def _matching(rows: Sequence[spec.Row], bound: Bound, mode: str | None) -> Seque
     ]
 
 
-def _unsupported(call: Call, bound: Bound, mode: str | None) -> Findings:
-    operator, target = call.operator, call.target
+def _unsupported(
+    operator: spec.Operator, bound: Bound, mode: str | None, target: Target
+) -> Findings:
     tensors = {variable: type for variable, type in bound.items() if variable != "acc_t"}
     # Rows that only hosts have are no row of any version at 1.0, but 1.1.draft would take them.
     later = _matching(spec.operator_at(operator.name, spec.NEWEST_VERSION).rows, bound, mode)
@@ -157,7 +160,9 @@ def _unsupported(call: Call, bound: Bound, mode: str | None) -> Findings:
             "type-combination",
             f"no profile or extension supports {operator.name} with {described}",
             sentence(upgrade + hint),
-            cause=advice.I64_CAUSE if is_i64 else f"{call.form.name} does not support {described}",
+            cause=advice.I64_CAUSE
+            if is_i64
+            else f"tosa.{operator.name} does not support {described}",
             traits=frozenset({"i64"} if is_i64 else ()),
         )
 

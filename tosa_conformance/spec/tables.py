@@ -10,7 +10,7 @@ from typing import Any
 
 from . import errata
 from .elements import MLIR_SPELLING
-from .model import Argument, Extension, Needs, Operator, Row
+from .model import NEWEST_VERSION, Argument, Extension, Needs, Operator, Row
 
 TABLES_FILE = os.path.join(os.path.dirname(__file__), "tables.json")
 
@@ -28,7 +28,19 @@ def operator_names() -> frozenset[str]:
 
 @cache
 def operator(name: str) -> Operator:
-    """The operator of one of `operator_names`, as the newest version defines it."""
+    """The operator of one of `operator_names`, with the rows of every version."""
+    return _operator(name, NEWEST_VERSION)
+
+
+@cache
+def operator_at(name: str, version: str) -> Operator:
+    """With only the rows that a version has. At 1.1 those include what hosts have added."""
+    if version == NEWEST_VERSION:
+        return errata.with_host_additions(operator(name), operator)
+    return _operator(name, version)
+
+
+def _operator(name: str, version: str) -> Operator:
     entry = _TABLES["operators"][errata.BORROWED_OPERATORS.get(name, name)]
     variables = tuple(entry["variables"])
     arguments = [_argument(each) for each in entry["arguments"]]
@@ -45,16 +57,11 @@ def operator(name: str) -> Operator:
         outputs=of_category("output"),
         graphs=graphs,
         variables=variables,
-        rows=tuple(_row(text, variables) for text in entry["rows"]),
+        rows=tuple(
+            _row(text, variables) for text in entry["rows"] if text.split(";")[2] <= version
+        ),
     )
     return errata.correct(written)
-
-
-@cache
-def operator_at(name: str, version: str) -> Operator:
-    """The operator that a target is held to. At 1.1 it includes what hosts have added."""
-    written = operator(name)
-    return written if version == "1.0" else errata.with_host_additions(written, operator)
 
 
 @cache
