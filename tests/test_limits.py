@@ -78,6 +78,18 @@ def test_the_limit_on_operations(monkeypatch):
         validate(graph)
 
 
+def test_the_cycle_collector_is_left_as_it_was():
+    with pytest.raises(TosaInputError):
+        validate("not a graph")
+    assert gc.isenabled()
+    gc.disable()
+    try:
+        validate(nested(1))
+        assert not gc.isenabled()
+    finally:
+        gc.enable()
+
+
 def test_a_long_lived_process_does_not_grow():
     def blocks_after(sizes):
         for size in sizes:

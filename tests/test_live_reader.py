@@ -81,6 +81,20 @@ def test_resources_are_read_when_a_rule_needs_them(ir, divisor, rules):
     assert ([error.rule for error in report.errors], report.skipped_checks) == (rules, 0)
 
 
+def test_long_constants_that_print_alike_keep_their_own_values(ir):
+    def division(index, last):
+        return (
+            f'%d{index} = "tosa.const"() <{{values = dense<{[1] * 199 + [last]}> : tensor<200xi32>}}> : () -> tensor<200xi32>\n'
+            f'%y{index} = "tosa.intdiv"(%x, %d{index}) : (tensor<200xi32>, tensor<200xi32>) -> tensor<200xi32> loc("{index}":1:1)\n'
+        )
+
+    module = ir.Module.parse(
+        f"func.func @f(%x: tensor<200xi32>) {{ {division(0, 2)}{division(1, 0)}{division(2, 3)} return }}"
+    )
+    assert [error.location.source for error in validate(module, STRICT).errors] == ["1:1"]
+    assert broken_rules(body_of(module)[3]) == ["division-by-zero"]
+
+
 def test_a_part_of_a_module_sees_its_surroundings(ir):
     module = ir.Module.parse(
         """module attributes {tosa.target_env = #tosa.target_env<specification_version = "1.0", level = none, profiles = [pro_fp], extensions = [variable]>} {

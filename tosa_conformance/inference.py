@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from . import spec
+from .collector import collector_paused
 from .graph import Graph
 from .options import (
     Extension,
@@ -28,7 +29,8 @@ def minimal_target(module: Any) -> Options | None:
     They have the oldest version, then the lowest level, and no profile or extension to spare.
     The module's own `tosa.target_env` plays no part.
     """
-    return smallest_target(read(module))
+    with collector_paused():
+        return smallest_target(read(module))
 
 
 def smallest_target(graph: Graph) -> Options | None:

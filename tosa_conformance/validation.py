@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from .collector import collector_paused
 from .graph import Graph
 from .options import TosaValidationOptions
 from .readers import read
@@ -23,7 +24,8 @@ def validate(module: Any, options: TosaValidationOptions | None = None) -> Valid
             f"options is a {type(options).__name__}; pass TosaValidationOptions(...), or"
             " TosaValidationOptions.parse(text)"
         )
-    return validate_graph(read(module), options or TosaValidationOptions())
+    with collector_paused():
+        return validate_graph(read(module), options or TosaValidationOptions())
 
 
 def validate_graph(graph: Graph, options: TosaValidationOptions) -> ValidationReport:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import io
 import os
 import sys
@@ -21,8 +20,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    thresholds = gc.get_threshold()
-    gc.set_threshold(1_000_000)  # graphs have no cycles, and scanning them takes a third of a run
     try:
         parsed = parse_arguments(sys.argv[1:] if arguments is None else arguments)
         code: int = getattr(commands, parsed.command)(parsed)
@@ -40,5 +37,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
         is_closed = isinstance(error, BrokenPipeError)
         complain("the output was closed early" if is_closed else error)
         return _PIPE_CLOSED if is_closed else commands.UNUSABLE
-    finally:
-        gc.set_threshold(*thresholds)

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ..collector import collector_paused
 from ..errors import TosaInputError
 from ..graph import Graph
 from ..options import TosaValidationOptions
@@ -80,7 +81,8 @@ def _validate(input: Input, options: TosaValidationOptions) -> Result:
     if isinstance(input, TosaInputError):
         return input
     try:
-        return validate_graph(read_input(input), options)
+        with collector_paused():
+            return validate_graph(read_input(input), options)
     except TosaInputError as error:
         return error.with_traceback(None)
     except ValueError as error:  # the options do not fit this module's own target

@@ -10,10 +10,13 @@ Scalar = int | float
 
 
 class Constant:
-    __slots__ = ("_load", "_values", "type")
+    __slots__ = ("_load", "_values", "is_resource", "type")
 
-    def __init__(self, type: Type, load: Callable[[], Sequence[Scalar] | None]) -> None:
+    def __init__(
+        self, type: Type, load: Callable[[], Sequence[Scalar] | None], *, is_resource: bool = False
+    ) -> None:
         self.type = type
+        self.is_resource = is_resource  # the text only names its data
         self._load: Callable[[], Sequence[Scalar] | None] | None = load
         self._values: Sequence[Scalar] | None = None
 

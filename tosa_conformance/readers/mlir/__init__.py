@@ -1,5 +1,5 @@
 """MLIR text, in the generic form and in both custom syntaxes of TOSA."""
 
-from .document import read_attribute, read_text, read_type
+from .document import read_attribute, read_operations, read_text
 
-__all__ = ["read_attribute", "read_text", "read_type"]
+__all__ = ["read_attribute", "read_operations", "read_text"]

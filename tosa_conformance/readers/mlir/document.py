@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 
 from ...errors import TosaInputError
-from ...graph import Attribute, Block, Form, Graph, Location, Operation, Type
+from ...graph import Attribute, Block, Form, Graph, Location, Operation
 from ...graph.nesting import run_nested
 from .. import limits
 from .attributes import AttributeParser
@@ -40,7 +40,7 @@ def read_text(data: Data, file: str | None = None) -> Graph:
     while not roots or not scanner.at_end:
         starts.append(scanner.position)
         chunk = _Chunk(scanner, budget)
-        roots.append(chunk.read())
+        roots.append(chunk.as_module())
         tables.append(chunk.locations)
 
     def locate(operation: Operation) -> Location:
@@ -54,8 +54,11 @@ def read_text(data: Data, file: str | None = None) -> Graph:
     return Graph(roots, locate)
 
 
-def read_type(text: str) -> Type:
-    return TypeParser(Scanner(Source(text))).type()
+def read_operations(text: str, *, is_part: bool) -> list[Operation]:
+    """The top-level operations that a host printed. A part of a module may use outer values."""
+    chunk = _Chunk(Scanner(Source(text)), Budget(text))
+    chunk.parser.scopes.allows_outer_values = is_part
+    return chunk.operations()
 
 
 def read_attribute(text: str) -> Attribute:
@@ -71,9 +74,17 @@ class _Chunk:
         self.locations = LocationTable()
         self.parser = OperationParser(scanner, self.locations, budget)
 
-    def read(self) -> Operation:
+    def as_module(self) -> Operation:
+        start = self.scanner.position
+        operations = self.operations()
+        if len(operations) == 1 and operations[0].form.name == "builtin.module":
+            return operations[0]
+        regions = [[Block([], operations)]] if operations else []  # without any, it is no pass
+        form = Form("builtin.module", {}, region_count=len(regions))
+        return Operation(form, [], (), (start, ""), regions)
+
+    def operations(self) -> list[Operation]:
         scanner = self.scanner
-        start = scanner.position
         operations: list[Operation] = []
         while not scanner.at_end:
             if scanner.sees(("#", "!")):
@@ -92,13 +103,7 @@ class _Chunk:
             raise scanner.error(
                 f"the alias {alias} is not defined; is the input cut short?", offset
             )
-
-        if len(operations) == 1 and operations[0].form.name == "builtin.module":
-            return operations[0]
-        if not operations:  # nothing to check must not look like a pass
-            return Operation(Form("builtin.module", {}), [], (), (start, ""))
-        form = Form("builtin.module", {}, region_count=1)
-        return Operation(form, [], (), (start, ""), [[Block([], operations)]])
+        return operations
 
     def _alias(self) -> None:
         scanner = self.scanner

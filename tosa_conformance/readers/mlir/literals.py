@@ -80,7 +80,7 @@ class Literals:
             self._check_size(len(digits), type, offset)
             return _from_hex(self.source, digits, type, offset)
 
-        return Constant(type, load)
+        return Constant(type, load, is_resource=True)
 
     def _check_size(self, digit_count: int, type: Type, offset: int) -> None:
         element = storage_element(type.element)

@@ -19,6 +19,7 @@ class _Scope:
 class Scopes:
     def __init__(self) -> None:
         self.values: dict[str, Value] = {}
+        self.allows_outer_values = False
         self._open: list[_Scope] = []
         self.enter(isolated=True)
 
@@ -38,7 +39,7 @@ class Scopes:
                 user.defects += (Defect("undefined-value", f"{name} is used before it is defined"),)
             elif scope.outer_values is None:
                 self._open[-1].early_uses.append((name, user, index))
-            else:
+            elif not self.allows_outer_values:
                 user.defects += (Defect("undefined-value", f"{name} is not defined"),)
 
         if scope.outer_values is not None:
