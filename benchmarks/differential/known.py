@@ -39,6 +39,7 @@ KNOWN = [
         r"dimension-mismatch: (N|I?C|OC|output)",
     ),
     Known("output-shapes", _OPT, "identity|pad|tile", "output-shape"),
+    Known("mixed-concat", _OPT, "concat", "type-mismatch: .*block_scaled"),
     Known("requires", _OPT, ".*", _REQUIRES),
     Known("shape-assertions", _OPT, "assert_equal_shape", "shape-assertion"),
     Known("resize-modes", _OPT, "resize", "type-combination: .* in mode"),
@@ -62,6 +63,7 @@ KNOWN = [
     Known("mixed-convolutions", _OPT, _CONVOLUTIONS, their_error=r"got \((?=.*bf16).*,f16\)"),
     Known("mixed-convolutions", _MODEL, _CONVOLUTIONS, their_error=r"allocate op .*-> \(FP16"),
     Known("model-shapes", _MODEL, "dim|reduce_.*|table", "output-shape"),
+    Known("model-shapes", _MODEL, "assert_equal_shape", "dimension-mismatch"),
     Known("model-shapes", _MODEL, "(cast_to|reshape)_block_scaled", "block-size: .*has shape"),
     Known(
         "model-shapes",
