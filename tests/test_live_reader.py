@@ -29,6 +29,14 @@ def bytecode_of(module):
     return buffer.getvalue()
 
 
+@pytest.mark.parametrize("place", ['"src/model.py":3:1', "unknown"])
+def test_text_with_pretty_locations_names_the_cause(ir, place):
+    module = ir.Module.parse(f"module {{}} loc({place})")
+    text = module.operation.get_asm(enable_debug_info=True, pretty_debug_info=True)
+    with pytest.raises(TosaInputError, match="without pretty_debug_info"):
+        validate(text)
+
+
 def test_every_form_of_a_graph_gives_the_same_rules(ir):
     compared, broken = 0, set()
     for name in sorted(spec.operator_names()):

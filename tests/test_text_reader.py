@@ -114,7 +114,7 @@ def test_pre_1_0_operations_are_called_that(operation):
         (ABS[:-1] + " loc(#loc7)", 4, 3, "#loc7 is not defined"),
         (op("abs", ["3xi32=[1, 2]"], "3xi32"), 2, 35, "2 values do not fill"),
         (op("abs", ["1xi8=256"], "1xi8"), 2, 35, "256 does not fit i8"),
-        ("%0 = other.op\n%1 = tosa abs %0", 2, 1, "expected an operation"),
+        ("%0 = other.op\n%1 = tosa abs %0", 2, 6, "expected an operation"),
         ("other.op : i1,\n%1 = tosa.abs %0", 2, 6, "cannot tell"),
         ("other.op (1, tosa.abs %0)", 1, 14, "cannot tell"),
     ],

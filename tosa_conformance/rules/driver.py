@@ -50,8 +50,8 @@ class _Plan:
 
     def __init__(self, form: Form) -> None:
         self.count = 0
-        is_tosa = form.operand_types and form.name.startswith("tosa.")
-        self.reads = operands_read(form) if is_tosa else ()
+        has_tosa_operands = form.operand_types and form.name.startswith("tosa.")
+        self.reads = operands_read(form) if has_tosa_operands else ()
         self.needs_context = form.region_count > 0 or form.name in _NEED_CONTEXT
         self.outcomes: dict[tuple[Fact | None, ...], Outcome] = {}
 
@@ -115,10 +115,8 @@ class _Walk:
             if plan is None:
                 plan = plans[form] = _Plan(form)
             plan.count += 1
-            operands = operation.operands
-            known = (
-                tuple([facts.get(operands[index]) for index in plan.reads]) if plan.reads else ()
-            )
+            operands, reads = operation.operands, plan.reads
+            known = tuple([facts.get(operands[index]) for index in reads]) if reads else ()
             outcome = plan.outcomes.get(known)
             if outcome is None:
                 by_position = dict(zip(plan.reads, known, strict=True))
@@ -157,9 +155,8 @@ class _Walk:
             self._report(operation, control_flow.check_regions(operation))
             if depth > module.target.limits["MAX_NESTING"]:
                 what, fix = "the depth of this control flow", "Flatten it, as with tosa.select"
-                self._report(
-                    operation, [over_limit("MAX_NESTING", what, depth, module.target, fix)]
-                )
+                too_deep = over_limit("MAX_NESTING", what, depth, module.target, fix)
+                self._report(operation, [too_deep])
 
         for region in operation.regions:
             for block in region:
@@ -211,10 +208,8 @@ class _Walk:
             source, result = operation.operands[0], operation.results[0]
             fact = self.facts.get(source)
             data = fact and fact.constant
-            if data and (data.type.size, source.type.element) == (
-                result.type.size,
-                result.type.element,
-            ):
+            keeps_element = source.type.element == result.type.element
+            if data and keeps_element and data.type.size == result.type.size:
                 self.facts[result] = Fact(data, compile_time=False)
 
     def _report(self, operation: Operation, findings: Iterable[Finding]) -> None:

@@ -56,10 +56,8 @@ def without_tosa(root: Operation, findings: Located) -> Located:
         message = f"the module has no TOSA operation, only operations of {dialects}"
         hint = 'Validate right after the lowering to TOSA (in torch-mlir, output_type="tosa").'
     elif root.form.name == "builtin.module" and not root.regions:
-        message, hint = (
-            "the input has no operation at all",
-            "Check that this is the file you meant.",
-        )
+        message = "the input has no operation at all"
+        hint = "Check that this is the file you meant."
     else:
         return findings
     finding = Finding("no-tosa-operations", message, hint, "the input is not TOSA")

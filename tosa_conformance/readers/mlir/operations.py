@@ -51,11 +51,12 @@ class OperationParser:
         start = scanner.position
         line = LINE.match(scanner.text, start)
         result_names = self._result_names()
-        written = scanner.require(_NAME, "an operation")[0]
-        name = syntax.FULL_NAMES.get(written) or unquote(written)
-        is_generic = written.startswith('"')
+        written = scanner.require(_NAME, "an operation")
+        name = syntax.FULL_NAMES.get(written[0]) or unquote(written[0])
+        is_generic = written[0].startswith('"')
         if "." not in name and not is_generic and not self.foreign_depth:
-            raise scanner.error(f"expected an operation, found {name[:40]!r}", start)
+            scanner.move_to(written.start())
+            raise scanner.expected("an operation")
 
         parse = syntax.parser_for(name, generic=is_generic)
         if parse is None:

@@ -15,6 +15,7 @@ _SPACE = re.compile(r"\s*(?://[^\r\n]*\s*)*")
 _COMMENT_OR_STRING = re.compile(rf"({STRING})|//[^\r\n]*")
 _STRUCTURE = re.compile(rf'[()\[\]{{}}]|(?<!-)>|<(?!=)|{STRING}|//[^\r\n]*|"')
 _FLAT_ANGLES = re.compile(r'<[^<>"/(){}]*(?<!-)>')
+_PRETTY_LOCATION = re.compile(r'[^\s"]{1,500}:\d+:\d+\s|\[unknown\]')  # in place of `loc(...)`
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
 _ESCAPED = {b"n": b"\n", b"t": b"\t"}
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
@@ -81,6 +82,8 @@ class Scanner:
             return self.error(f"expected {what}, but the input ends here; is it cut short?")
         if self.sees("\x1b"):
             return self.error("the text holds terminal colour codes; save it without them")
+        if _PRETTY_LOCATION.match(self.text, self.position):
+            return self.error("pretty locations cannot be read; print without pretty_debug_info")
         return self.error(f"expected {what}, found {self.source.excerpt(self.position, 24)!r}")
 
     def _end_of_bracket(self, start: int) -> int:
