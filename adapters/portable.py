@@ -42,9 +42,7 @@ def to_portable(source: Any) -> bytes:
     elif isinstance(source, bytes | bytearray | memoryview):
         data = bytes(source)
     else:
-        operation = source.operation
-        if operation.parent is not None:  # only a top-level operation prints its resources
-            operation = operation.clone(ip=False)
+        operation = source.operation.clone(ip=False)  # only without a parent are resources printed
         data = operation.get_asm(binary=True, print_generic_op_form=True, enable_debug_info=True)
 
     if data.startswith(b"ML\xefR"):

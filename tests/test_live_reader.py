@@ -77,6 +77,22 @@ def test_a_use_ahead_of_its_definition(ir):
     assert "undefined-value" in broken_rules(module)
 
 
+def test_a_use_of_a_value_that_left_the_module(ir):
+    module = ir.Module.parse(op("intdiv", ["2xi32", "2xi32=1"], "2xi32"))
+    divisor = body_of(module)[0].detach_from_parent()
+    assert broken_rules(module) == ["undefined-value"]
+    ir.InsertionPoint(body_of(module)[0]).insert(divisor)
+    assert broken_rules(module) == []
+
+
+def test_a_clone_and_its_parts(ir):
+    module = ir.Module.parse(op("intdiv", ["2xi32", "2xi32=0"], "2xi32"))
+    clone = module.operation.clone(ip=False)
+    function = clone.regions[0].blocks[0].operations[0]
+    for part in (clone, function, function.operation.clone(ip=False)):
+        assert broken_rules(part) == ["division-by-zero"]
+
+
 @pytest.mark.parametrize(("divisor", "rules"), [(1, []), (0, ["division-by-zero"])])
 def test_resources_are_read_when_a_rule_needs_them(ir, divisor, rules):
     module = ir.Module.parse(op("intdiv", ["2xi32", "2xi32=1"], "2xi32"))

@@ -20,6 +20,7 @@ from .mlir.locations import LocationTable
 _LONGEST_PRINTED = 64  # elements of a constant; a longer one is fetched if a rule asks for it
 _DATA_ATTRIBUTES = {"tosa.const": "values", "tosa.const_shape": "values", "arith.constant": "value"}
 _TARGET = "tosa.target_env"
+_FOREIGN_VALUE = "<<UNKNOWN SSA VALUE>>"  # how hosts print a value of another module, or of none
 
 
 def is_live(source: object) -> bool:
@@ -42,7 +43,7 @@ def read_live(source: Any) -> Graph:
 
 def _read(root: Any) -> Graph:
     hosts = _with_nested(root)
-    is_part = root.parent is not None
+    is_part = _parent(root) is not None
     outer = _outer_constants(hosts) if is_part else []
     printed = "\n".join(map(_without_weights, [*outer, root]))
     *definitions, top = operations = read_operations(printed, is_part=is_part)
@@ -60,6 +61,13 @@ def _read(root: Any) -> Graph:
     return Graph([top], locate, [*_enclosing_modules(root), *definitions])
 
 
+def _parent(host: Any) -> Any:
+    try:
+        return host.parent
+    except ValueError:  # it is detached, as a clone is
+        return None
+
+
 def _without_weights(host: Any) -> str:
     printed: str = host.get_asm(
         print_generic_op_form=True,
@@ -67,7 +75,7 @@ def _without_weights(host: Any) -> str:
         large_elements_limit=_LONGEST_PRINTED,
         large_resource_limit=0,
     )
-    return printed
+    return printed.replace(_FOREIGN_VALUE, "%defined_elsewhere")
 
 
 def _with_nested(root: Any) -> list[Any]:
@@ -121,7 +129,7 @@ def _outer_constants(hosts: list[Any]) -> list[Any]:
 def _enclosing_modules(root: Any) -> list[Operation]:
     """Each module around the root, outermost first, followed by its variables."""
     surroundings: list[Operation] = []
-    parent = root.parent
+    parent = _parent(root)
     while parent is not None:
         if parent.name == "builtin.module":
             has_target = _TARGET in parent.attributes
@@ -132,5 +140,5 @@ def _enclosing_modules(root: Any) -> list[Operation]:
             variables = [each for each in siblings if each.name == "tosa.variable" and each != root]
             declared = read_operations("\n".join(map(_without_weights, variables)), is_part=True)
             surroundings[:0] = [Operation(Form(parent.name, target), [], (), parent), *declared]
-        parent = parent.parent
+        parent = _parent(parent)
     return surroundings
