@@ -48,9 +48,8 @@ def imported_parts(path):
 def test_imports_run_one_way(part):
     files = [*(PACKAGE / part).rglob("*.py"), *PACKAGE.glob(f"{part}.py")]
     assert files
-    assert {name for path in files for name in imported_parts(path)} <= MAY_IMPORT[
-        part
-    ] | BASICS | {part}
+    imported = {name for path in files for name in imported_parts(path)}
+    assert imported <= MAY_IMPORT[part] | BASICS | {part}
 
 
 def python(code, *, executable=sys.executable, cwd=ROOT):
@@ -106,12 +105,8 @@ def test_the_accounting_reports_a_new_statement(tmp_path, capsys):
     ],
 )
 def test_examples(script, words):
-    assert (
-        words
-        in subprocess.run(
-            [sys.executable, ROOT / "examples" / script], capture_output=True, text=True
-        ).stdout
-    )
+    command = [sys.executable, ROOT / "examples" / script]
+    assert words in subprocess.run(command, capture_output=True, text=True).stdout
 
 
 @pytest.fixture(scope="module")
@@ -150,9 +145,8 @@ def test_installed_without_a_compiler(way, repository, tmp_path):
 
     command = executable.with_name("tosa-conformance")
     for arguments in (["check", ROOT / "examples" / "conforming.mlir"], ["explain", "axis"]):
-        assert (
-            subprocess.run([command, *arguments], cwd=tmp_path, capture_output=True).returncode == 0
-        )
+        finished = subprocess.run([command, *arguments], cwd=tmp_path, capture_output=True)
+        assert finished.returncode == 0
     (tmp_path / "graph.mlirbc").write_bytes(b"ML\xefR\x0d")
     refusal = subprocess.run(
         [command, "check", "graph.mlirbc"], cwd=tmp_path, capture_output=True, text=True

@@ -60,9 +60,9 @@ def captured_values(regions: Sequence[Region], inner: Mapping[Operation, set[Val
             defined.update(block.arguments)
             for operation in block.operations:
                 defined.update(operation.results)
-                used.update(
-                    () if operation.defects else operation.operands, inner.get(operation, ())
-                )
+                used.update(inner.get(operation, ()))
+                if not operation.defects:
+                    used.update(operation.operands)
     return used - defined
 
 

@@ -30,9 +30,8 @@ def clamp_bounds(call: Call) -> Findings:
         name: call.attributes[name] for name in ("min_val", "max_val") if name in call.attributes
     }
     for name, bound in bounds.items():
-        written = bound.type or (
-            "i64" if isinstance(bound.value, int) else "f64"
-        )  # as MLIR reads it
+        untyped = "i64" if isinstance(bound.value, int) else "f64"  # as MLIR reads a bare number
+        written = bound.type or untyped
         if element and (storage_element(written) if unsigned else written) != element:
             message = f"{name} is {written}, but must have the element type of input, {element}"
             yield Finding("type-mismatch", message, f"Write the bounds as {element}.")
@@ -104,9 +103,8 @@ def power_domain(call: Call) -> Findings:
             yield Finding("pow-domain", message, "Keep the base and the exponent finite.")
     if (negative := next((base for base in bases if base < 0), None)) is not None:
         message = f"input1 holds {negative}, but a base must not be negative"
-        yield Finding(
-            "pow-domain", message, "Raise the absolute value, and restore the sign after."
-        )
+        hint = "Raise the absolute value, and restore the sign after."
+        yield Finding("pow-domain", message, hint)
     pair = paired_constants(call) if 0 in bases else None
     if pair and ((pair[0] == 0) & (pair[1] <= 0)).any():
         message = "a base of 0 meets an exponent of 0 or less, where the result is undefined"

@@ -50,9 +50,8 @@ def rescale_flags(call: Call) -> Findings:
     if len(unsigned) == 2:
         yield fault("input_unsigned and output_unsigned are both true", two_steps)
     elif unsigned and wide:
-        yield fault(
-            f"{unsigned[0]} is true, which goes only with i8 and i16, not {wide}", two_steps
-        )
+        message = f"{unsigned[0]} is true, which goes only with i8 and i16, not {wide}"
+        yield fault(message, two_steps)
 
 
 @checks("rescale")
