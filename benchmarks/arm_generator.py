@@ -36,8 +36,11 @@ WRONG_LABELS = {
 
 def generate(
     version: str, seed: int, samples: int, folder: Path, only: list[str]
-) -> Iterator[tuple[str, Path]]:
-    """A sample of each operator's sound and faulty tests, as (operator, description file)."""
+) -> Iterator[tuple[str, Path | None]]:
+    """A sample of each operator's sound and faulty tests, as (operator, description file).
+
+    The file is None where the generator trips over a test of its own.
+    """
     arguments = arm.parseArgs(
         [
             *("--generate-lib-path", str(DATA_GENERATOR), "--tosa-version", version),
@@ -62,8 +65,9 @@ def generate(
             for test in sampler.sample(offered, min(samples, len(offered))):
                 try:
                     generator.serializeTest(test.testArgs)
-                except (RuntimeError, IndexError):
-                    continue  # the generator trips over some of its own faulty tests
+                except Exception:  # which errors it raises depends on the seed
+                    yield operator, None
+                    continue
                 for description in list(folder.glob("*/*/desc.json")):
                     yield operator, description
                     for file in description.parent.iterdir():
@@ -107,6 +111,9 @@ def run_version(version: str, options: argparse.Namespace) -> Counter[str]:
     with tempfile.TemporaryDirectory() as folder:
         tests = generate(version, options.seed, options.samples, Path(folder), options.operators)
         for operator, path in tests:
+            if path is None:
+                counts["not written by the generator"] += 1
+                continue
             is_faulty, difference = disagreement(operator, path, version)
             counts["faulty" if is_faulty else "sound"] += 1
             if difference:
