@@ -16,9 +16,9 @@ from random import Random
 import atheris
 
 with atheris.instrument_imports(include=["tosa_conformance"]):
-    import tosa_conformance.readers.flatbuffer  # noqa: F401  (or it would load uninstrumented)
+    import tosa_conformance.formats.flatbuffer.document  # noqa: F401  (or it would load uninstrumented)
     from tosa_conformance import TosaInputError, TosaValidationOptions, inference, spec, validate
-    from tosa_conformance.explanations import examples
+    from tosa_conformance.reference.explanations import examples
 
 from .differential.flatbuffer import to_flatbuffer
 from .differential.sound import sound_case

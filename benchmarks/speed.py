@@ -12,20 +12,22 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from . import workloads
 from .peers import TOSA_OPT
 
-COMMAND = [Path(sys.executable).with_name("tosa-conformance"), "check", "--strict"]
+ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-m", "tosa_conformance", "check", "--strict"]
 PEER = [
     TOSA_OPT,
     "--tosa-attach-target=profiles=pro_int,pro_fp",
     "--tosa-validate=strict-op-spec-alignment",
     *("-o", os.devnull, "--mlir-elide-resource-strings-if-larger=0"),
 ]
-SMALL_FILE = Path(__file__).parent.parent / "examples" / "conforming.mlir"
+SMALL_FILE = ROOT / "examples" / "conforming.mlir"
 
 Measure = Callable[[], Sequence[float]]
 
@@ -39,13 +41,15 @@ class Row(NamedTuple):
     holds: bool
 
 
-def whole_process(*command: object) -> Measure:
+def whole_process(*command: object, checkout: Path = ROOT) -> Measure:
     """Seconds and peak resident megabytes."""
 
     def measure() -> Sequence[float]:
         start = time.perf_counter()
         silence = subprocess.DEVNULL
-        process = subprocess.Popen(list(map(str, command)), stdout=silence, stderr=silence)
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=silence, stderr=silence, cwd=checkout
+        )
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode not in (0, 1):
@@ -55,9 +59,11 @@ def whole_process(*command: object) -> Measure:
     return measure
 
 
-def probe(name: str, path: Path) -> Measure:
+def probe(name: str, path: Path, checkout: Path = ROOT) -> Measure:
     command = [sys.executable, "-m", "benchmarks.probes", name, str(path)]
-    return lambda: json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    return lambda: json.loads(
+        subprocess.run(command, capture_output=True, check=True, cwd=checkout).stdout
+    )
 
 
 def medians(repeats: int, *measures: Measure) -> list[float]:
@@ -96,12 +102,7 @@ def rows(folder: Path, repeats: int) -> Iterator[Row]:
     ours, _, peer, _ = against_tosa_opt(workloads.repeated(folder, 95_000))
     yield at_most("95,000 operations of text, against tosa-opt", ours, peer, 3)
 
-    kinds: dict[str, Callable[[int], Path]] = {
-        "sound": lambda count: workloads.repeated(folder, count),
-        "all failing": lambda count: workloads.repeated(folder, count, failing=True),
-        "no two alike": lambda count: workloads.all_different(folder, count),
-    }
-    for kind, build in kinds.items():
+    for kind, build in _kinds(folder).items():
         large, small = probe("text", build(200_000)), probe("text", build(20_000))
         seconds, memory, base_seconds, base_memory = medians(repeats, large, small)
         yield at_most(f"200,000 against 20,000 operations, {kind}", seconds, base_seconds, 12)
@@ -112,11 +113,42 @@ def rows(folder: Path, repeats: int) -> Iterator[Row]:
     yield at_most("A small file, against `import numpy`", ours, peer, 1.5)
 
 
+def against_checkout(other: Path, folder: Path, repeats: int) -> Iterator[Row]:
+    """Each row's work, by this checkout and by another one."""
+    probes = {f"Live {name}": ("live", folder / f"{name}.mlirbc") for name in workloads.NETWORKS}
+    for count in (20_000, 200_000):
+        for kind, build in _kinds(folder).items():
+            probes[f"{count:,} operations, {kind}"] = ("text", build(count))
+    for work, (name, path) in probes.items():
+        turns = repeats * (1 if "200,000" in work else 4)
+        ours, _, theirs, _ = medians(turns, probe(name, path), probe(name, path, other))
+        yield at_most(work, ours, theirs, 1.15)
+
+    files = {
+        "bert_base with its weights": folder / "bert_base.mlir",
+        "95,000 operations of text": workloads.repeated(folder, 95_000),
+        "A small file": SMALL_FILE,
+    }
+    for work, path in files.items():
+        both = (whole_process(*COMMAND, path, checkout=each) for each in (ROOT, other))
+        ours, _, theirs, _ = medians(3 * repeats, *both)
+        yield at_most(work, ours, theirs, 1.15)
+
+
+def _kinds(folder: Path) -> dict[str, Callable[[int], Path]]:
+    return {
+        "sound": lambda count: workloads.repeated(folder, count),
+        "all failing": lambda count: workloads.repeated(folder, count, failing=True),
+        "no two alike": lambda count: workloads.all_different(folder, count),
+    }
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     default = Path(tempfile.gettempdir(), "tosa-conformance-workloads")
     parser.add_argument("--folder", type=Path, default=default, help="keeps 1.6 GB of workloads")
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--against", type=Path, help="compare with this checkout, not the peers")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     if not (options.folder / "bert_base.light.mlir").exists():
@@ -125,10 +157,12 @@ def main() -> int:
         subprocess.run([sys.executable, "-c", code], check=True)
 
     # As pip does when it installs, in case this is an editable install that writes no bytecode.
-    compileall.compile_dir(Path(__file__).parent.parent / "tosa_conformance", quiet=1)
+    for checkout in filter(None, [ROOT, options.against]):
+        compileall.compile_dir(checkout / "tosa_conformance", quiet=1)
+    measured = partial(against_checkout, options.against) if options.against else rows
     print("| Work | Ours | Peer | Ratio | Bound | Holds |\n|---|---|---|---|---|---|")
     all_hold = True
-    for row in rows(options.folder, options.repeats):
+    for row in measured(options.folder, options.repeats):
         print("|", " | ".join([*row[:-1], "yes" if row.holds else "NO"]), "|", flush=True)
         all_hold &= row.holds
     return 0 if all_hold else 1

@@ -73,3 +73,41 @@ def nested(depth):
 def broken_rules(graph, options=STRICT):
     """The rule of each error, in order."""
     return [error.rule for error in validate(graph, options).errors]
+
+
+def chain(inputs, *steps, results=(-1,)):
+    """A function of several operations, each given as (name, operands, result[, attributes]).
+
+    Inputs and operands are written as for `op`. An operand may also be a number, which counts
+    through the inputs and then the steps; -1 is the step before.
+    """
+    arguments, lines, values = [], [], []
+
+    def given(written):
+        name, type = f"%c{len(arguments) + len(lines)}", type_of(written)
+        if isinstance(written, list):
+            data = f"dense<{written or ''}> : tensor<{len(written)}xindex>"
+            lines.append(f'{name} = "tosa.const_shape"() <{{values = {data}}}> : () -> {type}')
+        elif "=" in written:
+            data = f"dense<{written.partition('=')[2]}> : {type}"
+            lines.append(f'{name} = "tosa.const"() <{{values = {data}}}> : () -> {type}')
+        else:
+            arguments.append(f"{name}: {type}")
+        return name, type
+
+    def joined(pairs):
+        return (", ".join(pair[side] for pair in pairs) for side in (0, 1))
+
+    values += map(given, inputs)
+    for name, operands, result, *attributes in steps:
+        names, types = joined(
+            [values[each] if isinstance(each, int) else given(each) for each in operands]
+        )
+        properties = f" <{{{attributes[0]}}}>" if any(attributes) else ""
+        values.append((f"%v{len(values)}", type_of(result)))
+        lines.append(
+            f'{values[-1][0]} = "tosa.{name}"({names}){properties} : ({types}) -> {values[-1][1]}'
+        )
+    names, types = joined([values[each] for each in results])
+    body = "".join(f"  {line}\n" for line in [*lines, f"return {names} : {types}"])
+    return f"func.func @main({', '.join(arguments)}) -> ({types}) {{\n{body}}}\n"

@@ -6,12 +6,12 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from graphs import STRICT, broken_rules, lists, op
+from graphs import STRICT, broken_rules, chain, lists, op
 from torch_mlir import ir, passmanager
 
 from benchmarks.differential.sound import sound_case
 from tosa_conformance import TosaValidationOptions, spec, validate
-from tosa_conformance.explanations import examples
+from tosa_conformance.reference.explanations import examples
 
 BARE = TosaValidationOptions(strict_op_spec_alignment=True)
 TWO_CAUSES = (Path(__file__).parent / "samples" / "two_causes.mlir").read_text()
@@ -161,3 +161,56 @@ def test_moving_to_level_none(rule):
     failing, _ = examples()[rule]
     assert "level none" in hint_for(failing.text, failing.options)
     assert broken_rules(failing.text, replace(failing.options, level="none")) == []
+
+
+def convolution(input, weight, bias="12xf32", output="1x2x2x12xf32"):
+    element = input.rpartition("x")[2]
+    window = lists(pad=[0] * 4, stride=[1, 1], dilation=[1, 1])
+    return op(
+        "conv2d",
+        [input, weight, bias, *[f"1x{element}=0.0"] * 2],
+        output,
+        f"{window}, acc_type = f32",
+    )
+
+
+@pytest.mark.parametrize(
+    ("graph", "words"),
+    [
+        (convolution("1x2x2x12xf32", "12x1x1x3xf32"), "4 groups"),
+        (convolution("1x2x2x12xf32", "12x1x1x1xf32"), "depthwise_conv2d"),
+        (convolution("1x2x2x12xf32", "12x1x1x5xf32"), "Make IC the same"),
+        (
+            convolution("1x2x2x3xf16", "12x1x1x3xf16", output="1x2x2x12xf16"),
+            "Make bias a tensor of f16",
+        ),
+        (convolution("1x2x2x3xf16", "12x1x1x3xf16", bias="12xf16"), "Make output a tensor of f16"),
+        (
+            op("transpose", ["2x3x4xf32"], "4x2x3xf32", "perms = array<i32: 1, 2, 0>"),
+            "inverse, [2, 0, 1]",
+        ),
+        (
+            op("transpose", ["2x3x4xf32"], "4x2x5xf32", "perms = array<i32: 1, 2, 0>"),
+            "shape [3, 4, 2]",
+        ),
+        (op("identity", ["2xf8E5M2FNUZ"], "2xf8E5M2FNUZ"), "f8E5M2, which this target has"),
+        ('"tosa.variable"() <{name = "v", type = tensor<2xf32>}> : () -> ()', "emits TOSA 1.0"),
+        (op("reshape", ["?x6xf32", [0, 6]], "0x6xf32"), "static input shapes"),
+        (
+            '%0 = torch.operator "onnx.Relu"(%x) : (!torch.tensor) -> !torch.tensor\n',
+            "torch-onnx-to-torch",
+        ),
+        ("%0 = torch.aten.relu %x : !torch.tensor -> !torch.tensor", 'output_type="tosa"'),
+    ],
+)
+def test_the_hint_names_the_real_mistake(graph, words):
+    assert words in hint_for(graph, STRICT)
+
+
+def test_one_tensor_of_too_high_a_rank_is_one_cause():
+    high = "1x" * 6 + "2xf32"
+    graph = chain(
+        ["2xf32"], ("reshape", [0, [1] * 6 + [2]], high), ("exp", [-1], high), ("abs", [-1], high)
+    )
+    (cause,) = validate(graph, BARE).causes
+    assert (cause.count, [origin.description for origin in cause.origins]) == (3, ["tosa.reshape"])

@@ -16,7 +16,7 @@ from tosa_conformance.adapters.iree import (
     validate_action,
     validate_invocation,
 )
-from tosa_conformance.explanations import examples
+from tosa_conformance.reference.explanations import examples
 
 CONFORMING = Path(__file__).parent.parent / "examples" / "conforming.mlir"
 SOUND = op("exp", ["2xf32"], "2xf32")
@@ -151,3 +151,20 @@ def test_a_build_action(tmp_path, is_sound):
             build.iree_build_main(project, arguments, stdout=log, stderr=log)
         assert "model.py:3: error: f64" in log.getvalue()
     assert len(list(tmp_path.rglob("*.vmfb"))) == is_sound
+
+
+def test_only_tosa_operations_are_rewritten_for_iree():
+    from tosa_conformance.adapters.iree import compile_module
+    from tosa_conformance.adapters.portable import to_portable
+
+    text = """func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> attributes {mode = "IGNORE"} {
+      // tosa.abs %x {nan_mode = IGNORE}
+      %y = tosa.maximum %x, %x {nan_mode = IGNORE, note = "mode = BILINEAR"} : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+      return %y : tensor<2xf32>
+    }"""
+    before = 'tosa.maximum %x, %x {nan_mode = IGNORE, note = "mode = BILINEAR"}'
+    after = (
+        '"tosa.maximum"(%x, %x) <{nan_mode = #tosa.nan_mode<IGNORE>}> {note = "mode = BILINEAR"}'
+    )
+    assert to_portable(text).decode() == text.replace(before, after)
+    assert compile_module(text)

@@ -9,7 +9,7 @@ import pytest
 from graphs import nested, op
 
 from tosa_conformance import TosaInputError, validate
-from tosa_conformance.readers import limits
+from tosa_conformance.formats import limits
 
 MANY = 100_000
 HUGE = "1000000x1000000"

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -20,15 +21,17 @@ from tosa_conformance.maintenance import (
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "tosa_conformance"
 
-BASICS = {"catalog", "errors", "printable", "version", "wording"}
+BASICS = {"common"}
 MAY_IMPORT = {
-    **{name: set() for name in [*BASICS, "graph"]},
+    "common": set(),
+    "graph": set(),
     "spec": {"graph"},
     "options": {"graph", "spec"},
-    "readers": {"graph"},
-    "rules": {"graph", "spec", "options"},
+    "formats": {"graph", "spec"},
+    "analysis": {"graph", "spec"},
+    "rules": {"graph", "spec", "options", "analysis"},
     "report": {"graph", "options"},
-    "adapters": {"the public API"},
+    "adapters": {"the public API", "formats"},
     "testing": {"the public API"},
 }
 
@@ -50,6 +53,29 @@ def test_imports_run_one_way(part):
     assert files
     imported = {name for path in files for name in imported_parts(path)}
     assert imported <= MAY_IMPORT[part] | BASICS | {part}
+
+
+def test_no_imports_run_in_a_circle():
+    modules = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts): path
+        for path in PACKAGE.rglob("*.py")
+    }
+    needs = {name: set() for name in modules}
+    for name, path in modules.items():
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                source = resolve_name(
+                    "." * node.level + (node.module or ""), name.rpartition(".")[0]
+                )
+                for alias in node.names:
+                    choices = (
+                        f"{source}.{alias.name}",
+                        f"{source}.{alias.name}.__init__",
+                        source,
+                        f"{source}.__init__",
+                    )
+                    needs[name].add(next(each for each in choices if each in modules))
+    assert len(list(TopologicalSorter(needs).static_order())) == len(modules) > 50
 
 
 def python(code, *, executable=sys.executable, cwd=ROOT):
@@ -141,7 +167,7 @@ def test_installed_without_a_compiler(way, repository, tmp_path):
         )
         source = list(tmp_path.glob("*.whl"))
     pip = [sys.executable, "-m", "pip", "--python", executable, "install", "--no-deps"]
-    subprocess.run([*pip, *source], check=True, capture_output=True)
+    subprocess.run([*pip, "typing-extensions", *source], check=True, capture_output=True)
 
     command = executable.with_name("tosa-conformance")
     for arguments in (["check", ROOT / "examples" / "conforming.mlir"], ["explain", "axis"]):

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from tosa_conformance import validate
-from tosa_conformance.catalog import RULES
-from tosa_conformance.explanations import examples
+from tosa_conformance.options.catalog import RULES
+from tosa_conformance.reference.explanations import examples
 
 
 def test_every_rule_has_examples():
@@ -40,6 +40,11 @@ def test_relaxed_mode_turns_only_these_rules_into_warnings():
     requires = {
         *("division-by-zero", "duplicate-index", "index-range", "int4-range", "integer-overflow"),
         *("mul-shift", "pow-domain", "rescale-multiplier", "rescale-shift", "shape-domain"),
-        *("shift-range", "table-size", "table-slope"),
+        *("cast-nan", "shift-range", "table-size", "table-slope"),
     }
-    assert warnings == not_enabled | dialect | requires | {"foreign-operation", "table-slope-risk"}
+    assert warnings == not_enabled | dialect | requires | {
+        "foreign-operation",
+        "misspelt-attribute",
+        "pow-domain-risk",
+        "table-slope-risk",
+    }

@@ -1,6 +1,7 @@
 """Tells whether a TOSA graph conforms to the specification on a target, and what to change."""
 
-from .errors import TosaInputError
+from .common.errors import TosaInputError
+from .common.version import VERSION as __version__
 from .graph import Frame, Location
 from .inference import minimal_target
 from .options import (
@@ -13,7 +14,6 @@ from .options import (
 )
 from .report import Cause, Diagnostic, Origin, TosaValidationError, ValidationReport
 from .validation import validate
-from .version import VERSION as __version__
 
 __all__ = [
     "Cause",

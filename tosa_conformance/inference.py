@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from . import spec
-from .collector import collector_paused
+from .common.errors import UsageError
+from .formats import opened
 from .graph import Graph
 from .options import (
     Extension,
@@ -17,8 +18,7 @@ from .options import (
     SpecificationVersion,
     TosaValidationOptions,
 )
-from .readers import read
-from .rules import check
+from .validation import judge
 
 Options = TosaValidationOptions
 
@@ -29,8 +29,8 @@ def minimal_target(module: Any) -> Options | None:
     They have the oldest version, then the lowest level, and no profile or extension to spare.
     The module's own `tosa.target_env` plays no part.
     """
-    with collector_paused():
-        return smallest_target(read(module))
+    with opened(module) as document:
+        return smallest_target(document.graph())
 
 
 def smallest_target(graph: Graph) -> Options | None:
@@ -42,7 +42,7 @@ def smallest_target(graph: Graph) -> Options | None:
         return None
 
     # Only an extension that some finding asks for is worth a trial of its own.
-    bare = check(graph, replace(options, extensions=frozenset()))
+    bare = judge(graph, replace(options, extensions=frozenset()))
     wanted = {name for _, finding in bare.findings for name in finding.enable}
     extensions = [
         each for each in Extension if each in wanted and each in (options.extensions or ())
@@ -95,13 +95,13 @@ def _without(options: Options, part: str) -> Options | None:
     extensions = frozenset(each for each in options.extensions or () if each != part)
     try:
         return replace(options, profiles=profiles, extensions=extensions)
-    except ValueError:
+    except UsageError:
         return None
 
 
 def _refused(graph: Graph, options: Options) -> Counter[str]:
     """How many operations of each name have an error."""
-    findings = check(graph, options).findings
+    findings = judge(graph, options).findings
     rules = {finding.rule for _, finding in findings}
     errors = {rule for rule in rules if options.severity_of(rule) is Severity.ERROR}
     refused = dict.fromkeys(operation for operation, finding in findings if finding.rule in errors)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from .collector import collector_paused
+from .formats import opened
 from .graph import Graph
 from .options import TosaValidationOptions
-from .readers import read
 from .report import ValidationReport, assemble
-from .rules import check
+from .rules import Verdict, check, engine_for
 
 
 def validate(module: Any, options: TosaValidationOptions | None = None) -> ValidationReport:
@@ -19,16 +18,27 @@ def validate(module: Any, options: TosaValidationOptions | None = None) -> Valid
     bytes of a file. A graph that breaks rules gives a report with errors; input that cannot be
     read raises TosaInputError.
     """
+    require_options(options)
+    with opened(module) as document:
+        return validate_graph(document.graph(), options or TosaValidationOptions())
+
+
+def require_options(options: object) -> None:
     if options is not None and not isinstance(options, TosaValidationOptions):
         raise TypeError(
             f"options is a {type(options).__name__}; pass TosaValidationOptions(...), or"
             " TosaValidationOptions.parse(text)"
         )
-    with collector_paused():
-        return validate_graph(read(module), options or TosaValidationOptions())
+
+
+def judge(graph: Graph, options: TosaValidationOptions) -> Verdict:
+    return check(graph, options, engine_for())
 
 
 def validate_graph(graph: Graph, options: TosaValidationOptions) -> ValidationReport:
-    verdict = check(graph, options)
+    return report_on(graph, judge(graph, options), options)
+
+
+def report_on(graph: Graph, verdict: Verdict, options: TosaValidationOptions) -> ValidationReport:
     resolved = verdict.options or options.resolve()
     return assemble(graph, verdict.findings, resolved, verdict.op_counts, verdict.skipped)

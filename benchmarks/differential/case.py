@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tosa_conformance import TosaValidationOptions
-from tosa_conformance.graph import numbers
+from tosa_conformance.graph import elements
 
 _ENUMS = {
     "nan_mode": "nan_mode",
@@ -107,7 +107,7 @@ class Case:
 def _literal(value: float, element: str) -> str:
     if element == "i1":
         return "true" if value else "false"
-    is_integer = element == "shape" or numbers.integer_bits(element)
+    is_integer = element == "shape" or elements.integer_bits(element)
     return str(int(value)) if is_integer else f"{value:.1f}"
 
 

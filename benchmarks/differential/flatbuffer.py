@@ -9,7 +9,7 @@ import flatbuffers
 import ml_dtypes
 import numpy
 
-from tosa_conformance.readers.flatbuffer.tables import schema
+from tosa_conformance.formats.flatbuffer.schema import tosa_schema
 
 from .case import Case, Tensor
 
@@ -74,18 +74,22 @@ def to_flatbuffer(case: Case, *, inputs_as_constants: bool = False) -> bytes:
     return write_graph([block.record for block in blocks], minor=minor)
 
 
-def write_graph(blocks: list[Record], major: int = 1, minor: int = 0) -> bytes:
+def write_graph(blocks: list[Record], major: int = 1, minor: int = 0, **more: Record) -> bytes:
     version = {"_major": major, "_minor": minor, "_patch": 0, "_draft": bool(minor)}
     regions = [{"name": block["name"], "blocks": [block]} for block in blocks]
     builder = flatbuffers.Builder()
     builder.ForceDefaults(True)
-    builder.Finish(_table(builder, "TosaGraph", {"version": version, "regions": regions}), b"TOSA")
+    builder.Finish(
+        _table(builder, "TosaGraph", {"version": version, "regions": regions, **more}), b"TOSA"
+    )
     return bytes(builder.Output())
 
 
 def operator_record(name: str, inputs: list[str], outputs: list[str], **attributes: Any) -> Record:
     wanted = name.replace("_", "") + "attribute"
-    table = next(each for each in schema()["union"]["Attribute"].values() if each.lower() == wanted)
+    table = next(
+        each for each in tosa_schema().unions["Attribute"].values() if each.lower() == wanted
+    )
     return {
         "op": name.upper(),
         "attribute": (table, attributes),
@@ -161,19 +165,21 @@ def _attribute(case: Case, name: str) -> Any:
 
 
 def _number_of(kind: str, type: str, name: str) -> int:
-    return next(int(number) for number, each in schema()[kind][type].items() if each == name)
+    return next(
+        number for number, each in getattr(tosa_schema(), f"{kind}s")[type].items() if each == name
+    )
 
 
 def _table(builder: Any, name: str, record: Record) -> int:
     slots: list[tuple[Any, Any]] = []  # how to write each slot and its value, or None if absent
-    for field, type, *_ in map(str.split, schema()["table"].get(name, ())):
+    for field, type, *_ in tosa_schema().fields(name):
         value = record.get(field)
-        if type in schema()["union"]:
+        if type in tosa_schema().unions:
             slots.append((builder.PrependUint8Slot, _number_of("union", type, value[0])))
             type, value = value
         if value is None:
             slots.append((None, None))
-        elif type in schema()["enum"]:
+        elif type in tosa_schema().enums:
             slots.append((builder.PrependUint32Slot, _number_of("enum", type, value)))
         elif type in ("bool", "int32", "uint32", "uint64", "ulong"):
             method = {"ulong": "Uint64"}.get(type, type.capitalize())

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from random import Random
 
 from tosa_conformance import Extension, TosaValidationOptions
-from tosa_conformance.graph import numbers
+from tosa_conformance.graph import elements
 
 from .case import Case, Tensor
 
@@ -118,9 +118,9 @@ def constant(case: Case, random: Random) -> bool:
         return True
     index = random.randrange(len(tensor.values))
     value = _near(tensor.values[index], random)
-    bits = numbers.integer_bits(tensor.element)
+    bits = elements.integer_bits(tensor.element)
     if tensor.element != "shape":
-        value = numbers.to_signed(value, bits) if bits else max(-1, min(value, 2))
+        value = int(elements.from_bits(value, f"i{bits}")) if bits else max(-1, min(value, 2))
     tensor.values[index] = abs(value) if tensor.element in ("i1", "f8E8M0FNU") else value
     return True
 

@@ -35,12 +35,17 @@ def ask_tosa_opt(case: Case) -> str | None:
 
 def ask_reference_model(case: Case) -> str | None:
     """It runs the graph, so it sees REQUIREs too. It knows no profiles, extensions or versions."""
+    level = "EIGHTK" if case.options.level == "8k" else "NONE"
+    return refusal_to_run(to_flatbuffer(case, inputs_as_constants=True), level)
+
+
+def refusal_to_run(flatbuffer: bytes, level: str = "EIGHTK") -> str | None:
+    """For a graph without inputs. It runs in a process of its own, as the model may abort."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "case.tosa").write_bytes(to_flatbuffer(case, inputs_as_constants=True))
+        Path(folder, "case.tosa").write_bytes(flatbuffer)
         lists = dict.fromkeys(["ifm_name", "ifm_file", "ofm_name", "ofm_file"], ())
         description = Path(folder, "desc.json")
         description.write_text(json.dumps({"tosa_file": "case.tosa", **lists}))
-        level = "EIGHTK" if case.options.level == "8k" else "NONE"
         flags = ["--test_desc", description, "--tosa_level", level, "--output_tensors=0"]
         try:
             run = subprocess.run(

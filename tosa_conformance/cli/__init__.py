@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
 
+from ..common.errors import TosaInputError, UsageError
 from . import commands
 from .arguments import parse_arguments
 from .terminal import complain
@@ -14,6 +16,12 @@ from .terminal import complain
 # As a shell reports death by SIGINT and by SIGPIPE.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+
+
+def run() -> int:
+    """The process is ours here. A graph has no cycles, and looking for them costs a third more."""
+    gc.disable()
+    return main()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -25,7 +33,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         code: int = getattr(commands, parsed.command)(parsed)
         sys.stdout.flush()
         return code
-    except ValueError as error:  # unreadable input, or a target that does not exist
+    except (
+        TosaInputError,
+        UsageError,
+    ) as error:  # unreadable input, or a target that does not exist
         complain(error)
         return commands.UNUSABLE
     except KeyboardInterrupt:

@@ -6,9 +6,10 @@ import argparse
 from collections.abc import Sequence
 from typing import NoReturn
 
+from ..common.errors import UsageError
+from ..common.version import VERSION
 from ..options import TosaValidationOptions
 from ..options.strings import Settings, parse_target_string
-from ..version import VERSION
 
 _FLAGS = {
     "strict_op_spec_alignment": "refuse all that the specification forbids on the target",
@@ -20,7 +21,7 @@ _UPSTREAM_PASSES = ("--tosa-attach-target", "--tosa-validate")
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise ValueError(f"{message} (see {self.prog} --help)")
+        raise UsageError(f"{message} (see {self.prog} --help)")
 
 
 def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
@@ -64,7 +65,7 @@ def options_from(parsed: argparse.Namespace) -> TosaValidationOptions:
     for change in ",".join(parsed.severity).split(",") if parsed.severity else ():
         rule, equals, severity = change.partition("=")
         if not equals:
-            raise ValueError(f"--severity takes RULE=error or RULE=warning, not {change!r}")
+            raise UsageError(f"--severity takes RULE=error or RULE=warning, not {change!r}")
         severities[rule] = severity
     settings["severities"] = severities
     return TosaValidationOptions(**settings, ignore=parsed.ignore)

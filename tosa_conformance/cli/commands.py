@@ -9,12 +9,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from .. import inference
-from ..errors import TosaInputError
+from ..common.errors import TosaInputError, UsageError
+from ..common.wording import counted
+from ..graph import Graph
 from ..options import Severity, TosaValidationOptions, spellings
 from ..options.strings import DEVICE_NOTE, names_a_device
 from ..report import ValidationReport, storage, text
 from ..validation import validate_graph
-from ..wording import counted
 from . import files
 from .arguments import options_from
 from .terminal import complain, show, with_progress
@@ -25,7 +26,7 @@ CONFORMS, DOES_NOT_CONFORM, UNUSABLE = 0, 1, 2
 def check(arguments: Namespace) -> int:
     options = options_from(arguments)
     if arguments.jobs is not None and arguments.jobs < 1:
-        raise ValueError("--jobs must be at least 1")
+        raise UsageError("--jobs must be at least 1")
     inputs = files.find_inputs(arguments.files)
     results: Iterable[files.Result] = files.validate_all(inputs, options, arguments.jobs)
     if len(inputs) >= files.MANY_FILES:
@@ -60,7 +61,11 @@ def check(arguments: Namespace) -> int:
 
 
 def infer(arguments: Namespace) -> int:
-    name, graph = files.display_name(arguments.file), files.read_input(arguments.file)
+    with files.open_input(arguments.file) as document:
+        return _infer(files.display_name(arguments.file), document.graph())
+
+
+def _infer(name: str, graph: Graph) -> int:
     options = inference.smallest_target(graph)
     if options is None:
         causes = validate_graph(graph, inference.largest_target()).causes
@@ -73,12 +78,15 @@ def infer(arguments: Namespace) -> int:
         return DOES_NOT_CONFORM
 
     show(_smallest_target(name, options, inference.reasons(graph, options)))
-    show(text.notes(validate_graph(graph, options)))
+    report = validate_graph(graph, options)
+    show(text.notes(report))
+    if report.unchecked_operations:
+        show([text.note(text.unchecked(report))])
     return CONFORMS
 
 
 def explain(arguments: Namespace) -> int:
-    from .. import explanations
+    from ..reference import explanations
 
     if arguments.name:
         print(explanations.explain(arguments.name, all_rows=arguments.all))

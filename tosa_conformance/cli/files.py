@@ -6,13 +6,12 @@ import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from ..collector import collector_paused
-from ..errors import TosaInputError
-from ..graph import Graph
+from ..common.errors import TosaInputError, UsageError
+from ..formats import GRAPH_SUFFIXES, Document, opened
 from ..options import TosaValidationOptions
-from ..readers import GRAPH_SUFFIXES, read
 from ..report import ValidationReport
 from ..validation import validate_graph
 
@@ -43,10 +42,10 @@ def display_name(input: Input) -> str:
     return "<stdin>" if input == STANDARD_INPUT else input
 
 
-def read_input(name: str) -> Graph:
+def open_input(name: str) -> AbstractContextManager[Document]:
     if name != STANDARD_INPUT:
-        return read(Path(name), name)
-    return read(sys.stdin.buffer.read() if sys.stdin else b"", display_name(name))
+        return opened(Path(name), name)
+    return opened(sys.stdin.buffer.read() if sys.stdin else b"", display_name(name))
 
 
 def validate_all(
@@ -81,11 +80,11 @@ def _validate(input: Input, options: TosaValidationOptions) -> Result:
     if isinstance(input, TosaInputError):
         return input
     try:
-        with collector_paused():
-            return validate_graph(read_input(input), options)
+        with open_input(input) as document:
+            return validate_graph(document.graph(), options)
     except TosaInputError as error:
         return error.with_traceback(None)
-    except ValueError as error:  # the options do not fit this module's own target
+    except UsageError as error:  # the options do not fit this module's own target
         return TosaInputError(str(error), display_name(input))
     except MemoryError:
         return TosaInputError("there is not enough memory to read this", display_name(input))

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from typing import TextIO, TypeVar
 
-from ..errors import TosaInputError
+from ..common.errors import TosaInputError
 from ..options import Severity
 from ..report.text import Line, headline, safe
 

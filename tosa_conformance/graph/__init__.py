@@ -1,28 +1,40 @@
-"""The host-neutral graph that readers build and rules inspect."""
+"""The host-neutral graph that formats read and write, and that rules and rewrites work on."""
 
-from .constants import Constant, Scalar
+from .attributes import Attribute, Enum, Integers, Number, Opaque, Symbol, TargetEnv
+from .constants import Constant
+from .elements import Scalar
 from .findings import Finding
 from .locations import Frame, Location
 from .operations import (
+    CONTROL_FLOW,
+    DATA_ATTRIBUTES,
     FUNCTIONS,
-    Attribute,
     Block,
     Defect,
     Form,
-    FunctionType,
-    Graph,
-    Number,
-    Opaque,
     Operation,
     Region,
-    TargetEnv,
     Value,
+    blocks,
     children,
+    frozen,
     walk,
 )
-from .types import UNKNOWN, Dimension, Shape, Type, other_type, shape_type, tensor_type
+from .types import (
+    UNKNOWN,
+    Dimension,
+    FunctionType,
+    Shape,
+    Type,
+    other_type,
+    shape_type,
+    tensor_type,
+)
+from .uses import Graph
 
 __all__ = [
+    "CONTROL_FLOW",
+    "DATA_ATTRIBUTES",
     "FUNCTIONS",
     "UNKNOWN",
     "Attribute",
@@ -30,11 +42,13 @@ __all__ = [
     "Constant",
     "Defect",
     "Dimension",
+    "Enum",
     "Finding",
     "Form",
     "Frame",
     "FunctionType",
     "Graph",
+    "Integers",
     "Location",
     "Number",
     "Opaque",
@@ -42,10 +56,13 @@ __all__ = [
     "Region",
     "Scalar",
     "Shape",
+    "Symbol",
     "TargetEnv",
     "Type",
     "Value",
+    "blocks",
     "children",
+    "frozen",
     "other_type",
     "shape_type",
     "tensor_type",

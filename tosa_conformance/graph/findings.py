@@ -9,12 +9,18 @@ from .types import Type
 # Traits that a type can carry besides its element type.
 DYNAMIC = "dynamic"
 UNRANKED = "unranked"
+EMPTY = "empty"
+
+
+def rank_trait(rank: int) -> str:
+    return f"rank {rank}"
 
 
 class Finding(NamedTuple):
     """`cause` titles the change that fixes this and others like it; by default each rule on each
     operator is a cause. `traits` says which values carry the fault through the graph. `enable`
-    lists the profiles and extensions of which some would lift it.
+    lists the profiles and extensions of which some would lift it. `fix` is the id of the rewrite
+    that mends it.
     """
 
     rule: str
@@ -23,6 +29,7 @@ class Finding(NamedTuple):
     cause: str | None = None
     traits: frozenset[str] = frozenset()
     enable: frozenset[str] = frozenset()
+    fix: str | None = None
 
 
 def carries(type: Type, traits: frozenset[str]) -> bool:
@@ -30,4 +37,6 @@ def carries(type: Type, traits: frozenset[str]) -> bool:
         type.element in traits
         or (DYNAMIC in traits and type.is_dynamic)
         or (UNRANKED in traits and type.is_unranked)
+        or (EMPTY in traits and 0 in (type.shape or ()))
+        or (type.kind == "tensor" and rank_trait(len(type.shape or ())) in traits)
     )

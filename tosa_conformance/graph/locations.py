@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..printable import printable
+from ..common.wording import printable
 
 _LIBRARY_PATH = re.compile(r"(^|[/\\])((site|dist)-packages|torch|torch_mlir)[/\\]|^<eval_with_key")
 _TORCH_PATH = re.compile(r"(^|[/\\])torch[/\\]|^<")

@@ -1,51 +1,31 @@
 """Operations, values and regions.
 
 Nothing here points back at its owner, so a graph and the host objects behind it are freed as
-soon as the last reference goes.
+soon as the last reference goes. `uses` has the way back.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
-from .constants import Constant, Scalar
-from .locations import Location
-from .types import Type
+from .attributes import Attribute
+from .constants import Constant
+from .types import FunctionType, Type
 
-# IREE has a function of its own.
-FUNCTIONS = ("func.func", "util.func")
+FUNCTIONS = ("func.func", "util.func")  # IREE has a function of its own
+CONTROL_FLOW = ("tosa.cond_if", "tosa.while_loop")
+# Of other dialects, these are the frame that any graph stands in.
+STRUCTURE = ("builtin.module", *FUNCTIONS, "func.call", "func.return", "util.call", "util.return")
+DATA_ATTRIBUTES = {"tosa.const": "values", "tosa.const_shape": "values", "arith.constant": "value"}
 
-
-class Number(NamedTuple):
-    """A number attribute, with its type if the input gives one."""
-
-    value: Scalar
-    type: str | None = None
-
-
-class TargetEnv(NamedTuple):
-    """A module's `tosa.target_env`, as written. None is a part left out."""
-
-    specification_version: str | None
-    level: str | None
-    profiles: tuple[str, ...] | None
-    extensions: tuple[str, ...] | None
+Attributes = MappingProxyType[str, Attribute]
+NO_ATTRIBUTES: Attributes = MappingProxyType({})
 
 
-class Opaque(NamedTuple):
-    """An attribute whose structure no rule needs."""
-
-    text: str
-
-
-class FunctionType(NamedTuple):
-    inputs: tuple[Type, ...]
-    results: tuple[Type, ...]
-
-
-# A str is a string, an enum's name or a type. A list holds integers.
-Attribute = bool | str | list[int] | Number | Constant | TargetEnv | FunctionType | Opaque
+def frozen(attributes: Mapping[str, Attribute]) -> Attributes:
+    return MappingProxyType(dict(attributes))
 
 
 class Defect(NamedTuple):
@@ -55,62 +35,84 @@ class Defect(NamedTuple):
     message: str
 
 
-class Form:
-    """All of an operation but its wiring and place.
+class _FormFields(NamedTuple):
+    name: str
+    attributes: Attributes = NO_ATTRIBUTES
+    operand_types: tuple[Type, ...] = ()
+    result_types: tuple[Type, ...] = ()
+    region_count: int = 0
+
+
+class Form(_FormFields):
+    """All of an operation but its wiring and place. It is immutable, and known by its identity.
 
     Readers share one form among operations that are alike, so rules run once for all of them.
     """
 
-    __slots__ = ("attributes", "name", "operand_types", "region_count", "result_types")
+    __slots__ = ()
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+    __ne__ = object.__ne__
 
-    def __init__(
-        self,
-        name: str,
-        attributes: Mapping[str, Attribute],
-        operand_types: tuple[Type, ...] = (),
-        result_types: tuple[Type, ...] = (),
-        region_count: int = 0,
-    ) -> None:
-        self.name = name
-        self.attributes = attributes
-        self.operand_types = operand_types
-        self.result_types = result_types
-        self.region_count = region_count
+    @property
+    def data(self) -> Constant | None:
+        """What a constant operation holds."""
+        data = self.attributes.get(DATA_ATTRIBUTES.get(self.name, ""))
+        return data if isinstance(data, Constant) else None
+
+    @property
+    def symbol(self) -> str | None:
+        """The name of a function or a variable."""
+        name = self.attributes.get("sym_name")
+        return name if isinstance(name, str) else None
+
+    @property
+    def function_type(self) -> FunctionType | None:
+        signature = self.attributes.get("function_type")
+        return signature if isinstance(signature, FunctionType) else None
 
     def __str__(self) -> str:
-        operands = ", ".join(map(str, self.operand_types))
-        results = ", ".join(map(str, self.result_types))
-        if len(self.result_types) != 1:
-            results = f"({results})"
-        return f"{self.name} : ({operands}) -> {results}"
+        return f"{self.name} : {FunctionType(self.operand_types, self.result_types)}"
 
 
 class Value:
-    __slots__ = ("type",)
+    """`name` is the one that the input gives it."""
 
-    def __init__(self, type: Type) -> None:
+    __slots__ = ("name", "type")
+
+    def __init__(self, type: Type, name: str | None = None) -> None:
         self.type = type
+        self.name = name
 
 
 class Operation:
-    """`place` is the reader's own handle, which `Graph.locate` turns into a location."""
+    """`place` is the reader's own handle, which `Graph.locate` turns into a location.
 
-    __slots__ = ("defects", "form", "operands", "place", "regions", "results")
+    In text, `span` has the offsets of the operation's start and end.
+    """
+
+    __slots__ = ("defects", "form", "operands", "place", "regions", "results", "span")
 
     def __init__(
         self,
         form: Form,
-        operands: list[Value],
+        operands: Sequence[Value],
         results: Sequence[Value],
         place: Any,
         regions: Sequence[Region] = (),
+        span: tuple[int, int] = (0, 0),
     ) -> None:
         self.form = form
         self.operands = operands
         self.results = results
         self.place = place
         self.regions = regions
+        self.span = span
         self.defects: tuple[Defect, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.form.name
 
 
 class Block(NamedTuple):
@@ -121,23 +123,14 @@ class Block(NamedTuple):
 Region = list[Block]
 
 
-class Graph(NamedTuple):
-    """One input. Each root is validated on its own.
-
-    When the input is a part of a live module, `surroundings` holds what that part relies on: the
-    enclosing modules, outermost first and without their bodies, their variables, and the
-    operations that define its operands. They are consulted, not checked.
-    """
-
-    roots: Sequence[Operation]
-    locate: Callable[[Operation], Location]
-    surroundings: Sequence[Operation] = ()
+def blocks(operation: Operation) -> Iterator[Block]:
+    for region in operation.regions:
+        yield from region
 
 
 def children(operation: Operation) -> Iterator[Operation]:
-    for region in operation.regions:
-        for block in region:
-            yield from block.operations
+    for block in blocks(operation):
+        yield from block.operations
 
 
 def walk(operations: Iterable[Operation]) -> Iterator[Operation]:

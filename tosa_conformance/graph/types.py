@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 Dimension = int | None  # None is dynamic
@@ -14,12 +15,16 @@ _BLOCK_SCALED = re.compile(r"!tosa\.block_scaled<BLOCK_SHAPE_([1-9]\d{0,8}):")
 
 
 class Type(NamedTuple):
-    """A tensor type, a `!tosa.shape`, or any other type."""
+    """A tensor type, a `!tosa.shape`, or any other type.
+
+    `scales` counts the scale values that a block-scaled element lists, as only data may.
+    """
 
     text: str
     kind: Literal["tensor", "shape", "other", "unknown"]
     element: str = ""
     shape: Shape | None = None  # None is unranked; a shape type has its length here
+    scales: int | None = None
 
     def __str__(self) -> str:
         return self.text
@@ -30,6 +35,10 @@ class Type(NamedTuple):
         return None if self.shape is None else element_count(self.shape)
 
     @property
+    def static_shape(self) -> tuple[int, ...] | None:
+        return None if self.shape is None or None in self.shape else self.shape  # type: ignore[return-value]
+
+    @property
     def is_dynamic(self) -> bool:
         return self.shape is not None and None in self.shape
 
@@ -37,12 +46,26 @@ class Type(NamedTuple):
     def is_unranked(self) -> bool:
         return self.kind == "tensor" and self.shape is None
 
+    def matches(self, other: Type) -> bool:
+        """Whether the two types are equal but for a tensor's encoding, which is not TOSA's."""
+        return (self.kind, self.element, self.shape) == (other.kind, other.element, other.shape)
+
     def could_be(self, other: Type) -> bool:
         """Whether the two types are equal once their unknown parts are filled in."""
         if UNKNOWN in (self, other):
             return True
         same_elements = (self.kind, self.element) == (other.kind, other.element)
         return same_elements and shapes_agree(self.shape, other.shape)
+
+
+class FunctionType(NamedTuple):
+    inputs: tuple[Type, ...]
+    results: tuple[Type, ...]
+
+    def __str__(self) -> str:
+        inputs, results = (", ".join(map(str, types)) for types in self)
+        is_bare = len(self.results) == 1 and not results.startswith("(")
+        return f"({inputs}) -> {results if is_bare else f'({results})'}"
 
 
 # Stands for the type of a value that only another dialect's parser could tell.
@@ -101,3 +124,7 @@ def block_size(element: str) -> int | None:
     """How many values share one scale, for a block-scaled element type."""
     block_scaled = _BLOCK_SCALED.match(element)
     return int(block_scaled[1]) if block_scaled else None
+
+
+def all_match(first: Sequence[Type], second: Sequence[Type]) -> bool:
+    return len(first) == len(second) and all(map(Type.matches, first, second))

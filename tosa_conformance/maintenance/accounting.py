@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import parse
 
-from ..catalog import RULES
+from ..options.catalog import RULES
 
 MAP_FILE = Path(__file__).with_name("accounting.tsv")
 

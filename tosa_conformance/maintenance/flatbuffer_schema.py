@@ -1,4 +1,4 @@
-"""Generate readers/flatbuffer/schema.json, the layout of a .tosa file, from Arm's tosa.fbs."""
+"""Generate formats/flatbuffer/schema.json, the layout of a .tosa file, from Arm's tosa.fbs."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-from ..readers.flatbuffer.tables import SCHEMA_FILE
+from ..formats.flatbuffer.schema import SCHEMA_FILE
 from . import write_or_check
 
 _INSTALLED_SCHEMA = "tosa_tools/bin/tosa.fbs"

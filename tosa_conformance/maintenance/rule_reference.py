@@ -7,8 +7,8 @@ import difflib
 import sys
 from pathlib import Path
 
-from ..catalog import RULES
-from ..explanations import SEVERITIES, Example, examples
+from ..options.catalog import RULES
+from ..reference.explanations import SEVERITIES, Example, examples
 from . import write_or_check
 
 PAGE = Path(__file__).parent.parent.parent / "docs" / "rules.md"

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import TypeVar
 
-from ..catalog import RULES
+from ..common.errors import UsageError
+from ..common.wording import nearest
+from .catalog import RULES
 
 
 class Name(str, Enum):
@@ -93,7 +95,7 @@ def find_name(kind: type[AnyName], text: object) -> AnyName | None:
 def parse_name(kind: type[AnyName], text: object) -> AnyName:
     member = find_name(kind, text)
     if member is None and kind is Profile and str(text).lower() in ("bi", "mi", "mt"):
-        raise ValueError(f"{text!r} is a pre-1.0 profile; use 'pro_int' for bi, 'pro_fp' for mi")
+        raise UsageError(f"{text!r} is a pre-1.0 profile; use 'pro_int' for bi, 'pro_fp' for mi")
     if member is None:
         raise unknown_name(_KINDS.get(kind, kind.__name__.lower()), str(text), map(str, kind))
     return member
@@ -116,12 +118,6 @@ def split(texts: str | Iterable[str]) -> list[str]:
     return [entry.strip() for entry in joined.split(",") if entry.strip()]
 
 
-def nearest(text: str, known: Iterable[str], likeness: float = 0) -> str | None:
-    from difflib import get_close_matches  # slow to import, and needed only after a mistake
-
-    return next(iter(get_close_matches(text.lower()[:100], list(known), 1, likeness)), None)
-
-
-def unknown_name(kind: str, text: str, known: Iterable[str]) -> ValueError:
+def unknown_name(kind: str, text: str, known: Iterable[str]) -> UsageError:
     closest = nearest(text.lower().removeprefix("ext-"), known)
-    return ValueError(f"unknown {kind} {text!r}; did you mean {closest!r}?")
+    return UsageError(f"unknown {kind} {text!r}; did you mean {closest!r}?")

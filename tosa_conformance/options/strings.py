@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from ..common.errors import UsageError
 from .names import Extension, Level, Profile, find_name, unknown_name
 
 Settings = dict[str, Any]  # keyword arguments of TosaValidationOptions
@@ -75,7 +76,7 @@ def _preset_name(text: str) -> str:
 def _parse_executorch(text: str) -> Settings:
     version, *words = text[len("TOSA-") :].split("+")
     if version.startswith("0."):
-        raise ValueError(f"{text!r} is a pre-1.0 target; its BI and MI became TOSA-1.0+INT and +FP")
+        raise UsageError(f"{text!r} is a pre-1.0 target; its BI and MI became TOSA-1.0+INT and +FP")
     profiles, extensions, level = [], [], Level.NONE
     for word in words:
         if profile := find_name(Profile, word):
@@ -85,7 +86,7 @@ def _parse_executorch(text: str) -> Settings:
         elif word.lower() != "u55":  # it marks hardware limits, which are not TOSA's
             extensions.append(find_name(Extension, word) or _refuse_executorch_word(word))
     if not profiles:
-        raise ValueError(f"{text!r} names no profile; add +INT or +FP")
+        raise UsageError(f"{text!r} names no profile; add +INT or +FP")
     return {
         "specification_version": version,
         "profiles": profiles,
@@ -110,7 +111,7 @@ def _parse_upstream(text: str) -> Settings:
         key = written.lstrip("-").lower().replace("_", "-")
         if key in _UPSTREAM_FLAGS:
             if value.lower() not in _BOOLEANS:
-                raise ValueError(f"{written} is true or false, not {value!r}")
+                raise UsageError(f"{written} is true or false, not {value!r}")
             given[key.replace("-", "_")] = _BOOLEANS[value.lower()]
         elif key.rstrip("s") in ("profile", "extension"):  # upstream's lists add up
             given.setdefault(_UPSTREAM_VALUES[key], []).append(value)

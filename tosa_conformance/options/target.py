@@ -15,7 +15,6 @@ class Target(NamedTuple):
     level: str
     features: frozenset[str]  # profiles and extensions
     waives_type_combinations: bool = False
-    checks_signatures: bool = False
 
     @property
     def limits(self) -> Mapping[str, int]:

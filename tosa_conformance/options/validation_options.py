@@ -6,8 +6,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..catalog import RULES
+from typing_extensions import Self
+
+from ..common.errors import UsageError
 from ..graph import TargetEnv
+from .catalog import RULES
 from .names import (
     Extension,
     Level,
@@ -84,13 +87,13 @@ class TosaValidationOptions:
         )
         for flag in _FLAGS:
             if getattr(self, flag) not in (True, False):
-                raise ValueError(f"{flag} is True or False, not {getattr(self, flag)!r}")
+                raise UsageError(f"{flag} is True or False, not {getattr(self, flag)!r}")
         for extension in sorted(self.extensions or ()):
             if conflict := self._conflict(extension):
-                raise ValueError(conflict)
+                raise UsageError(conflict)
 
     @classmethod
-    def parse(cls, text: str) -> TosaValidationOptions:
+    def parse(cls, text: str) -> Self:
         """Read upstream's pass options, an ExecuTorch string, or the name of a preset."""
         return cls(**parse_target_string(text))
 
@@ -121,7 +124,6 @@ class TosaValidationOptions:
             level=str(options.level),
             features=frozenset(map(str, [*(options.profiles or ()), *(options.extensions or ())])),
             waives_type_combinations=self.allow_invalid_op_datatype_combinations,
-            checks_signatures=self.validate_function_signature,
         )
 
     def severity_of(self, rule: str) -> Severity:

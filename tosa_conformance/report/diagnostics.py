@@ -6,9 +6,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ..common.wording import printable
 from ..graph import Location
 from ..options import Severity
-from ..printable import printable
 
 
 @dataclass(frozen=True, slots=True)

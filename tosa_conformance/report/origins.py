@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
-from ..graph import FUNCTIONS, Graph, Location, Operation, Value, walk
+from ..graph import CONTROL_FLOW, DATA_ATTRIBUTES, FUNCTIONS, Graph, Location, Operation, Value
 from ..graph.findings import carries
 from .diagnostics import Origin, OriginKind
 
-_CONSTANTS = ("tosa.const", "tosa.const_shape", "arith.constant")
 _ORDER = {"input": 0, "operation": 1, "constant": 2}
 
 
@@ -19,12 +17,6 @@ class _Entry(NamedTuple):
     kind: OriginKind
     description: str
     location: Location
-
-
-class _Flow(NamedTuple):
-    producers: dict[Value, Operation]
-    parameters: dict[Value, tuple[Operation, int]]  # block arguments, with their owner and index
-    first_users: dict[Value, Operation]
 
 
 class Tracer:
@@ -65,8 +57,8 @@ class Tracer:
                 pending += carriers
                 if not carriers:
                     yield self._made_by(item)
-            elif item in self._flow.producers:
-                pending.append(self._flow.producers[item])
+            elif item in self.graph.producers:
+                pending.append(self.graph.producers[item])
             elif (passed := self._passed_in(item)) is not None:
                 pending.append(passed)
             else:
@@ -74,7 +66,7 @@ class Tracer:
 
     def _made_by(self, operation: Operation) -> _Entry:
         form, location = operation.form, self.locate(operation)
-        if form.name in _CONSTANTS:
+        if form.name in DATA_ATTRIBUTES:
             results = operation.results
             return _Entry("constant", form.name, self._with_frames(location, results))
         description = form.name
@@ -86,18 +78,18 @@ class Tracer:
 
     def _passed_in(self, argument: Value) -> Value | None:
         """The operand that control flow hands to a region's argument."""
-        owner, index = self._flow.parameters.get(argument, (None, 0))
-        if owner is None or owner.form.name not in ("tosa.cond_if", "tosa.while_loop"):
+        owner, index = self.graph.parameters.get(argument, (None, 0))
+        if owner is None or owner.form.name not in CONTROL_FLOW:
             return None
         index += owner.form.name == "tosa.cond_if"  # past the condition
         return owner.operands[index] if index < len(owner.operands) else None
 
     def _given_as(self, value: Value) -> _Entry:
-        if value not in self._flow.parameters:  # it comes from outside what was passed
+        if value not in self.graph.parameters:  # it comes from outside what was passed
             return _Entry(
                 "input", f"an input, {value.type}", self._with_frames(Location(), [value])
             )
-        owner, index = self._flow.parameters[value]
+        owner, index = self.graph.parameters[value]
         name = owner.form.attributes.get("sym_name")
         of = f"@{name}" if isinstance(name, str) else owner.form.name
         location = self._with_frames(replace(self.locate(owner), frames=()), [value])
@@ -105,28 +97,14 @@ class Tracer:
 
     def _with_frames(self, location: Location, values: Iterable[Value]) -> Location:
         """Frontends give no source line to inputs and many constants, so borrow the first use's."""
-        users = (self._flow.first_users.get(value) for value in values)
+        users = (next(iter(self.graph.users.get(value, ())), None) for value in values)
         user = next(filter(None, users), None)
         if location.frames or user is None:
             return location
         return replace(location, frames=self.locate(user).frames)
 
-    @cached_property
-    def _flow(self) -> _Flow:
-        flow = _Flow({}, {}, {})
-        for operation in walk(self.graph.roots):
-            for result in operation.results:
-                flow.producers[result] = operation
-            for operand in operation.operands:
-                flow.first_users.setdefault(operand, operation)
-            for region in operation.regions:
-                for block in region:
-                    for index, argument in enumerate(block.arguments):
-                        flow.parameters[argument] = (operation, index)
-        return flow
 
-
-def _inputs(operation: Operation) -> list[Value]:
+def _inputs(operation: Operation) -> Sequence[Value]:
     """A function's signature is at fault because of its arguments."""
     if operation.form.name in FUNCTIONS and operation.regions and operation.regions[0]:
         return operation.regions[0][0].arguments

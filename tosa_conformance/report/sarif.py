@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ..catalog import RULES
-from ..errors import TosaInputError
+from ..common.errors import TosaInputError
+from ..common.version import VERSION
+from ..common.wording import printable
 from ..graph import Location
-from ..printable import printable
-from ..version import VERSION
+from ..options.catalog import RULES
 from .diagnostics import Diagnostic
 from .validation_report import ValidationReport
 

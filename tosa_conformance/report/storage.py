@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..errors import TosaInputError
+from ..common.errors import TosaInputError
 from ..graph import Frame, Location
 from ..options import Severity, TosaValidationOptions
+from .contents import ReportContents
 from .diagnostics import Cause, Diagnostic, Origin
-
-if TYPE_CHECKING:
-    from .validation_report import ValidationReport
 
 FORMAT_VERSION = 1
 
@@ -20,7 +18,7 @@ Json = dict[str, Any]
 _LOCATION_FIELDS = ("file", "line", "column", "name", "region", "block", "tensor", "ir")
 
 
-def to_dict(report: ValidationReport) -> Json:
+def to_dict(report: ReportContents) -> Json:
     index_of = {id(diagnostic): index for index, diagnostic in enumerate(report.diagnostics)}
     return {
         "format_version": FORMAT_VERSION,
@@ -53,7 +51,7 @@ def to_dict(report: ValidationReport) -> Json:
 
 
 def run_to_dict(
-    reports: Sequence[tuple[str, ValidationReport]], unreadable: Sequence[TosaInputError]
+    reports: Sequence[tuple[str, ReportContents]], unreadable: Sequence[TosaInputError]
 ) -> Json:
     """The reports of one command, each with the name of its file."""
     return {

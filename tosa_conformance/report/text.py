@@ -8,17 +8,13 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
 
+from ..common.wording import counted, printable
 from ..graph import Location
 from ..options import Severity
 from ..options.spellings import as_words
-from ..printable import printable
-from ..wording import counted
+from .contents import ReportContents
 from .diagnostics import Cause, Diagnostic, Origin
-
-if TYPE_CHECKING:
-    from .validation_report import ValidationReport
 
 Span = tuple[str, str]
 Line = list[Span]
@@ -36,7 +32,7 @@ _PACKAGES_FOLDER = re.compile(r"(?:site|dist)-packages[/\\]")
 
 
 def render(
-    report: ValidationReport, *, every_diagnostic: bool = False, name: str | None = None
+    report: ReportContents, *, every_diagnostic: bool = False, name: str | None = None
 ) -> Iterator[Line]:
     """`name` is the input's, for the closing line."""
     if every_diagnostic:
@@ -44,16 +40,18 @@ def render(
             yield from _diagnostic(diagnostic)
     else:
         yield from render_causes(report.causes)
+    yield from notes(report)
     verdict = (summary(report), "bold green" if report.ok else "bold red")
     yield [(f"{name}: ", "bold"), verdict] if name else [verdict]
-    yield from notes(report)
 
 
-def notes(report: ValidationReport) -> Iterator[Line]:
+def notes(report: ReportContents) -> Iterator[Line]:
     """What the verdict does not cover."""
     if report.skipped_checks:
         operations = counted(report.skipped_checks, "operation")
-        yield note(f"{operations} not fully checked, as their constant data is elided or sparse")
+        yield note(
+            f"{operations} not fully checked, as constant data is elided, sparse or too large to fold"
+        )
     if report.ignored:
         counts = ", ".join(f"{rule} ({count})" for rule, count in report.ignored.items())
         yield note(f"ignored: {counts}")
@@ -66,7 +64,7 @@ def render_causes(causes: tuple[Cause, ...]) -> Iterator[Line]:
         yield note(f"{len(causes) - _CAUSES_SHOWN} more causes; --all lists every diagnostic")
 
 
-def summary(report: ValidationReport) -> str:
+def summary(report: ReportContents) -> str:
     counts = []
     for severity in Severity:
         causes = [cause for cause in report.causes if cause.severity is severity]
@@ -75,7 +73,13 @@ def summary(report: ValidationReport) -> str:
             counts.append(f"{found} from {counted(len(causes), 'cause')}")
     checked = sum(count for name, count in report.op_counts.items() if name.startswith("tosa."))
     found = ", ".join(counts) or counted(checked, "TOSA operation")
+    if report.ok and report.unchecked_operations:
+        found += f"; {unchecked(report)}"
     return f"{'passes' if report.ok else 'fails'} ({as_words(report.options)}): {found}"
+
+
+def unchecked(report: ReportContents) -> str:
+    return f"{counted(report.unchecked_operations, 'operation')} of other dialects not checked"
 
 
 def operator_counts(counts: Mapping[str, int]) -> str:

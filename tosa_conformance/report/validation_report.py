@@ -3,35 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from ..options import Severity, TosaValidationOptions
+from typing_extensions import Self
+
 from . import storage, text
-from .diagnostics import Cause, Diagnostic
+from .contents import ReportContents
 
 
-@dataclass(frozen=True, repr=False)
-class ValidationReport:
-    diagnostics: tuple[Diagnostic, ...]
-    causes: tuple[Cause, ...]  # errors before warnings, then the largest first
-    options: TosaValidationOptions  # with nothing left out
-    op_counts: dict[str, int]
-    skipped_checks: int  # operations with a rule that needed constant data which the input elides
-    ignored: dict[str, int]  # findings that the options suppressed, by rule
-
-    @property
-    def ok(self) -> bool:
-        return all(cause.severity is not Severity.ERROR for cause in self.causes)
-
-    @property
-    def errors(self) -> list[Diagnostic]:
-        return [each for each in self.diagnostics if each.severity is Severity.ERROR]
-
-    @property
-    def warnings(self) -> list[Diagnostic]:
-        return [each for each in self.diagnostics if each.severity is Severity.WARNING]
-
+class ValidationReport(ReportContents):
     def raise_for_errors(self) -> None:
         if not self.ok:
             raise TosaValidationError(self)
@@ -45,7 +25,7 @@ class ValidationReport:
         return storage.to_dict(self)
 
     @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> ValidationReport:
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         """Read what `to_dict` gave, in this release or an earlier one."""
         return cls(**storage.fields_from_dict(stored))
 

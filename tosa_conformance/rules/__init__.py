@@ -1,5 +1,7 @@
-"""The checks: table-driven ones for all operators, and a file for each chapter of the rest."""
+"""The specification's rules, and the engine that runs them."""
 
-from .driver import Verdict, check
+from .engine.rules import RuleSet
+from .engine.walk import Verdict
+from .specification import SPECIFICATION, check, engine_for
 
-__all__ = ["Verdict", "check"]
+__all__ = ["SPECIFICATION", "RuleSet", "Verdict", "check", "engine_for"]

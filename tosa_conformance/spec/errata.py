@@ -26,6 +26,13 @@ ENUM_NEEDS: dict[str, Needs] = {
     "BLOCK_SIZE_32": (frozenset({"mx_common"}), frozenset({"mxfp"})),
 }
 
+DIALECT_ENUMS = {
+    "nan_mode": "nan_propagation_mode_t",
+    "rounding_mode": "rounding_mode_t",
+    "resize_mode": "resize_mode_t",
+    "block_size": "block_size_t",
+}
+
 # The XML names the entries of these lists only in prose, yet its level limits use the names.
 COMPONENTS = {
     ("kernel", 2): ("kernel_y", "kernel_x"),

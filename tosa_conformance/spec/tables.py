@@ -86,6 +86,20 @@ def enum_values(kind: str) -> Mapping[str, Needs]:
     }
 
 
+@cache
+def attribute_names(name: str) -> frozenset[str]:
+    """Those that an operator has in the dialect, which names a variable as it does a function."""
+    arguments = _TABLES["operators"][errata.BORROWED_OPERATORS.get(name, name)]["arguments"]
+    own = {each["name"] for each in arguments if each["category"] == "attribute"}
+    return frozenset(own - {"name"} | {"sym_name"} if name == "variable" else own)
+
+
+@cache
+def dialect_enums() -> Mapping[str, tuple[str, ...]]:
+    """The values of each enum, by the dialect's name for it."""
+    return {name: tuple(enum_values(kind)) for name, kind in errata.DIALECT_ENUMS.items()}
+
+
 def _argument(entry: dict[str, Any]) -> Argument:
     fields = dict(entry)
     lowest, highest = fields.pop("rank", ("0", "MAX_RANK"))

@@ -1,0 +1,6 @@
+"""What is known of a value before the graph runs: its constant contents, or its bounds."""
+
+from .bounds import Bounds
+from .values import Analysis
+
+__all__ = ["Analysis", "Bounds"]

@@ -1,0 +1,173 @@
+"""Follows a value back through its producers, on demand and only once."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+
+from ..common.nesting import Nested, run_nested
+from ..graph import DATA_ATTRIBUTES, Constant, Operation, Shape, Value, tensor_type
+from ..spec import families
+from . import bounds, shapes
+from .bounds import Bounds
+
+# Elements that one fold may touch, and that all of a graph's folds may touch together.
+FOLD_BUDGET = 1 << 22
+GRAPH_BUDGET = 1 << 25
+
+FOLDED = frozenset(
+    f"tosa.{name}"
+    for family in (
+        *(families.UNARY, families.BROADCASTING, families.MOVING, families.REDUCTIONS),
+        *(families.SEARCHES, families.CONVOLUTIONS, families.POOLS, families.MATMULS),
+    )
+    for name in family
+)
+
+
+class _Sources(dict[Value, Hashable]):
+    """A dict, so that the rule engine's many look-ups of known values cost no call."""
+
+    def __init__(self, producers: Mapping[Value, Operation]) -> None:
+        self._producers = producers
+
+    def __missing__(self, value: Value) -> Hashable:
+        producer = self._producers.get(value)
+        if producer and producer.form.name in DATA_ATTRIBUTES:
+            self[value] = producer.form
+        else:
+            run_nested(self._trace(value))
+        return self[value]
+
+    def _trace(self, value: Value) -> Nested[None]:
+        self[value] = None  # also the answer for a value that feeds itself
+        producer = self._producers.get(value)
+        if producer is None:
+            return
+        if producer.name in DATA_ATTRIBUTES:
+            self[value] = producer.form
+        elif producer.name in shapes.OPERATIONS:
+            self[value] = value
+        elif producer.name in FOLDED and producer.operands:
+            for operand in producer.operands:
+                if operand not in self:
+                    yield self._trace(operand)
+                if self[operand] is None:
+                    return
+            self[value] = value
+
+
+class Analysis:
+    """`sources[value]` is None unless the value depends on constants alone. If it does, values
+    with the same source have the same contents.
+    """
+
+    def __init__(self, producers: Mapping[Value, Operation]) -> None:
+        self.producers = producers
+        self.sources = _Sources(producers)
+        self._contents: dict[Value, Constant | None] = {}
+        self._overflows: dict[Value, str] = {}
+        self._sizes: dict[Value, Shape | None] = {}
+        self._bounds: dict[Value, Bounds] = {}
+        self._budget = GRAPH_BUDGET
+
+    def is_compile_time(self, value: Value) -> bool:
+        """Whether a value may feed an operand that must be constant.
+
+        A shape operator's result may, as its own inputs are held to that.
+        """
+        producer = self.producers.get(value)
+        name = producer.form.name if producer else ""
+        return name in DATA_ATTRIBUTES or name in shapes.OPERATIONS
+
+    def constant(self, value: Value) -> Constant | None:
+        """None if the value varies, its data is elided, or folding it is over the budget."""
+        producer = self.producers.get(value)
+        if producer and producer.form.name in DATA_ATTRIBUTES:
+            return _written(producer, value)
+        return run_nested(self._fold(value))
+
+    def overflow(self, value: Value) -> str | None:
+        """How the integer arithmetic that gives this value from constants overflows, if it does."""
+        self.constant(value)
+        return self._overflows.get(value)
+
+    def sizes(self, value: Value) -> Shape | None:
+        """The entries of a shape, with None for each that is unknown."""
+        if value not in self._sizes:
+            producer = self.producers.get(value)
+            if producer and producer.form.name in DATA_ATTRIBUTES:
+                return shapes.entries(_written(producer, value))
+            run_nested(self._compute_sizes(value))
+        return self._sizes[value]
+
+    def bounds(self, value: Value) -> Bounds:
+        return self._bounds.get(value) or run_nested(self._compute_bounds(value))
+
+    def _fold(self, value: Value) -> Nested[Constant | None]:
+        if value in self._contents or self.sources[value] is None:
+            return self._contents.get(value)
+        producer = self.producers[value]
+        if producer.name in DATA_ATTRIBUTES:
+            return _written(producer, value)
+        if producer.name in shapes.OPERATIONS:
+            sizes = self.sizes(value)
+            if sizes is None or None in sizes or any((size or 0) >> 63 > 0 for size in sizes):
+                return None
+            return Constant(tensor_type((len(sizes),), "index"), [size or 0 for size in sizes])
+
+        self._contents[value] = None
+        operands = []
+        for operand in producer.operands:
+            if (constant := (yield self._fold(operand))) is None:
+                return None
+            operands.append(constant)
+        from . import folding  # it needs NumPy, which is slow to import
+
+        budget = folding.Budget(min(FOLD_BUDGET, self._budget))
+        try:
+            self._contents[value] = folding.fold(producer.form, operands, budget)
+        except folding.IntegerOverflowError as overflow:
+            self._overflows[value] = str(overflow)
+        self._budget -= budget.spent
+        return self._contents[value]
+
+    def _compute_sizes(self, value: Value) -> Nested[None]:
+        self._sizes[value] = None
+        producer = self.producers.get(value)
+        if producer is None or producer.name not in shapes.OPERATIONS:
+            return
+        operands = []
+        for operand in producer.operands if producer.name != "tosa.dim" else ():
+            is_shape = operand.type.kind == "shape"
+            if is_shape and operand not in self._sizes and self.sources[operand] is operand:
+                yield self._compute_sizes(operand)
+            if is_shape:
+                length = operand.type.size or 0
+                known = self.sizes(operand)
+                operands.append(known if known and len(known) == length else (None,) * length)
+            else:
+                operands.append(shapes.entries(self.constant(operand)) or (None,))
+        self._sizes[value] = shapes.compute(producer.form, operands)
+
+    def _compute_bounds(self, value: Value) -> Nested[Bounds]:
+        element = value.type.element
+        self._bounds[value] = bounds.of_type(element)
+        producer = self.producers.get(value)
+        if producer is None or len(producer.results) != 1:
+            return self._bounds[value]
+        if producer.name in DATA_ATTRIBUTES:
+            self._bounds[value] = bounds.of_constant(_written(producer, value), element)
+            return self._bounds[value]
+        operands = []
+        for operand in bounds.operands_followed(producer):
+            operands.append(self._bounds.get(operand) or (yield self._compute_bounds(operand)))
+        self._bounds[value] = bounds.stored_as(bounds.reach(producer, operands), producer)
+        return self._bounds[value]
+
+
+def _written(operation: Operation, result: Value) -> Constant | None:
+    """A constant's data, if it is of the result's shape. A rule reports it if it is not."""
+    data = operation.form.data
+    if data is None or data.type.shape == result.type.shape:
+        return data
+    return data if data.type.size == result.type.size == 0 else None

@@ -1,0 +1,5 @@
+"""Each format is read into a graph, and takes that graph's edits back."""
+
+from .inputs import GRAPH_SUFFIXES, Document, is_bytecode, is_flatbuffer, opened
+
+__all__ = ["GRAPH_SUFFIXES", "Document", "is_bytecode", "is_flatbuffer", "opened"]

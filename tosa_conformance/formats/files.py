@@ -1,0 +1,89 @@
+"""The bytes of a file. A large one is read in pieces as they are asked for.
+
+It is not mapped, since a mapped file that someone truncates kills the process.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+import weakref
+from collections.abc import Iterator
+from typing import IO
+
+from ..common.errors import TosaInputError
+
+_LARGEST_HELD = 1 << 21
+_PIECE = 1 << 20
+_PAGE = 1 << 14
+_PAGES_KEPT = 256
+
+
+class FileBytes:
+    """Slices like `bytes`. It owns its file, until `close` or the last reference goes."""
+
+    def __init__(self, file: IO[bytes], size: int, name: str | None) -> None:
+        self._file = file
+        self._size = size
+        self._name = name
+        self._pages: dict[int, bytes] = {}
+        self.close = weakref.finalize(self, file.close)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, span: slice) -> bytes:
+        start, end, _ = span.indices(self._size)
+        page, offset = divmod(start, _PAGE)
+        if offset + end - start > _PAGE:
+            return self._read(start, end)
+        if page not in self._pages:
+            if len(self._pages) == _PAGES_KEPT:
+                self._pages.clear()
+            self._pages[page] = self._read(page * _PAGE, min((page + 1) * _PAGE, self._size))
+        return self._pages[page][offset : offset + max(end - start, 0)]
+
+    def _read(self, start: int, end: int) -> bytes:
+        try:
+            self._file.seek(start)
+            data = self._file.read(end - start)
+        except OSError as error:
+            raise _unreadable(error, self._name) from None
+        if len(data) < end - start:
+            raise TosaInputError("the file was truncated while it was being read", self._name)
+        return data
+
+
+Bytes = bytes | FileBytes
+
+
+def open_bytes(path: str, name: str) -> Bytes:
+    try:
+        return take_file(open(path, "rb"), name)
+    except (OSError, ValueError) as error:  # the latter is for a null character in the path
+        raise _unreadable(error, name) from None
+
+
+def take_file(file: IO[bytes], name: str | None) -> Bytes:
+    """The whole of an open file, which the caller must not use or close afterwards."""
+    status = os.fstat(file.fileno())
+    if stat.S_ISREG(status.st_mode) and status.st_size > _LARGEST_HELD:
+        return FileBytes(file, status.st_size, name)
+    with file:
+        never_ends = stat.S_ISCHR(status.st_mode) and not file.isatty()  # such as /dev/zero
+        return file.read(64 if never_ends else -1)
+
+
+def pieces(data: Bytes, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+    end = len(data) if end is None else end
+    return (data[at : min(at + _PIECE, end)] for at in range(start, end, _PIECE))
+
+
+def close(data: object) -> None:
+    if isinstance(data, FileBytes):
+        data.close()
+
+
+def _unreadable(error: Exception, name: str | None) -> TosaInputError:
+    reason = getattr(error, "strerror", None) or str(error)
+    return TosaInputError(f"cannot be read: {reason.lower()}", name)

@@ -1,0 +1,1 @@
+"""The .tosa FlatBuffer format."""

@@ -1,0 +1,313 @@
+"""A .tosa file's blocks, rebuilt as the module that MLIR would have for the same graph."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from ...common.errors import TosaInputError
+from ...common.nesting import Nested, run_nested
+from ...graph import (
+    UNKNOWN,
+    Attribute,
+    Block,
+    Constant,
+    Defect,
+    Form,
+    FunctionType,
+    Operation,
+    Region,
+    Type,
+    Value,
+    frozen,
+    other_type,
+    tensor_type,
+)
+from ...graph.attributes import typed
+from .. import limits
+from . import tensors
+from .decoder import DamagedError, Decoder
+from .schema import Record, Span
+
+GRAPH_ATTRIBUTES = ("then_graph", "else_graph", "cond_graph", "body_graph")
+
+_COPIES = ("IDENTITY", "VARIABLE_READ", "VARIABLE_WRITE")
+
+
+class Place(NamedTuple):
+    region: str | None = None
+    block: str | None = None
+    tensor: str | None = None
+    operator: Record | None = None
+
+
+class ModuleBuilder:
+    def __init__(self, decoder: Decoder, graph: Record) -> None:
+        self.decoder = decoder
+        self.blocks = [
+            (region["name"], block) for region in graph["regions"] for block in region["blocks"]
+        ]
+        if not self.blocks:
+            raise DamagedError("it holds no block")
+        # An attribute names a block, or the region that the block is first in.
+        self.by_name = {region: (region, block) for region, block in reversed(self.blocks)}
+        self.by_name |= {block["name"]: (region, block) for region, block in reversed(self.blocks)}
+        self.types = tensors.Types()
+        self.forms: dict[tuple[object, ...], Form] = {}
+        self.variables: dict[str, list[Operation]] = {}
+        self.built: list[tuple[Record, Block]] = []
+        self._open_blocks: set[int] = set()
+        self._times_built: Counter[int] = Counter()
+        # A block that several operators name is built for each, which could grow without bound.
+        self._budget = min(limits.MAX_OPERATIONS, 10_000 + 16 * sum(map(_weight, self.blocks)))
+
+    def build(self) -> Operation:
+        functions: list[Operation] = []
+        names: set[str] = set()
+        for region, block in sorted(self.blocks, key=lambda entry: entry[0] != "main"):
+            if not self._times_built[id(block)]:
+                body = run_nested(self.block(region, block, None))
+                inputs = tuple(argument.type for argument in body.arguments)
+                type = FunctionType(inputs, body.operations[-1].form.operand_types)
+                # Only within its region need a block's name be unique.
+                name = f"{region}/{block['name']}" if block["name"] in names else block["name"]
+                names.add(name)
+                form = Form(
+                    "func.func", frozen({"sym_name": name, "function_type": type}), (), (), 1
+                )
+                functions.append(Operation(form, (), (), Place(region, block["name"]), [[body]]))
+        declarations = [each for named in self.variables.values() for each in named]
+        body = Block([], declarations + functions)
+        return Operation(Form("builtin.module", region_count=1), (), (), Place(), [[body]])
+
+    def block(self, region: str, block: Record, outer: _BlockBuilder | None) -> Nested[Block]:
+        if id(block) in self._open_blocks:
+            raise DamagedError(f"the block {block['name']!r} contains itself")
+        if len(self._open_blocks) + 2 > limits.MAX_NESTING:  # a module and a function make two
+            raise TosaInputError(limits.TOO_DEEP)
+        self._budget -= _weight((region, block))
+        if self._budget < 0:
+            raise TosaInputError(f"{limits.TOO_MANY}, or repeats its blocks too often")
+        self._open_blocks.add(id(block))
+        self._times_built[id(block)] += 1
+        built = yield from _BlockBuilder(self, region, block, outer).build()
+        self._open_blocks.remove(id(block))
+        self.built.append((block, built))
+        return built
+
+
+def _weight(entry: tuple[str, Record]) -> int:
+    block = entry[1]
+    names = sum([1 + len(op["inputs"]) + len(op["outputs"]) for op in block["operators"]])
+    listed = sum(len(block[key]) for key in ("tensors", "shapes", "inputs", "outputs"))
+    return 1 + (names + listed) // 4
+
+
+class _BlockBuilder:
+    def __init__(
+        self, module: ModuleBuilder, region: str, block: Record, outer: _BlockBuilder | None
+    ) -> None:
+        self.module = module
+        self.region = region
+        self.block = block
+        self.outer = outer
+        self.records = _by_name(block)
+        self.types = {name: module.types.of(record) for name, record in self.records.items()}
+        self.variables = {
+            record["name"]: record["variable_name"] or record["name"]
+            for record in block["tensors"]
+            if record["variable"]
+        }
+        self.values: dict[str, Value] = {}
+        self.operations: list[Operation] = []
+
+    def build(self) -> Nested[Block]:
+        block = self.block
+        self._declare_variables()
+        arguments = [Value(self.types.get(name, UNKNOWN), name) for name in block["inputs"]]
+        self.values.update(zip(block["inputs"], arguments, strict=True))
+        for operator in _in_dependency_order(block["operators"]):
+            stored, outputs = operator["attribute"], operator["outputs"]
+            place = Place(self.region, block["name"], outputs[0] if outputs else None, operator)
+            if self.variables and self._access_variable(operator, place):
+                continue
+            regions: list[Region] = []
+            if stored and ("then_graph" in stored or "cond_graph" in stored):
+                for key in GRAPH_ATTRIBUTES:
+                    if found := self.module.by_name.get(stored.get(key)):
+                        regions.append([(yield self.module.block(*found, self))])
+            self._add(
+                self._form(operator, len(regions)), operator["inputs"], outputs, place, regions
+            )
+
+        terminator = "tosa.yield" if self.outer else "func.return"
+        form = Form(terminator, operand_types=self._types_of(block["outputs"]))
+        end = self._add(form, block["outputs"], (), Place(self.region, block["name"]))
+        for name in block["inputs"]:
+            if name not in self.records:
+                end.defects += (Defect("undefined-value", f"the input {name!r} has no tensor"),)
+        return Block(arguments, self.operations)
+
+    def _declare_variables(self) -> None:
+        """Blocks repeat a variable's tensor, so only twins in one block are two declarations."""
+        declared: dict[str, list[Operation]] = {}
+        decoder = self.module.decoder
+        for record in self.block["tensors"] if self.variables else ():
+            if not record["variable"]:
+                continue
+            name, type = self.variables[record["name"]], self.module.types.of(record)
+            sizes = Constant(tensor_type((len(record["shape"]),), "index"), record["shape"])
+            attributes: dict[str, Attribute] = {"sym_name": name, "var_shape": sizes}
+            attributes["type"] = other_type(type.element)
+            if tensors.data_of(decoder, record).length:
+                attributes["initial_value"] = tensors.constant_of(decoder, record, type)
+            place = Place(self.region, self.block["name"], record["name"])
+            declaration = Operation(Form("tosa.variable", frozen(attributes)), (), (), place)
+            declared.setdefault(name, []).append(declaration)
+        self.module.variables = declared | self.module.variables
+
+    def _access_variable(self, operator: Record, place: Place) -> bool:
+        """Take an operator that only declares, reads or writes a variable."""
+        inputs, outputs = operator["inputs"], operator["outputs"]
+        if operator["op"] == "VARIABLE":  # its tensor has declared it
+            return any(name in self.variables for name in [*inputs, *outputs])
+        if operator["op"] not in _COPIES or not len(inputs) == len(outputs) == 1:
+            return False
+        if outputs[0] in self.variables:
+            self._add(self._write(outputs[0], self._types_of(inputs)), inputs, (), place)
+        elif inputs[0] in self.variables:
+            self._add(self._read(inputs[0], self._types_of(outputs)), (), outputs, place)
+        return inputs[0] in self.variables or outputs[0] in self.variables
+
+    def _read(self, tensor: str, types: tuple[Type, ...]) -> Form:
+        return Form("tosa.variable_read", frozen({"name": self.variables[tensor]}), (), types)
+
+    def _write(self, tensor: str, types: tuple[Type, ...]) -> Form:
+        return Form("tosa.variable_write", frozen({"name": self.variables[tensor]}), types)
+
+    def _form(self, operator: Record, region_count: int) -> Form:
+        """Operators that are alike share one."""
+        code, stored, outputs = operator["op"], operator["attribute"] or {}, operator["outputs"]
+        types = self._types_of(operator["inputs"]), self._types_of(outputs)
+        decoder, data = self.module.decoder, None
+        key: tuple[object, ...] = (code, *stored.values(), types, region_count)
+        if code in ("CONST", "CONST_SHAPE") and outputs and outputs[0] in self.records:
+            data = tensors.constant_of(decoder, self.records[outputs[0]], types[1][0])
+            is_small = data.type.size is not None and data.type.size <= 8
+            key += ((is_small and data.tobytes()) or data,)
+        elif code == "CLAMP":
+            key = (code, *self._attributes(stored, types[0]), types)
+
+        form = self.module.forms.get(key)
+        if form is None:
+            attributes = dict(self._attributes(stored, types[0])) | (
+                {"values": data} if data else {}
+            )
+            name = "tosa." + code.lower().replace(" ", "_")
+            form = self.module.forms[key] = Form(name, frozen(attributes), *types, region_count)
+        return form
+
+    def _attributes(
+        self, stored: Record, inputs: Sequence[Type]
+    ) -> Iterator[tuple[str, Attribute]]:
+        for key, value in stored.items():
+            if key in GRAPH_ATTRIBUTES or key == "table":
+                continue
+            if key in ("min_val", "max_val"):
+                element = inputs[0].element if inputs else ""
+                yield key, tensors.number_of(self.module.decoder, value, element)
+            elif key == "acc_type":
+                yield key, other_type(tensors.element_name(value))
+            elif isinstance(value, Span):
+                yield key, ""  # a custom operator's own bytes, which no rule reads
+            else:
+                yield key, typed(key, "NEAREST_NEIGHBOR" if value == "NEAREST" else value)
+
+    def _types_of(self, names: Sequence[str]) -> tuple[Type, ...]:
+        types = self.types
+        return tuple([types.get(name) or self._captured_type(name) for name in names])
+
+    def _captured_type(self, name: str) -> Type:
+        value = self._captured(name)
+        return value.type if value else UNKNOWN
+
+    def _captured(self, name: str) -> Value | None:
+        outer = self.outer
+        while outer and name not in outer.values:
+            outer = outer.outer
+        return outer.values[name] if outer else None
+
+    def _add(
+        self,
+        form: Form,
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        place: Place,
+        regions: Sequence[Region] = (),
+    ) -> Operation:
+        faults: list[str] = []
+        values = {} if self.variables else self.values
+        operands = [values.get(name) or self._use(name, place, faults) for name in inputs]
+        results = tuple(map(Value, form.result_types, outputs))
+        operation = Operation(form, operands, results, place, regions or ())
+        self.operations.append(operation)
+        for name, result in zip(outputs, results, strict=True):
+            if name in self.variables:
+                self.operations.append(
+                    Operation(self._write(name, (result.type,)), [result], (), place)
+                )
+            elif name not in self.records:
+                faults.append(f"the block has no tensor named {name!r}")
+            elif name in self.values:
+                faults.append(f"{name!r} is produced twice")
+            self.values[name] = result
+        if faults:
+            operation.defects = tuple(Defect("undefined-value", fault) for fault in faults)
+        return operation
+
+    def _use(self, name: str, place: Place, faults: list[str]) -> Value:
+        if name in self.variables:
+            read = Value(self.types[name], name)
+            self.operations.append(Operation(self._read(name, (read.type,)), (), [read], place))
+            return read
+        if value := self.values.get(name) or self._captured(name):
+            return value
+        if name in self.records:
+            faults.append(f"{name!r} is no block input, and no earlier operator produces it")
+        else:
+            faults.append(f"the block has no tensor named {name!r}")
+        return Value(self.types.get(name, UNKNOWN), name)
+
+
+def _by_name(block: Record) -> dict[str, Record]:
+    records: dict[str, Record] = {}
+    for record in [*block["tensors"], *block["shapes"]]:
+        first = records.setdefault(record["name"], record)
+        # A variable that is declared twice has a rule of its own.
+        if first is not record and not (first.get("variable") and record.get("variable")):
+            raise DamagedError(
+                f"the block {block['name']!r} has two tensors named {first['name']!r}"
+            )
+    return records
+
+
+def _in_dependency_order(operators: list[Record]) -> list[Record]:
+    """The format does not order operators. Most files do, and theirs is kept, as is a cycle."""
+    producers = {
+        tensor: index
+        for index, operator in reversed(list(enumerate(operators)))
+        for tensor in operator["outputs"]
+    }
+    uses = ((index, name) for index, each in enumerate(operators) for name in each["inputs"])
+    if all(producers.get(name, -1) < index for index, name in uses):
+        return operators
+    needs = {
+        index: [producers[tensor] for tensor in operator["inputs"] if tensor in producers]
+        for index, operator in enumerate(operators)
+    }
+    try:
+        return [operators[index] for index in TopologicalSorter(needs).static_order()]
+    except CycleError:
+        return operators

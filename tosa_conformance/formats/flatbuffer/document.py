@@ -1,0 +1,82 @@
+"""A whole .tosa file: its versions, its module, and where its operations came from."""
+
+from __future__ import annotations
+
+import re
+
+from ...common.errors import TosaInputError
+from ...graph import Frame, Graph, Location, Operation
+from ..files import Bytes
+from ..mlir.locations import LocationTable
+from .blocks import ModuleBuilder
+from .decoder import DamagedError, Decoder
+from .schema import READER_VERSION, Record, Schema, tosa_schema
+
+_LONGEST_ORIGIN = 8192  # characters; this text is unchecked, and is searched with patterns
+# ExecuTorch stores Python's traceback, inside JSON.
+_TRACEBACK_LINE = re.compile(r'File \\?"([^"\n]{1,4096}?)\\?", line ([0-9]{1,10})')
+
+# The one table that every version of the format lays out alike.
+_VERSION_ONLY = {"Root": ["version Version"], "Version": ["_major int32 -1", "_minor int32 -1"]}
+
+
+class TosaFile:
+    def __init__(self, buffer: Bytes, file: str | None) -> None:
+        self.file = file
+        self.decoder = Decoder(buffer, tosa_schema())
+        self._locations = LocationTable()
+        try:
+            _check_version(Decoder(buffer, Schema({"table": _VERSION_ONLY})).root("Root"))
+            self.record = self.decoder.root("TosaGraph")
+            _check_compatibility(self.record["compatibility"])
+            self.builder = ModuleBuilder(self.decoder, self.record)
+            self.module = self.builder.build()
+        except DamagedError as error:
+            raise TosaInputError(
+                f"this .tosa file is damaged or cut short: {error}", file
+            ) from None
+        except TosaInputError as error:
+            raise TosaInputError(error.cause, file) from None
+
+    def graph(self) -> Graph:
+        return Graph([self.module], self.locate)
+
+    def locate(self, operation: Operation) -> Location:
+        region, block, tensor, operator = operation.place
+        written = operator and operator["location"]
+        origin = written["text"][:_LONGEST_ORIGIN] if written else ""
+        frames, name = self._locations.read(origin) if origin.startswith("loc(") else ((), None)
+        traceback = [Frame(path, int(line)) for path, line in _TRACEBACK_LINE.findall(origin)]
+        frames = frames or tuple(reversed(traceback))
+        ir = str(operation.form)
+        return Location(self.file, None, None, frames, name, region, block, tensor, ir)
+
+
+def _check_version(root: Record) -> None:
+    version = root["version"]
+    if version is None or version["_major"] < 0:
+        raise DamagedError("it has no version")
+    number = f"{version['_major']}.{version['_minor']}"
+    if version["_major"] == 0:
+        raise TosaInputError(
+            f"this .tosa file is pre-1.0 (version {number}), whose format differs; export it again"
+            " with TOSA 1.0 tools"
+        )
+    if version["_major"] > 1:
+        raise TosaInputError(f"this .tosa file has version {number}, and we read only 1.x")
+
+
+def _check_compatibility(compatibility: Record | None) -> None:
+    if compatibility is None:
+        return
+    reader = compatibility["min_reader_version"]
+    needed = (reader["_major"], reader["_minor"], reader["_micro"]) if reader else ()
+    if needed > READER_VERSION:
+        asked, ours = (".".join(map(str, each)) for each in (needed, READER_VERSION))
+        raise TosaInputError(
+            f"this .tosa file needs a reader of version {asked} (min_reader_version), and we read"
+            f" the format of {ours}; upgrade tosa-conformance, or write it with older tools"
+        )
+    known = sum(1 << bit for bit in tosa_schema().enums["CompatibilityFeature"])
+    if compatibility["features"] & ~known:
+        raise TosaInputError("this .tosa file uses features of a newer format than we read")

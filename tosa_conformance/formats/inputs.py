@@ -1,0 +1,101 @@
+"""From any input to a graph."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, Protocol
+
+from ..common.errors import TosaInputError
+from ..graph import Graph
+from .files import Bytes, close, open_bytes
+from .live import LiveModule, is_live
+from .mlir import TextFile
+
+GRAPH_SUFFIXES = (".mlir", ".mlirbc", ".tosa")
+
+_FILE_NAME = re.compile(r'[^\n"%{}<>=]{1,4096}')
+_FILE_SUFFIX = re.compile(r"\.(mlir|mlirbc|tosa|txt|bc|ir|tflite|onnx|pte|pt2?)$", re.IGNORECASE)
+
+_CONVERT = "convert it to TOSA first"
+_OTHER_FORMATS = [
+    (rb"\xff\xfe|\xfe\xff|[^\x00]\x00[^\x00]\x00[^\x00]\x00", "UTF-16 text; save it as UTF-8"),
+    (rb"\x00[^\x00]\x00[^\x00]\x00[^\x00]", "UTF-16 text; save it as UTF-8"),
+    (rb"...\x00TFL3", f"a TFLite model; {_CONVERT}"),
+    (rb"...\x00ET\d\d", "an ExecuTorch program; check the .tosa files that its backend dumps"),
+    (rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]", f"an ONNX model, by its look; {_CONVERT}"),
+    (rb"PK\x03\x04", f"a zip archive, such as a saved PyTorch model; {_CONVERT}"),
+    (rb"\x1f\x8b", "compressed with gzip; unpack it first"),
+    (rb"version https://git-lfs", "a Git LFS pointer; fetch the file that it stands for"),
+    (rb"[^\x00\n]*\x00", "a binary file, but neither MLIR bytecode nor a .tosa FlatBuffer"),
+]
+
+
+class Document(Protocol):
+    """An input that has been read."""
+
+    def graph(self) -> Graph: ...
+
+
+@contextmanager
+def opened(source: Any, name: str | None = None) -> Iterator[Document]:
+    """Data is read from a file on demand, until the block ends.
+
+    `name` is what locations and errors call an input that is not a path.
+    """
+    with ExitStack() as files:
+        if isinstance(source, str):
+            _refuse_file_name(source)
+            yield TextFile(source, name)
+        elif isinstance(source, os.PathLike):
+            path = os.fsdecode(source)
+            data = open_bytes(path, name or path)
+            files.callback(close, data)
+            yield read_data(data, name or path, files)
+        elif isinstance(source, bytes | bytearray | memoryview):
+            yield read_data(bytes(source), name, files)
+        elif is_live(source):
+            yield LiveModule(source)
+        else:
+            raise TosaInputError(
+                f"cannot read a {type(source).__name__}: pass an MLIR Module or Operation, MLIR"
+                " text, a Path or the bytes of a file"
+            )
+
+
+def is_bytecode(data: Bytes) -> bool:
+    return data[:4] == b"ML\xefR"
+
+
+def is_flatbuffer(data: Bytes) -> bool:
+    return data[4:8] == b"TOSA" and b"\x00" in data[:4]  # as opposed to the comment "//  TOSA"
+
+
+def read_data(data: Bytes, file: str | None, files: ExitStack) -> Document:
+    """Each binary reader is imported when its format turns up, to keep start-up short."""
+    head = data[:64]
+    if is_bytecode(head):
+        from .bytecode import BytecodeFile
+
+        return BytecodeFile(data, file, files)
+    if is_flatbuffer(head):
+        from .flatbuffer.document import TosaFile
+
+        return TosaFile(data, file)
+    for pattern, what in _OTHER_FORMATS:
+        if re.match(pattern, head, re.DOTALL):
+            raise TosaInputError(f"this is {what}", file)
+    return TextFile(data, file)
+
+
+def _refuse_file_name(text: str) -> None:
+    name = text.strip()
+    if not _FILE_NAME.fullmatch(name) or name.startswith("//"):
+        return
+    if _FILE_SUFFIX.search(name) or os.path.exists(name) or ("/" in name and " " not in name):
+        raise TosaInputError(
+            f"{name!r} looks like a file name, but a str is read as MLIR text;"
+            f" pass pathlib.Path({name!r})"
+        )

@@ -1,0 +1,5 @@
+"""Modules and operations of any MLIR Python binding."""
+
+from .reader import LiveModule, is_live
+
+__all__ = ["LiveModule", "is_live"]

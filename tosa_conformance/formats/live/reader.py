@@ -1,0 +1,224 @@
+"""Reads a live module.
+
+The host prints the operation in the generic form, without its weights, and the text reader takes
+that. A first call costs about half as much this way as through the bindings' types and attributes,
+which import each dialect's Python classes and cannot wrap block-scaled data.
+"""
+
+from __future__ import annotations
+
+import sys
+from functools import partial
+from typing import Any, NamedTuple
+
+from ...common.errors import TosaInputError
+from ...graph import (
+    DATA_ATTRIBUTES,
+    FUNCTIONS,
+    Block,
+    Constant,
+    Form,
+    Graph,
+    Location,
+    Operation,
+    Symbol,
+    Type,
+    frozen,
+    walk,
+)
+from ..mlir import read_attribute, read_operations
+from ..mlir.locations import Origin
+from .locations import origin_of
+
+_LONGEST_PRINTED = 16  # elements of a constant; a longer one is fetched if a rule asks for it
+_MOST_OUTER_OPERATIONS = 64
+_TARGET = "tosa.target_env"
+_FOREIGN_VALUE = "<<UNKNOWN SSA VALUE>>"  # how hosts print a value of another module, or of none
+
+
+class HostData(NamedTuple):
+    """A constant's attribute in the host, as a writer can share it."""
+
+    host: Any
+    key: str
+    type: Type
+
+
+def is_live(source: object) -> bool:
+    return hasattr(getattr(source, "operation", None), "get_asm")
+
+
+def bindings_of(host: Any) -> Any:
+    """The `ir` module that an operation belongs to."""
+    return sys.modules[type(host.operation).__module__]
+
+
+class LiveModule:
+    def __init__(self, source: Any) -> None:
+        self.source = source
+
+    def graph(self) -> Graph:
+        try:
+            return _read(_supported(self.source.operation))
+        except TosaInputError as error:  # a line of the printed text would mean nothing to users
+            raise TosaInputError(error.cause) from None
+        except RuntimeError as error:
+            if "invalidated" not in str(error):  # how the bindings refuse an erased operation
+                raise
+            raise TosaInputError(f"cannot read this module: {error}") from error
+
+
+def parent_of(host: Any) -> Any:
+    try:
+        return host.parent
+    except ValueError:  # it is detached, as a clone is
+        return None
+
+
+def _supported(root: Any) -> Any:
+    ir = bindings_of(root)
+    has_options = "large_resource_limit" in (root.get_asm.__doc__ or "")
+    if not (has_options and hasattr(root, "walk") and hasattr(ir, "WalkOrder")):
+        host = ir.__name__.partition("._mlir_libs")[0]
+        raise TosaInputError(
+            f"this release of {host} has bindings that we cannot read; pass str(module)"
+        )
+    return root
+
+
+def _read(root: Any) -> Graph:
+    hosts = _with_nested(root)
+    is_part = parent_of(root) is not None
+    outer = _outer_producers(hosts) if is_part else []
+    printed = "\n".join(map(_without_weights, [*outer, root]))
+    *definitions, top = operations = read_operations(printed, is_part=is_part)
+    for operation, host in zip(walk(operations), [*outer, *hosts], strict=True):
+        operation.place = host
+        if operation.form.name in DATA_ATTRIBUTES:
+            _link_data(operation, host)
+
+    origins: dict[Any, Origin] = {}
+
+    def locate(operation: Operation) -> Location:
+        location = operation.place.location
+        if (identity := location.attr) not in origins:
+            origins[identity] = origin_of(location)
+        frames, name = origins[identity]
+        return Location(frames=frames, name=name, ir=str(operation.form))
+
+    modules = _enclosing_modules(root, _symbols_named(top)) if is_part else []
+    return Graph([top], locate, [*modules, *definitions])
+
+
+def _printing(host: Any) -> dict[str, Any]:
+    """Without a local scope, a host numbers the values of the whole module for each part of it."""
+    is_isolated = host.name in ("builtin.module", "tosa.variable", *FUNCTIONS)
+    return {
+        "print_generic_op_form": True,
+        "assume_verified": True,
+        "large_elements_limit": _LONGEST_PRINTED,
+        "use_local_scope": is_isolated,
+    }
+
+
+def _without_weights(host: Any) -> str:
+    printed: str = host.get_asm(large_resource_limit=0, **_printing(host))
+    return printed.replace(_FOREIGN_VALUE, "%defined_elsewhere")
+
+
+def _with_nested(root: Any) -> list[Any]:
+    """In the order of the text."""
+    ir = bindings_of(root)
+    hosts: list[Any] = []
+    advance = ir.WalkResult.ADVANCE
+
+    def note(host: Any) -> Any:
+        hosts.append(host)
+        return advance
+
+    root.walk(note, ir.WalkOrder.PRE_ORDER)
+    return hosts
+
+
+def _link_data(operation: Operation, host: Any) -> None:
+    """Let a constant whose data was not printed fetch it from the host."""
+    form = operation.form
+    data, key = form.data, DATA_ATTRIBUTES[form.name]
+    if data and str(data.source).startswith("dense_resource"):
+        linked = Constant(data.type, partial(_fetch, host), HostData(host, key, data.type))
+        operation.form = Form(form.name, frozen({**form.attributes, key: linked}), *form[2:])
+
+
+def _fetch(host: Any) -> bytes | None:
+    """Only an operation without a parent prints its resources, so a detached copy is printed."""
+    printed = host.clone(ip=False).get_asm(print_generic_op_form=True, assume_verified=True)
+    data = read_operations(printed, is_part=True)[0].form.data
+    return data.tobytes() if data else None
+
+
+def _outer_producers(hosts: list[Any]) -> list[Any]:
+    """The operations outside a part of a function that feed it, each after its own producers."""
+    if hosts[0].name in ("builtin.module", *FUNCTIONS):
+        return []
+    seen = set(hosts)
+    ordered: list[Any] = []
+    pending = [(host, iter(host.operands)) for host in reversed(hosts)]
+    while pending:
+        operand = next(pending[-1][1], None)
+        if operand is None:
+            ordered.append(pending.pop()[0])
+            continue
+        producer = getattr(operand.owner, "operation", None)
+        if producer is None or producer in seen or len(producer.regions):
+            continue
+        seen.add(producer)
+        is_near = len(seen) - len(hosts) < _MOST_OUTER_OPERATIONS
+        pending.append((producer, iter(producer.operands if is_near else ())))
+    inside = set(hosts)
+    return [host for host in ordered if host not in inside]
+
+
+def _symbols_named(root: Operation) -> set[str]:
+    """The variables and functions that a part of a module refers to."""
+    names = set()
+    for form in {operation.form for operation in walk([root])}:
+        callee, name = form.attributes.get("callee"), form.attributes.get("name")
+        if isinstance(callee, Symbol):
+            names.add(callee.path[0])
+        elif isinstance(name, str):
+            names.add(name)
+    return names
+
+
+def _enclosing_modules(root: Any, symbols: set[str]) -> list[Operation]:
+    """Each module around the root, outermost first. The innermost holds the symbols."""
+    modules: list[Operation] = []
+    parent = parent_of(root)
+    while parent is not None:
+        if parent.name == "builtin.module":
+            has_target = _TARGET in parent.attributes
+            target = (
+                {_TARGET: read_attribute(str(parent.attributes[_TARGET]))} if has_target else {}
+            )
+            body = Block([], [] if modules else _declarations(parent, symbols))
+            modules.insert(
+                0, Operation(Form(parent.name, frozen(target)), (), (), parent, [[body]])
+            )
+        parent = parent_of(parent)
+    return modules
+
+
+def _declarations(module: Any, symbols: set[str]) -> list[Operation]:
+    """Functions come without their bodies."""
+    if not symbols:
+        return []
+    table = bindings_of(module).SymbolTable(module)
+    declarations = []
+    for host in (table[name].operation for name in sorted(symbols) if name in table):
+        if host.name in FUNCTIONS:
+            signature = read_attribute(str(host.attributes["function_type"]))
+            attributes = {"sym_name": host.attributes["sym_name"].value, "function_type": signature}
+            declarations.append(Operation(Form(host.name, frozen(attributes)), (), (), host))
+        elif host.name == "tosa.variable":
+            declarations += read_operations(_without_weights(host), is_part=True)
+    return declarations

@@ -1,0 +1,145 @@
+"""The top level of an MLIR file: chunks, aliases and resources."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from itertools import islice
+
+from ...common.errors import TosaInputError
+from ...common.nesting import run_nested
+from ...graph import Attribute, Block, Form, Graph, Location, Operation
+from .. import limits
+from .attributes import AttributeParser
+from .operations import Budget, OperationParser
+from .parser import Span
+from .scanner import STRING, SUFFIX, Scanner, unquote
+from .source import Data, Source
+from .types import TypeParser
+
+_CHUNK_MARKER = re.compile(r"^[ \t]*// -----(?:[ \t\r]*$|// IR Dump)", re.MULTILINE)
+_ALIAS = re.compile(rf"[#!]{SUFFIX}")
+_LOCATION_START = re.compile(r"loc\b")
+_PLAIN_LOCATION_ALIAS = re.compile(
+    rf"(#\w+) = loc\(({STRING}(?::\d+:\d+|\(#\w+\))?|callsite\(#\w+ at #\w+\))\)"
+)
+_METADATA_TOKEN = re.compile(rf"{SUFFIX}|{STRING}|[{{}}:,]")
+_OPERATION_LINE = re.compile(r'\n[ \t]*(?:%[^=\n]{1,200}= *)?"?[a-z_]\w*\.')
+_EXCERPT_LENGTH = 400
+
+
+class Chunk:
+    """What stands between two `// -----` lines. It has its own names and is its own module."""
+
+    def __init__(self, scanner: Scanner, budget: Budget, *, fast_path: bool = True) -> None:
+        self.scanner = scanner
+        self.start = scanner.position
+        self.parser = OperationParser(scanner, budget, fast_path=fast_path)
+        self.resource_spans: dict[str, Span] = {}  # of each entry, from its name to its data's end
+
+    def as_module(self) -> Operation:
+        operations = self.operations()
+        if len(operations) == 1 and operations[0].name == "builtin.module":
+            return operations[0]
+        regions = [[Block([], operations)]] if operations else []  # without any, it is no pass
+        form = Form("builtin.module", region_count=len(regions))
+        return Operation(form, (), (), "", regions, (self.start, self.start))
+
+    def operations(self) -> list[Operation]:
+        scanner, parser = self.scanner, self.parser
+        operations: list[Operation] = []
+        while not scanner.at_end:
+            if scanner.sees(("#", "!")):
+                self._alias()
+            elif scanner.accept("{-#"):
+                self._resources()
+            else:
+                operations.append(run_nested(parser.operation()))
+            if parser.budget.operations < 0:
+                raise scanner.error(limits.TOO_MANY)
+            if _CHUNK_MARKER.search(scanner.text, scanner.token_end, scanner.position):
+                break
+        parser.scopes.leave(has_branches=False)
+        parser.attributes.literals.check_resources()
+        if undefined := parser.locations.first_undefined():
+            alias, offset = undefined
+            raise scanner.error(
+                f"the alias {alias} is not defined; is the input cut short?", offset
+            )
+        return operations
+
+    def _alias(self) -> None:
+        scanner, parser = self.scanner, self.parser
+        if plain := scanner.take(_PLAIN_LOCATION_ALIAS):
+            parser.locations.aliases[plain[1]] = plain[2]
+            return
+        name = scanner.require(_ALIAS, "the name of an alias")[0]
+        scanner.expect("=")
+        if name.startswith("!"):
+            parser.types.define_alias(name)
+            return
+        start = scanner.position
+        parser.attributes.define_alias(name)
+        if _LOCATION_START.match(scanner.text, start):
+            parser.locations.define(name, scanner.since(start))
+
+    def _resources(self) -> None:
+        name, start = "", 0
+        while not self.scanner.accept("#-}"):
+            token = self.scanner.require(_METADATA_TOKEN, "a resource or '#-}'")
+            if token[0].startswith('"0x') and not self.scanner.sees(":"):
+                self.parser.attributes.literals.resources[name] = token[0][3:-1]
+                self.resource_spans[name] = (start, token.end())
+            elif token[0] != ":":
+                name, start = unquote(token[0]), token.start()
+
+
+class TextFile:
+    """The chunks of a text, and the way from an operation to its location."""
+
+    def __init__(self, data: Data, file: str | None = None, *, fast_path: bool = True) -> None:
+        self.source = source = Source(data, file)
+        if not source.text or source.text.isspace():
+            raise TosaInputError("the input is empty", file)
+        if _has_too_many_operations(source.text):  # before memory is spent on them
+            raise TosaInputError(limits.TOO_MANY, file)
+        scanner, budget = Scanner(source), Budget(source.text)
+        self.chunks: list[Chunk] = []
+        self.roots: list[Operation] = []
+        while not self.roots or not scanner.at_end:
+            self.chunks.append(Chunk(scanner, budget, fast_path=fast_path))
+            self.roots.append(self.chunks[-1].as_module())
+        self._starts = [chunk.start for chunk in self.chunks]
+
+    @property
+    def has_elided_data(self) -> bool:
+        return any(chunk.parser.attributes.literals.lacks_resources for chunk in self.chunks)
+
+    def graph(self) -> Graph:
+        return Graph(self.roots, self.locate)
+
+    def locate(self, operation: Operation) -> Location:
+        offset, source = operation.span[0], self.source
+        chunk = self.chunks[bisect_right(self._starts, offset) - 1]
+        frames, name = chunk.parser.locations.read(operation.place)
+        line, column = source.line_and_column(offset)
+        excerpt = source.excerpt(offset, _EXCERPT_LENGTH)
+        return Location(source.file, line, column, frames, name, ir=excerpt)
+
+
+def read_operations(text: str, *, is_part: bool) -> list[Operation]:
+    """The top-level operations that a host printed. A part of a module may use outer values."""
+    chunk = Chunk(Scanner(Source(text)), Budget(text))
+    chunk.parser.scopes.allows_outer_values = is_part
+    return chunk.operations()
+
+
+def read_attribute(text: str) -> Attribute:
+    scanner = Scanner(Source(text))
+    return AttributeParser(scanner, TypeParser(scanner)).value()
+
+
+def _has_too_many_operations(text: str) -> bool:
+    if text.count("\n") < limits.MAX_OPERATIONS:
+        return False
+    return any(islice(_OPERATION_LINE.finditer(text), limits.MAX_OPERATIONS - 1, None))

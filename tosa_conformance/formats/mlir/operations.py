@@ -1,0 +1,203 @@
+"""Operations, blocks and regions in MLIR text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from types import MappingProxyType
+
+from typing_extensions import override
+
+from ...common.nesting import Nested
+from ...graph import UNKNOWN, Block, Form, Operation, Region, Value
+from .. import limits
+from . import foreign, syntax
+from .lines import LINE, LINE_END, LineForms
+from .parser import Argument, Body, Parser, Parts
+from .scanner import STRING, SUFFIX, WORD, Scanner, unquote
+
+_NAME = re.compile(rf"{WORD}|{STRING}")
+_RESULT = re.compile(rf"%{SUFFIX}")
+_COUNT = re.compile(r"[0-9]{1,9}\b")
+_LABEL = re.compile(rf"\^{SUFFIX}")
+
+
+class Budget:
+    """How much more a file may define."""
+
+    def __init__(self, text: str) -> None:
+        self.operations = limits.MAX_OPERATIONS
+        self.results = len(text)  # `%0:9` names many at once, but each has its type written out
+
+
+class OperationParser(Parser):
+    """Without `fast_path`, every line is parsed in full."""
+
+    def __init__(self, scanner: Scanner, budget: Budget, *, fast_path: bool = True) -> None:
+        super().__init__(scanner)
+        self.budget = budget
+        self.layouts: dict[Operation, Parts] = {}  # of the operations with regions
+        self._fast_path = fast_path
+        self._lines = LineForms(self.attributes)
+
+    def operation(self) -> Nested[Operation]:
+        scanner = self.scanner
+        start = scanner.position
+        line = LINE.match(scanner.text, start)
+        result_names = self._result_names()
+        written = scanner.require(_NAME, "an operation")
+        name = syntax.FULL_NAMES.get(written[0]) or unquote(written[0])
+        is_generic = written[0].startswith('"')
+        if ("." not in name and not is_generic and not self.foreign_depth) or syntax.is_made_up(
+            name
+        ):
+            scanner.move_to(written.start())
+            raise scanner.expected("an operation")
+
+        parts = Parts()
+        parse = syntax.parser_for(name, generic=is_generic)
+        if parse is None:
+            operands = yield from foreign.operation(self, name, parts, start)
+            form = Form(name, region_count=len(parts.regions))
+            results = [Value(UNKNOWN) for _ in result_names]
+            operation = Operation(form, operands, results, None, parts.regions)
+        else:
+            yield from parse(self, name, parts) or ()
+            operation = self._assemble(name, parts, start)
+            if line and parse in syntax.SELF_CONTAINED and not parts.regions:
+                self._lines.remember(line, parts.operands, scanner.token_end, operation.form)
+
+        if result_names and len(result_names) != len(operation.results):
+            found, given = len(result_names), len(operation.results)
+            raise scanner.error(f"{found} results are named, but {name} has {given}", start)
+        for result_name, value in zip(result_names, operation.results, strict=False):
+            self._define(result_name, value, start)
+        operation.place = self.location()
+        operation.span = (start, scanner.token_end)
+        if parts.regions:
+            self.layouts[operation] = parts
+        self.budget.operations -= 1
+        return operation
+
+    @override
+    def region(
+        self, parts: Parts, arguments: Sequence[Argument] = (), *, isolated: bool = False
+    ) -> Nested[None]:
+        scanner = self.scanner
+        opening = scanner.position
+        scanner.expect("{")
+        self.depth += 1
+        if self.depth > limits.MAX_NESTING:
+            raise scanner.error(limits.TOO_DEEP, opening)
+        self.scopes.enter(isolated=isolated)
+
+        blocks: Region = []
+        labels: set[str] = set()
+        if scanner.sees("^") and isolated and arguments:
+            raise scanner.error("a function with named arguments has no label on its first block")
+        if scanner.sees("^"):
+            blocks.append(self._block(self._label(labels) or arguments))
+        elif arguments or not scanner.sees("}"):
+            blocks.append(self._block(arguments))
+        start = scanner.token_end
+        while not scanner.accept("}"):
+            if scanner.at_end:
+                raise scanner.error("this '{' is never closed; is the input cut short?", opening)
+            if scanner.sees("^"):
+                blocks.append(self._block(self._label(labels)))
+            elif not (self._fast_path and self._familiar_lines(blocks[-1].operations)):
+                blocks[-1].operations.append((yield from self.operation()))
+            if self.budget.operations < 0:
+                raise scanner.error(limits.TOO_MANY)
+
+        self.scopes.leave(has_branches=len(blocks) > 1)
+        self.depth -= 1
+        parts.regions.append(blocks)
+        parts.bodies.append(Body(opening, start, scanner.token_end - 1))
+
+    def _familiar_lines(self, operations: list[Operation]) -> bool:
+        """Take operations for as long as `lines` knows their forms. False if there is none."""
+        scanner, forms, scopes = self.scanner, self._lines.by_tail, self.scopes
+        text, position, before = scanner.text, scanner.position, len(operations)
+        values, own_names = scopes.values, scopes.own_names
+        while line := LINE.match(text, position):
+            result, name, written_operands, rest = line.groups()
+            tail = rest.partition(" loc(")[0]
+            form = forms.get((name, tail)) or self._lines.combine(name, tail, line.start(4))
+            if form is None or len(form.result_types) != (1 if result else 0):
+                break
+            names = written_operands.split(", ") if written_operands else ()
+            end = LINE_END.match(text, line.start(4) + len(tail))
+            if end is None or len(names) != len(form.operand_types) or result in own_names:
+                break
+
+            location = end[1] or ""
+            operation = Operation(form, (), (), location, (), (position, end.start(2)))
+            if names:
+                scopes.use(operation, names)
+            if result:
+                own_names[result] = values.get(result)
+                values[result] = value = Value(form.result_types[0], result)
+                operation.results = (value,)
+            if location:
+                self.locations.uses.setdefault(location, end.start() + 1)
+            operations.append(operation)
+            position = end.end()
+
+        scanner.position = position
+        self.budget.operations -= len(operations) - before
+        return len(operations) > before
+
+    def _assemble(self, name: str, parts: Parts, start: int) -> Operation:
+        if len(parts.operands) != len(parts.operand_types):
+            found, typed = len(parts.operands), len(parts.operand_types)
+            raise self.scanner.error(f"{name} has {found} operands, but {typed} types", start)
+        attributes = MappingProxyType(parts.attributes)
+        form = Form(name, attributes, parts.operand_types, parts.result_types, len(parts.regions))
+        results = [Value(type) for type in parts.result_types]
+        operation = Operation(form, (), results, None, parts.regions)
+        self.scopes.use(operation, parts.operands)
+        return operation
+
+    def _result_names(self) -> list[str]:
+        """`%a, %b:2 =` names the values %a, %b and %b#1."""
+        scanner = self.scanner
+        names: list[str] = []
+        if not scanner.sees("%"):
+            return names
+        while not names or scanner.accept(","):
+            name = scanner.require(_RESULT, "a value such as %0")[0]
+            count = int(scanner.require(_COUNT, "a number")[0]) if scanner.accept(":") else 1
+            self.budget.results -= count
+            if self.budget.results < 0:
+                raise scanner.error("more results are named than the text has types for")
+            names += [name, *(f"{name}#{index}" for index in range(1, count))]
+        scanner.expect("=")
+        return names
+
+    def _label(self, labels: set[str]) -> Sequence[Argument]:
+        """`^name(%a: type, ...):`"""
+        scanner = self.scanner
+        label = scanner.require(_LABEL, "the name of a block")
+        if label[0] in labels:
+            raise scanner.error(f"the block {label[0]} is defined twice", label.start())
+        labels.add(label[0])
+        arguments = []
+        for _ in scanner.entries(")") if scanner.accept("(") else ():
+            name = self.operand()
+            scanner.expect(":")
+            arguments.append(Argument(name, self.types.type(), self.location()))
+        scanner.expect(":")
+        return arguments
+
+    def _block(self, arguments: Sequence[Argument]) -> Block:
+        values = [Value(argument.type) for argument in arguments]
+        for argument, value in zip(arguments, values, strict=True):
+            self._define(argument.name, value, self.scanner.token_end)
+            if argument.location:
+                self.argument_locations[value] = argument.location
+        return Block(values, [])
+
+    def _define(self, name: str, value: Value, offset: int) -> None:
+        if not self.scopes.define(name, value):
+            raise self.scanner.error(f"{name} is defined twice", offset)

@@ -1,0 +1,146 @@
+"""Operations and attributes in MLIR's generic form, which every build reads."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Sequence
+
+from typing_extensions import assert_never
+
+from ... import spec
+from ...graph import (
+    Attribute,
+    Constant,
+    Enum,
+    Form,
+    FunctionType,
+    Integers,
+    Number,
+    Opaque,
+    Scalar,
+    Symbol,
+    TargetEnv,
+    Type,
+    elements,
+)
+from ...graph.types import is_unsigned, storage_element
+from .literals import ELIDED
+from .scanner import WORD
+from .source import ENCODING
+
+_WORD = re.compile(WORD, re.ASCII)
+_MOST_LISTED = 64  # elements; more are written as hex
+_CORE_PROPERTIES = ("arg_attrs", "callee", "function_type", "res_attrs", "value", "sym_name")
+
+
+def print_attributes(form: Form, print_value: Callable[[Attribute], str]) -> tuple[str, str]:
+    """An operation's properties and its other attributes, each with its leading space or empty."""
+    operator = form.name.removeprefix("tosa.")
+    is_tosa = operator in spec.operator_names()
+    own = spec.attribute_names(operator) if is_tosa else _CORE_PROPERTIES
+    properties: list[str] = []
+    others: list[str] = []
+    for name, attribute in form.attributes.items():
+        value = print_value(attribute)
+        (properties if name in own else others).append(_name(name) + (value and f" = {value}"))
+    return (
+        f" <{{{', '.join(properties)}}}>" if properties else "",
+        f" {{{', '.join(others)}}}" if others else "",
+    )
+
+
+def print_attribute(attribute: Attribute) -> str:
+    if isinstance(attribute, bool):
+        return str(attribute).lower()
+    if isinstance(attribute, str):
+        return _string(attribute)
+    if isinstance(attribute, Number):
+        return f"{_number(attribute.value, attribute.type)} : {attribute.type}"
+    if isinstance(attribute, Integers):
+        entries = ", ".join(_number(value, attribute.type) for value in attribute.values)
+        return f"array<{attribute.type}{entries and ': '}{entries}>"
+    if isinstance(attribute, Enum):
+        return f"#tosa.{attribute.kind}<{attribute.value}>"
+    if isinstance(attribute, Symbol):
+        return "::".join(f"@{_name(name)}" for name in attribute.path)
+    if isinstance(attribute, Type | FunctionType):
+        return str(attribute)
+    if isinstance(attribute, Constant):
+        return _constant(attribute)
+    if isinstance(attribute, TargetEnv):
+        return _target(attribute)
+    if isinstance(attribute, Opaque):
+        return attribute.text
+    assert_never(attribute)
+
+
+def _constant(constant: Constant) -> str:
+    type, written = constant.type, constant.source
+    if isinstance(written, str):
+        return f"{written} : {type}" if constant.is_flat else written
+    data = constant.tobytes()
+    if data is None:
+        return f"dense_resource<{ELIDED}> : {type}"
+    stored = storage_element(type.element)
+    width = elements.byte_width(stored)
+    if data == data[:width] * (len(data) // width):
+        data = data[:width]
+    # Builds pack i1 in different ways, so it is always listed.
+    if len(data) > _MOST_LISTED * width and stored != "i1":
+        return f'dense<"0x{data.hex().upper()}"> : {type}'
+    element = "u" * is_unsigned(type.element) + stored
+    entries = [_number(value, element) for value in elements.decode(data, stored)]
+    return f"dense<{_nested(entries, type.static_shape or ())}> : {type}"
+
+
+def _nested(entries: list[str], shape: Sequence[int]) -> str:
+    for size in reversed(shape) if len(entries) > 1 else ():
+        rows = range(0, len(entries), size)
+        entries = [f"[{', '.join(entries[start : start + size])}]" for start in rows]
+    return "".join(entries)
+
+
+def _number(value: Scalar, element: str) -> str:
+    if element == "i1":
+        return "true" if value else "false"
+    if elements.integer_bits(element):
+        return str(value % (1 << elements.bit_width(element)) if element[0] == "u" else value)
+    if not elements.is_decodable(element) and isinstance(value, int):
+        return hex(value)
+    if not math.isfinite(value):
+        return "0x" + elements.encode([value], element)[::-1].hex().upper()
+    mantissa, marker, exponent = _shortest(float(value), element).partition("e")
+    return mantissa + ("" if "." in mantissa else ".0") + marker + exponent
+
+
+def _shortest(value: float, element: str) -> str:
+    """The fewest digits that read back as the same number in this type."""
+    if element != "f64" and elements.is_decodable(element):
+        value = elements.round_to(value, element)
+        for digits in range(1, 10):
+            if elements.round_to(short := float(f"{value:.{digits}g}"), element) == value:
+                return repr(short)
+    return repr(value)
+
+
+def _target(target: TargetEnv) -> str:
+    """No host parses the empty list that it prints, and `none` is the dialect's word for it."""
+    parts = []
+    for name, value in target._asdict().items():
+        if isinstance(value, tuple):
+            parts.append(f"{name} = [{', '.join(filter(None, value)) or 'none'}]")
+        elif value is not None:
+            parts.append(f"{name} = {_string(value)}")
+    return f"#tosa.target_env<{', '.join(parts)}>"
+
+
+def _name(name: str) -> str:
+    return name if _WORD.fullmatch(name) else _string(name)
+
+
+def _string(text: str) -> str:
+    def escaped(byte: int) -> str:
+        return chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\' else f"\\{byte:02X}"
+
+    return f'"{"".join(map(escaped, text.encode(*ENCODING)))}"'

@@ -1,0 +1,149 @@
+"""How element types store their numbers.
+
+Data is little-endian, with whole bytes for each element. NumPy is imported only for arrays and for
+the small floats, as it takes longer to load than most graphs take to check.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+import struct
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Array = NDArray[Any]
+
+Scalar = int | float
+
+_INTEGER = re.compile(r"[su]?i([1-9]\d{0,2})")
+_WIDTH = re.compile(r"(?:[su]?i|b?f|tf)(\d{1,3})")
+_STRUCT_CODES = {
+    **{"i8": "b", "i16": "h", "i32": "i", "i64": "q", "index": "q"},
+    **{"f16": "e", "f32": "f", "f64": "d"},
+}
+_SMALL_FLOATS = {  # by their names in ml_dtypes
+    "bf16": "bfloat16",
+    "f8E4M3FN": "float8_e4m3fn",
+    "f8E5M2": "float8_e5m2",
+}
+LARGEST_FLOAT = {
+    "f8E4M3FN": 448.0,
+    "f8E5M2": 57344.0,
+    "f16": 65504.0,
+    "bf16": math.ldexp(2 - 2**-7, 127),
+    "f32": math.ldexp(2 - 2**-23, 127),
+    "f64": math.ldexp(2 - 2**-52, 1023),
+}
+
+
+@lru_cache(maxsize=256)
+def integer_bits(element: str) -> int | None:
+    """The width of an integer type; None for any other type."""
+    if element == "index":
+        return 64
+    integer = _INTEGER.fullmatch(element)
+    return int(integer[1]) if integer else None
+
+
+@lru_cache(maxsize=256)
+def bit_width(element: str) -> int:
+    width = _WIDTH.match(element)
+    return int(width[1]) if width else integer_bits(element) or 8
+
+
+@lru_cache(maxsize=256)
+def byte_width(element: str) -> int:
+    """Bytes that one element takes, counting anything under 8 bits as one."""
+    return max(1, (bit_width(element) + 7) // 8)
+
+
+def is_decodable(element: str) -> bool:
+    return element in LARGEST_FLOAT or (integer_bits(element) or 65) <= 64
+
+
+def integer_range(element: str) -> tuple[int, int]:
+    if element == "i1":
+        return 0, 1
+    half = 1 << (bit_width(element) - 1)
+    return -half, half - 1
+
+
+def from_bits(pattern: int, element: str) -> Scalar:
+    """The number that a bit pattern stands for. Integers are signed, but for i1."""
+    if integer_bits(element):
+        lowest, highest = integer_range(element)
+        return (pattern - lowest) % (highest - lowest + 1) + lowest
+    return decode(pattern.to_bytes(byte_width(element), "little"), element)[0]
+
+
+def round_to(value: float, element: str) -> float:
+    """The number that a decimal literal becomes in a float format."""
+    return decode(encode([value], element), element)[0] if value else value
+
+
+def decode(data: bytes, element: str) -> Sequence[Scalar]:
+    if code := _STRUCT_CODES.get(element):
+        return struct.unpack(f"<{len(data) // byte_width(element)}{code}", data)
+    return to_scalars(to_array(data, element))
+
+
+def encode(values: Sequence[Scalar], element: str) -> bytes:
+    code = _STRUCT_CODES.get(element)
+    if code and max(map(abs, values), default=0) <= LARGEST_FLOAT.get(element, math.inf):
+        return struct.pack(f"<{len(values)}{code}", *values)
+    return from_array(as_array(values, element), element)
+
+
+def dtype(element: str) -> Any:
+    """NumPy's type for an element. An integer of an odd width gets the next wider one."""
+    import numpy
+
+    if element in _SMALL_FLOATS:
+        import ml_dtypes
+
+        return numpy.dtype(getattr(ml_dtypes, _SMALL_FLOATS[element]))
+    if element == "i1":
+        return numpy.dtype(bool)
+    width = 1 << (byte_width(element) - 1).bit_length()
+    return numpy.dtype(f"<{'i' if integer_bits(element) else 'f'}{width}")
+
+
+def as_array(values: Any, element: str) -> Array:
+    """Numbers as an array of an element type. A float that is too large becomes an infinity."""
+    import numpy
+
+    with numpy.errstate(over="ignore", invalid="ignore"):
+        return numpy.asarray(values).astype(dtype(element), copy=False)
+
+
+def to_scalars(array: Array) -> list[Scalar]:
+    scalars: list[Scalar] = (
+        array.astype(int if array.dtype.kind in "bi" else float).ravel().tolist()
+    )
+    return scalars
+
+
+def to_array(data: bytes, element: str) -> Array:
+    import numpy
+
+    if element in _STRUCT_CODES or element in _SMALL_FLOATS:
+        return numpy.frombuffer(data, dtype(element))
+    if element == "i1":
+        return (numpy.frombuffer(data, numpy.uint8) & 1).view(bool)
+    stored = numpy.frombuffer(data, numpy.uint8).reshape(-1, byte_width(element))
+    width = dtype(element).itemsize
+    padded = numpy.pad(stored, [(0, 0), (0, width - stored.shape[1])]).view(dtype(element)).ravel()
+    spare_bits = 8 * width - bit_width(element)
+    sign_extended: Array = padded << spare_bits >> spare_bits
+    return sign_extended
+
+
+def from_array(array: Array, element: str) -> bytes:
+    if array.itemsize == byte_width(element):
+        return array.tobytes()
+    return array.ravel().view("u1").reshape(array.size, -1)[:, : byte_width(element)].tobytes()

@@ -1,0 +1,67 @@
+"""A whole input, and the ways back through it: producers, users and parents."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from .locations import Location
+from .operations import Operation, Value, blocks, children, walk
+
+
+class Parameter(NamedTuple):
+    """Whose block argument a value is."""
+
+    owner: Operation
+    position: int
+
+
+class Graph:
+    """One input. Each root is validated on its own.
+
+    When the input is a part of a live module, `surroundings` holds what that part relies on: the
+    enclosing modules, outermost first, with only the symbols that it names, and the operations
+    that compute its operands. They are consulted, not checked.
+
+    Each look-up table is worked out when it is first asked for.
+    """
+
+    def __init__(
+        self,
+        roots: Sequence[Operation],
+        locate: Callable[[Operation], Location],
+        surroundings: Sequence[Operation] = (),
+    ) -> None:
+        self.roots = roots
+        self.locate = locate
+        self.surroundings = surroundings
+
+    @cached_property
+    def producers(self) -> dict[Value, Operation]:
+        operations = walk([*self.surroundings, *self.roots])
+        return {result: operation for operation in operations for result in operation.results}
+
+    @cached_property
+    def users(self) -> dict[Value, dict[Operation, None]]:
+        """For each value that is used, its users in the order of the text."""
+        users: dict[Value, dict[Operation, None]] = {}
+        for operation in walk(self.roots):
+            for operand in operation.operands:
+                users.setdefault(operand, {})[operation] = None
+        return users
+
+    @cached_property
+    def parameters(self) -> dict[Value, Parameter]:
+        return {
+            argument: Parameter(operation, position)
+            for operation in walk(self.roots)
+            if operation.regions
+            for block in blocks(operation)
+            for position, argument in enumerate(block.arguments)
+        }
+
+    @cached_property
+    def parents(self) -> dict[Operation, Operation]:
+        owners = (operation for operation in walk(self.roots) if operation.regions)
+        return {child: owner for owner in owners for child in children(owner)}

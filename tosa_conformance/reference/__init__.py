@@ -1,0 +1,1 @@
+"""Rules and operators in words and examples."""

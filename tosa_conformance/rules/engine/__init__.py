@@ -1,0 +1,1 @@
+"""Runs a set of rules over a graph, and caches what each rule's declaration allows."""

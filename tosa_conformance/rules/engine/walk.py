@@ -1,0 +1,137 @@
+"""Walks a graph once and gathers what every rule finds."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from ...analysis import Analysis
+from ...common.errors import UsageError
+from ...common.nesting import Nested, run_nested
+from ...graph import CONTROL_FLOW, FUNCTIONS, Finding, Form, Graph, Operation, blocks, children
+from ...options import Target, TosaValidationOptions
+from .outcomes import NOTHING, Binding, Checker, Entry, Outcome, merged
+from .rules import RuleSet
+from .scope import Module, Scope, own_target
+
+_DEFECT_HINTS = {
+    "undefined-value": "Define each value once, ahead of the operations that use it.",
+    "value-type": "Write the same type at the definition and at each use.",
+}
+
+
+class Engine(NamedTuple):
+    """The rules, and what is said of the operations that no operator rule can take."""
+
+    rules: RuleSet
+    binding: Binding
+    foreign: Callable[[Form], Iterable[Finding]]
+    caching: bool = True
+
+    def checker(self, target: Target, graph: Graph, analysis: Analysis) -> Checker:
+        return Checker(self.rules, self.binding, target, graph, analysis, caching=self.caching)
+
+
+class Verdict:
+    """What the rules found. `options` are those of the first module that needed any."""
+
+    def __init__(self) -> None:
+        self.findings: list[tuple[Operation, Finding]] = []
+        self.op_counts: Counter[str] = Counter()
+        self.skipped = 0
+        self.options: TosaValidationOptions | None = None
+        self.modules: dict[Operation, Module] = {}
+
+
+class Walk:
+    def __init__(self, engine: Engine, graph: Graph, options: TosaValidationOptions) -> None:
+        self.engine = engine
+        self.graph = graph
+        self.options = options
+        self.analysis = Analysis(graph.producers)
+        self.verdict = Verdict()
+        self._entries: dict[Module, dict[Form, Entry]] = {}
+        self._checkers: dict[Target, Checker] = {}
+
+    def run(self) -> Verdict:
+        for root in self.graph.roots:
+            module = Module(self.options, None, [root], is_whole=False)
+            for outer in self.graph.surroundings:
+                if outer.name == "builtin.module":
+                    module = self._enter(outer, module, [*children(outer), root], is_whole=False)
+            self.verdict.modules[root] = module
+            run_nested(self._operations(Scope(module, siblings=[root])))
+        for entries in self._entries.values():
+            for form, entry in entries.items():
+                self.verdict.op_counts[form.name] += entry.count
+        return self.verdict
+
+    def _operations(self, scope: Scope) -> Nested[None]:
+        """The hot loop."""
+        entries, verdict = self._entries.setdefault(scope.module, {}), self.verdict
+        structure_checks, caching = self.engine.rules.structure_checks, self.engine.caching
+        checker = None
+        for operation in scope.siblings:
+            form = operation.form
+            entry = entries.get(form)
+            if entry is None or not caching:
+                earlier = entry.count if entry else 0
+                if form.name.startswith("tosa."):
+                    checker = checker or self._checker(scope.module)
+                    entry = checker.entry(form)
+                else:
+                    entry = Entry(None, Outcome(tuple(self.engine.foreign(form))))
+                entries[form], entry.count = entry, earlier
+            entry.count += 1
+
+            outcome = entry.fixed
+            if outcome is None:
+                checker = checker or self._checker(scope.module)
+                outcome = checker.outcome(operation, entry)
+            if outcome is not NOTHING:
+                for finding in outcome.findings:
+                    verdict.findings.append((operation, finding))
+                verdict.skipped += outcome.skipped
+            if operation.defects:
+                defects = operation.defects
+                self._report(
+                    operation, (Finding(*each, _DEFECT_HINTS[each.kind]) for each in defects)
+                )
+            if form.name in structure_checks:
+                checks = structure_checks[form.name]
+                self._report(
+                    operation, (each for check in checks for each in check(operation, scope))
+                )
+            if operation.regions:
+                yield self._regions(operation, scope)
+
+    def _regions(self, operation: Operation, scope: Scope) -> Nested[None]:
+        module, holder, depth = scope.module, scope.holder, scope.depth
+        if operation.name == "builtin.module":
+            module = self._enter(operation, module, list(children(operation)), is_whole=True)
+            self.verdict.modules[operation], holder = module, operation
+        elif operation.name in FUNCTIONS:
+            holder = scope.parent
+        depth += operation.name in CONTROL_FLOW
+        for block in blocks(operation):
+            yield self._operations(Scope(module, operation, block.operations, holder, depth))
+
+    def _enter(
+        self, operation: Operation, outer: Module, body: Sequence[Operation], *, is_whole: bool
+    ) -> Module:
+        env = None
+        with suppress(UsageError):  # a rule reports it
+            env = own_target(operation, self.options)
+        return Module(self.options, env or outer.env, body, is_whole=is_whole)
+
+    def _checker(self, module: Module) -> Checker:
+        self.verdict.options = self.verdict.options or module.resolved
+        if module.target not in self._checkers:
+            checker = self.engine.checker(module.target, self.graph, self.analysis)
+            self._checkers[module.target] = checker
+        return self._checkers[module.target]
+
+    def _report(self, operation: Operation, findings: Iterable[Finding]) -> None:
+        self.verdict.findings += [(operation, finding) for finding in merged(findings)]

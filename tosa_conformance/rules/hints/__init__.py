@@ -1,0 +1,1 @@
+"""Advice that looks for the mistake behind a fault."""

@@ -1,0 +1,1 @@
+"""The checks that the specification's tables drive, for all operators alike."""

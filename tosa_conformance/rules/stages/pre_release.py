@@ -1,0 +1,95 @@
+"""Recognises the operators of TOSA 0.80 and earlier, so that the error names the real cause."""
+
+from __future__ import annotations
+
+from ...common.wording import counted
+from ...graph import Finding, Form, Type
+
+_REPLACED = {
+    "div": "intdiv",
+    "int_div": "intdiv",
+    "fully_connected": "conv2d or matmul",
+    "reluN": "clamp",
+    "if": "cond_if",
+    "while": "while_loop",
+    "variable.read": "variable_read",
+    "variable.write": "variable_write",
+}
+
+# An attribute that only the old form has, and what 1.0 has in its place.
+_OLD_ATTRIBUTES = {
+    "clamp": ("min_int", "min_val and max_val"),
+    "const": ("value", "values"),
+    "const_shape": ("value", "values"),
+    "custom": ("identifier", "operator_name and domain_name"),
+    "mul": ("shift", "an operand"),
+    "rescale": ("double_round", "rounding_mode, and operands for the scales and zero points"),
+    "reshape": ("new_shape", "a shape operand"),
+    "resize": ("scale", "shape operands"),
+    "slice": ("start", "shape operands"),
+    "tile": ("multiples", "a shape operand"),
+    "transpose_conv2d": ("out_shape", "zero-point operands and acc_type"),
+}
+
+# Where the operands stayed as they were, this attribute shows the new form.
+_NEW_ATTRIBUTES = {
+    "clamp": "min_val",
+    "const": "values",
+    "const_shape": "values",
+    "custom": "operator_name",
+}
+
+# The old form's number of operands, and what 1.0 has instead.
+_ZERO_POINTS = "two zero-point operands more"
+_OLD_OPERAND_COUNTS = {
+    "avg_pool2d": (1, _ZERO_POINTS),
+    "conv2d": (3, f"{_ZERO_POINTS}, and acc_type"),
+    "conv3d": (3, f"{_ZERO_POINTS}, and acc_type"),
+    "depthwise_conv2d": (3, f"{_ZERO_POINTS}, and acc_type"),
+    "matmul": (2, _ZERO_POINTS),
+    "mul": (2, "a third operand, shift"),
+    "negate": (1, _ZERO_POINTS),
+    "pad": (2, "a !tosa.shape for padding and a third operand, pad_const"),
+    "transpose": (2, "perms as an attribute"),
+    "transpose_conv2d": (3, f"{_ZERO_POINTS}, and acc_type"),
+}
+_ANY_OLD = frozenset(attribute for attribute, _ in _OLD_ATTRIBUTES.values())
+_CHANGED_IN_PLACE = ("tosa.pad", "tosa.variable")
+
+
+def pre_release_form(form: Form, *, has_1_0_operands: bool) -> Finding | None:
+    """An old attribute left on an operation that has all that 1.0 asks for does no harm."""
+    if (
+        has_1_0_operands
+        and form.name not in _CHANGED_IN_PLACE
+        and form.attributes.keys().isdisjoint(_ANY_OLD)
+    ):
+        return None
+    difference = _difference(form.name.removeprefix("tosa."), form, has_1_0_operands)
+    if difference is None:
+        return None
+    return Finding(
+        "pre-1-0-operator",
+        f"this is a pre-1.0 operation: {difference}",
+        "Export the graph again with a frontend that emits TOSA 1.0.",
+        cause="the graph is pre-1.0 TOSA",
+    )
+
+
+def _difference(name: str, form: Form, has_1_0_operands: bool) -> str | None:
+    if name in _REPLACED:
+        return f"1.0 has {_REPLACED[name]} in its place"
+    attribute, replacement = _OLD_ATTRIBUTES.get(name, ("", ""))
+    is_updated = has_1_0_operands and _NEW_ATTRIBUTES.get(name, attribute) in form.attributes
+    if attribute in form.attributes and not is_updated:
+        return f"it has the attribute {attribute}, where 1.0 has {replacement}"
+    operands = form.operand_types
+    count, replacement = _OLD_OPERAND_COUNTS.get(name, (-1, ""))
+    if len(operands) == count and "perms" not in form.attributes:
+        return f"it has {counted(count, 'operand')}, where 1.0 has {replacement}"
+    declared = form.attributes.get("type") if name == "variable" else None
+    if isinstance(declared, Type) and declared.kind == "tensor":
+        return "its type is a whole tensor's, where 1.0 has var_shape and an element type"
+    if name == "pad" and len(operands) == 3 and len(operands[1].shape or ()) == 2:
+        return "its padding is a matrix, where 1.0 has a !tosa.shape"
+    return None

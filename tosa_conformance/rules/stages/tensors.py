@@ -1,0 +1,145 @@
+"""What holds for every tensor, whatever its operator: its element type, size and rank."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+from ...graph import Finding, Type, elements
+from ...graph.findings import DYNAMIC, EMPTY, UNRANKED, rank_trait
+from ...graph.types import is_unsigned
+from ...options import Target
+from ...spec.elements import ELEMENT_SINCE
+from ..engine.call import Call, Findings
+from ..engine.rules import rule
+from ..hints import types as advice
+from .levels import over_limit
+
+_EMPTY_CAUSE = "tensors have a dimension under 1"
+_DYNAMIC = ("dynamic-dimension", "dimensions are dynamic")
+_RESCALE_UNSIGNED = ("ui8", "ui16", "ui32")
+
+
+@rule()
+def tensors(call: Call) -> Findings:
+    for finding in check_tensors(call.types, call.name, call.target):
+        # A rank that the operator itself refuses has been reported already.
+        ranked = (name for name, type in call.types.items() if type.shape)
+        if finding.rule != "level-rank" or all(name in call.shapes for name in ranked):
+            yield finding
+
+
+def check_tensors(
+    types: Mapping[str, Type], operator: str, target: Target, *, at_boundary: bool = False
+) -> Findings:
+    """Report each fault for the first of an operation's tensors that has it."""
+    findings: dict[tuple[str, str | None], Finding] = {}
+    limits = target.limits
+    for name, type in types.items():
+        if type.kind == "tensor" and not _is_plain(type, limits):
+            for finding in _check_tensor(name, type, operator, target, at_boundary):
+                findings.setdefault((finding.rule, finding.cause), finding)
+    if ("zero-dimension", _EMPTY_CAUSE) in findings and (dynamic := findings.pop(_DYNAMIC, None)):
+        empty = findings["zero-dimension", _EMPTY_CAUSE]
+        findings["zero-dimension", _EMPTY_CAUSE] = empty._replace(
+            message=f"{empty.message}; {dynamic.message}",
+            hint="A converter that meets a dynamic dimension may write 0 for it, which TOSA never"
+            " reads as 'keep this size'. Export with static input shapes.",
+        )
+    return iter(findings.values())
+
+
+def _is_plain(type: Type, limits: Mapping[str, int]) -> bool:
+    """A quick test that most types pass, and that no type with a fault does."""
+    shape = type.static_shape
+    return (
+        shape is not None
+        and type.element in ELEMENT_SINCE
+        and len(shape) <= limits["MAX_RANK"]
+        and min(shape, default=1) > 0
+        and not 8 * math.prod(shape) >> limits["MAX_LOG2_SIZE"]
+    )
+
+
+def _check_tensor(
+    name: str, type: Type, operator: str, target: Target, at_boundary: bool
+) -> Findings:
+    if type.element not in ELEMENT_SINCE:
+        yield _foreign_element(name, type.element, operator, target)
+
+    # Level none bounds nothing that an unknown size could exceed. A graph's boundary is fixed.
+    needs_known_sizes = target.level == "8k" or at_boundary
+    if type.shape is None:
+        if needs_known_sizes:
+            yield Finding(
+                "unranked-tensor",
+                f"{name} is unranked ({type}), but its rank must be known",
+                "Give the graph's inputs ranked types and run tosa-infer-shapes"
+                + ("." if at_boundary else ", or target level none."),
+                cause="tensors are unranked",
+                traits=frozenset({UNRANKED}),
+            )
+        return
+
+    known = [size for size in type.shape if size is not None]
+    if len(known) < len(type.shape) and needs_known_sizes and target.version == "1.0":
+        yield Finding(
+            "dynamic-dimension",
+            f"{name} has a dynamic dimension ({type}), but TOSA 1.0 needs static sizes here",
+            "Export with static input shapes (then run tosa-infer-shapes), or target version"
+            " 1.1.draft" + ("." if at_boundary else " or level none."),
+            cause="dimensions are dynamic",
+            traits=frozenset({DYNAMIC}),
+        )
+    if min(known, default=1) < 1:
+        yield Finding(
+            "zero-dimension",
+            f"{name} has a dimension of {min(known)} ({type}), but each must be at least 1",
+            "TOSA has no empty tensors: remove this one and the operations that only pass it on.",
+            cause=_EMPTY_CAUSE,
+            traits=frozenset({EMPTY}),
+        )
+        return
+
+    limits = target.limits
+    if len(type.shape) > limits["MAX_RANK"]:
+        rank, how = len(type.shape), "Merge neighbouring dimensions with a reshape"
+        yield over_limit("MAX_RANK", f"the rank of {name}", rank, target, how)._replace(
+            cause=f"tensors have a rank above {limits['MAX_RANK']}, the most at level {target.level}",
+            traits=frozenset({rank_trait(rank)}),
+        )
+    size = math.prod(known) * elements.byte_width(type.element)
+    if size >> limits["MAX_LOG2_SIZE"]:
+        taken = f"{size:,}" if size >> 128 == 0 else f"over 2^{size.bit_length() - 1}"
+        yield Finding(
+            "level-tensor-size",
+            f"{name} takes {taken} bytes, but level {target.level} allows at most"
+            f" 2^{limits['MAX_LOG2_SIZE']} - 1 (MAX_LOG2_SIZE)",
+            "Split the tensor" + ("." if size >> 63 else ", or target level none."),
+            cause=f"tensors are too large for level {target.level}",
+        )
+
+
+def _foreign_element(name: str, element: str, operator: str, target: Target) -> Finding:
+    """The operator is "" at a function's edge, where a rescale may be what takes the value."""
+    traits = frozenset({element})
+    if operator in ("rescale", "") and element in _RESCALE_UNSIGNED:
+        return Finding(
+            "unsigned-type",
+            f"{name} is {element}, but the specification's integers are signless",
+            f"Use {element[1:]} with input_unsigned or output_unsigned; the pass"
+            " tosa-convert-integer-type-to-signless rewrites the types.",
+            cause="rescale uses unsigned types",
+            traits=traits,
+        )
+    if element.startswith("!quant"):
+        cause = "quantized types are not TOSA element types"
+        hint = "Use the storage type, with scales and zero points as operands of the operators."
+    elif is_unsigned(element):
+        cause = f"{element} is not a TOSA element type"
+        hint = "Run tosa-convert-integer-type-to-signless; only a rescale's flags say 'unsigned'."
+    else:
+        cause = f"{element} is not a TOSA element type"
+        hint = advice.replace_element(element, target)
+    message = f"{name} has the element type {element}, which no TOSA profile or extension has"
+    return Finding("element-type", message, hint, cause, traits)
