@@ -1,14 +1,17 @@
 """A quick slice of the comparisons whose long runs are in benchmarks/."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
+from graphs import chain, op
 
 from benchmarks import arm_generator
 from benchmarks.differential.compare import UNEXPLAINED, draw_cases, judge
 from benchmarks.differential.known import KNOWN
-from tosa_conformance import spec
+from benchmarks.peers import TOSA_OPT
+from tosa_conformance import TosaValidationOptions, spec, validate
 
 
 @pytest.mark.parametrize("operator", sorted(spec.operator_names()))
@@ -29,3 +32,45 @@ def test_every_explanation_is_in_the_docs():
 
 def test_arms_generator():
     assert arm_generator.main(["--samples", "6", "--operators", "add", "slice", "argmax"]) == 0
+
+
+BILINEAR = "mode = #tosa.resize_mode<BILINEAR>"
+
+
+@pytest.mark.parametrize(
+    ("graph", "ours", "theirs"),
+    [
+        (op("row_gather", ["1x9x2xf32", "1x3xi32", "1xi32"], "1x6x2xf32"), False, True),
+        (op("slice_shape", [[1, 2, 3], "1xi32", "1xi32=1"], "!tosa.shape<1>"), False, True),
+        (op("reshape", ["?x6xf32", [0, 6]], "?x6xf32"), False, True),
+        (
+            chain(
+                ["6xf32"],
+                ("add_shape", [[4], [1]], "!tosa.shape<1>"),
+                ("slice", [0, -1, [2]], "2xf32"),
+            ),
+            False,
+            True,
+        ),
+        (op("resize", ["*xf32", [2, 1, 2, 1], [0, 0], [0, 0]], "*xf32", BILINEAR), True, False),
+        (
+            op("resize", ["1x?x?x1xf32", [2, 1, 2, 1], [-9, 0], [0, 0]], "1x?x?x1xf32", BILINEAR),
+            False,
+            False,
+        ),
+    ],
+)
+def test_the_differences_that_the_docs_list(graph, ours, theirs):
+    target = "profiles=pro_fp specification_version=1.1.draft extensions=dynamic,shape level=none"
+    command = [
+        TOSA_OPT,
+        f"--tosa-attach-target={target}",
+        "--tosa-validate=strict-op-spec-alignment validate-function-signature=false",
+    ]
+    assert (
+        subprocess.run(command, input=graph, text=True, capture_output=True).returncode == 0
+    ) == theirs
+    assert (
+        validate(graph, TosaValidationOptions.parse(f"strict-op-spec-alignment {target}")).ok
+        == ours
+    )

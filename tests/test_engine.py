@@ -9,6 +9,7 @@ from graphs import DRAFT, STRICT, chain, op
 from benchmarks.differential.mutations import mutate
 from benchmarks.differential.sound import sound_case
 from tosa_conformance import TosaInputError, spec
+from tosa_conformance.common.errors import UsageError
 from tosa_conformance.formats.mlir import TextFile
 from tosa_conformance.graph import Finding, walk
 from tosa_conformance.reference.explanations import examples
@@ -21,7 +22,7 @@ def outcome(text, options, *, quick, rules=SPECIFICATION):
     try:
         graph = TextFile(text, fast_path=quick).graph()
         verdict = check(graph, options, engine_for(rules, caching=quick))
-    except TosaInputError as error:
+    except (TosaInputError, UsageError) as error:
         return str(error)
     return report_on(graph, verdict, options).to_dict()
 

@@ -127,13 +127,28 @@ def random_program(random, element):
     unary += (
         ["clz"]
         if is_integer
-        else "exp tanh sigmoid floor ceil rsqrt reciprocal erf sin clamp reduce_product".split()
+        else [
+            "exp",
+            "tanh",
+            "sigmoid",
+            "floor",
+            "ceil",
+            "rsqrt",
+            "reciprocal",
+            "erf",
+            "sin",
+            "clamp",
+            "reduce_product",
+        ]
     )
     binary = ["add", "sub", "mul", "maximum", "minimum"]
-    binary += (
-        "intdiv bitwise_and logical_left_shift logical_right_shift arithmetic_right_shift".split()
-        * is_integer
-    )
+    binary += [
+        "intdiv",
+        "bitwise_and",
+        "logical_left_shift",
+        "logical_right_shift",
+        "arithmetic_right_shift",
+    ] * is_integer
     vector, steps = f"6x{element}", []
     for _ in range(random.randint(1, 6)):
         name, (a, b) = random.choice(unary + binary * 2), random.choices(range(2 + len(steps)), k=2)

@@ -44,25 +44,25 @@ def of_type(element: str) -> Bounds:
     return Bounds(*elements.integer_range(element)) if is_narrow else UNBOUNDED
 
 
-def of_constant(constant: Constant | None, element: str) -> Bounds:
+def of_constant(constant: Constant | None, element: str) -> tuple[Bounds, bool]:
+    """With whether it is known to hold no NaN."""
     most = _MOST_SCANNED if elements.integer_bits(element) else _MOST_FLOATS_SCANNED
-    if constant is None or constant.type.element != element or element.startswith("u"):
-        return of_type(element)
-    return extremes(constant, most) or of_type(element)
+    is_usable = constant and constant.type.element == element and not element.startswith("u")
+    if constant and is_usable and ((constant.type.size or 0) <= most or constant.is_splat):
+        return extremes(constant) or (of_type(element), False)
+    return of_type(element), False
 
 
-def extremes(constant: Constant, most: float = math.inf) -> Bounds | None:
-    """None if the data is missing, or holds no number, or is no splat and has over `most`."""
-    size = constant.type.size or 0
-    if size > most and not constant.is_splat:
+def extremes(constant: Constant) -> tuple[Bounds, bool] | None:
+    """As `of_constant`, at any size. None if the data is missing or holds no number."""
+    if (constant.type.size or 0) <= _MOST_FLOATS_SCANNED or constant.is_splat:
+        every = constant.values() or ()
+        numbers = [each for each in every if each == each] if math.isnan(sum(every)) else every
+        return (Bounds(min(numbers), max(numbers)), len(numbers) == len(every)) if numbers else None
+    if (flat := constant.flat()) is None or not (kept := flat[flat == flat]).size:
         return None
-    if size <= _MOST_FLOATS_SCANNED or constant.is_splat:
-        numbers = [value for value in constant.values() or () if value == value]
-    elif (flat := constant.flat()) is not None and (flat := flat[flat == flat]).size:
-        numbers = elements.to_scalars(flat[[flat.argmin(), flat.argmax()]])
-    else:
-        return None
-    return Bounds(min(numbers), max(numbers)) if numbers else None
+    ends = elements.to_scalars(kept[[kept.argmin(), kept.argmax()]])
+    return Bounds(*ends), kept.size == flat.size
 
 
 def operands_followed(operation: Operation) -> Sequence[Value]:
@@ -85,6 +85,11 @@ def reach(operation: Operation, operands: Sequence[Bounds]) -> Bounds:
     if name in families.SEARCHES and (length := _axis_length(operation)):
         return Bounds(0, length - 1)
     return _REACH[name](operation, *operands) if operands else UNBOUNDED
+
+
+def makes_no_nan(operation: Operation) -> bool:
+    """From finite operands."""
+    return operation.name.removeprefix("tosa.") in _WITHOUT_NAN
 
 
 def stored_as(exact: Bounds, operation: Operation) -> Bounds:
@@ -135,9 +140,10 @@ def _rounded(exact: Bounds, element: str, roundings: float) -> Bounds:
 
 def hull(values: Iterable[Scalar]) -> Bounds:
     ends = list(values)
-    if any(end != end for end in ends):  # as from inf - inf
-        return UNBOUNDED
-    return Bounds(*(_capped(end) for end in (min(ends), max(ends))))
+    for end in ends:
+        if end != end:  # as from inf - inf
+            return UNBOUNDED
+    return Bounds(_capped(min(ends)), _capped(max(ends)))
 
 
 def _capped(end: Scalar) -> Scalar:
@@ -151,7 +157,7 @@ def _axis_length(operation: Operation) -> int | None:
 
 
 def _times(first: Bounds, second: Bounds) -> Bounds:
-    return hull(a * b if a and b else 0 for a in first for b in second)
+    return hull([a * b if a and b else 0 for a in first for b in second])
 
 
 def _union(_: Operation, *operands: Bounds) -> Bounds:
@@ -263,6 +269,7 @@ _FIXED = {
 }
 _CHOOSING = ("reduce_max", "reduce_min", "max_pool2d", "max_pool2d_adaptive")
 _EXACT = (*_CHOOSING, "abs", "clamp", "maximum", "minimum", "floor", "ceil", "tanh", "erf")
+_WITHOUT_NAN = frozenset({*families.MOVING, *_EXACT, "add", "sub", "mul", "cast", "negate"})
 _REACH: dict[str, Callable[..., Bounds]] = {
     **dict.fromkeys([*families.MOVING, *_CHOOSING], _union),
     **dict.fromkeys(["tanh", "erf"], _squashed),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Mapping
 
 from ..common.nesting import Nested, run_nested
@@ -13,6 +14,8 @@ from .bounds import Bounds
 # Elements that one fold may touch, and that all of a graph's folds may touch together.
 FOLD_BUDGET = 1 << 22
 GRAPH_BUDGET = 1 << 25
+
+_SMALL = 1 << 16  # elements of a constant that is quicker to read than NumPy is to import
 
 FOLDED = frozenset(
     f"tosa.{name}"
@@ -49,7 +52,8 @@ class _Sources(dict[Value, Hashable]):
             self[value] = value
         elif producer.name in FOLDED and producer.operands:
             for operand in producer.operands:
-                if operand not in self:
+                source = self._producers.get(operand)
+                if operand not in self and source and source.operands:
                     yield self._trace(operand)
                 if self[operand] is None:
                     return
@@ -66,8 +70,9 @@ class Analysis:
         self.sources = _Sources(producers)
         self._contents: dict[Value, Constant | None] = {}
         self._overflows: dict[Value, str] = {}
-        self._sizes: dict[Value, Shape | None] = {}
+        self._sizes: dict[Hashable, Shape | None] = {}
         self._bounds: dict[Value, Bounds] = {}
+        self._finite: set[Value] = set()
         self._budget = GRAPH_BUDGET
 
     def is_compile_time(self, value: Value) -> bool:
@@ -84,7 +89,7 @@ class Analysis:
         producer = self.producers.get(value)
         if producer and producer.form.name in DATA_ATTRIBUTES:
             return _written(producer, value)
-        return run_nested(self._fold(value))
+        return self._contents[value] if value in self._contents else run_nested(self._fold(value))
 
     def overflow(self, value: Value) -> str | None:
         """How the integer arithmetic that gives this value from constants overflows, if it does."""
@@ -93,22 +98,26 @@ class Analysis:
 
     def sizes(self, value: Value) -> Shape | None:
         """The entries of a shape, with None for each that is unknown."""
-        if value not in self._sizes:
-            producer = self.producers.get(value)
-            if producer and producer.form.name in DATA_ATTRIBUTES:
-                return shapes.entries(_written(producer, value))
-            run_nested(self._compute_sizes(value))
-        return self._sizes[value]
+        source = self.sources[value]
+        if source not in self._sizes:
+            if source is value:
+                run_nested(self._compute_sizes(value))
+            else:
+                self._sizes[source] = shapes.entries(self.constant(value)) if source else None
+        return self._sizes[source]
 
     def bounds(self, value: Value) -> Bounds:
         return self._bounds.get(value) or run_nested(self._compute_bounds(value))
+
+    def is_finite(self, value: Value) -> bool:
+        """Whether a value is known to hold neither an infinity nor a NaN."""
+        self.bounds(value)
+        return value in self._finite
 
     def _fold(self, value: Value) -> Nested[Constant | None]:
         if value in self._contents or self.sources[value] is None:
             return self._contents.get(value)
         producer = self.producers[value]
-        if producer.name in DATA_ATTRIBUTES:
-            return _written(producer, value)
         if producer.name in shapes.OPERATIONS:
             sizes = self.sizes(value)
             if sizes is None or None in sizes or any((size or 0) >> 63 > 0 for size in sizes):
@@ -118,7 +127,9 @@ class Analysis:
         self._contents[value] = None
         operands = []
         for operand in producer.operands:
-            if (constant := (yield self._fold(operand))) is None:
+            is_written = self.sources[operand] is not operand
+            constant = self.constant(operand) if is_written else (yield self._fold(operand))
+            if constant is None or ((constant.type.size or 0) <= _SMALL and constant.is_missing):
                 return None
             operands.append(constant)
         from . import folding  # it needs NumPy, which is slow to import
@@ -151,18 +162,22 @@ class Analysis:
 
     def _compute_bounds(self, value: Value) -> Nested[Bounds]:
         element = value.type.element
-        self._bounds[value] = bounds.of_type(element)
+        found = self._bounds[value] = bounds.of_type(element)
         producer = self.producers.get(value)
         if producer is None or len(producer.results) != 1:
-            return self._bounds[value]
-        if producer.name in DATA_ATTRIBUTES:
-            self._bounds[value] = bounds.of_constant(_written(producer, value), element)
-            return self._bounds[value]
-        operands = []
-        for operand in bounds.operands_followed(producer):
-            operands.append(self._bounds.get(operand) or (yield self._compute_bounds(operand)))
-        self._bounds[value] = bounds.stored_as(bounds.reach(producer, operands), producer)
-        return self._bounds[value]
+            return found
+        if producer.form.name in DATA_ATTRIBUTES:
+            found, has_no_nan = bounds.of_constant(_written(producer, value), element)
+        else:
+            followed, operands = bounds.operands_followed(producer), []
+            for operand in followed:
+                operands.append(self._bounds.get(operand) or (yield self._compute_bounds(operand)))
+            found = bounds.stored_as(bounds.reach(producer, operands), producer)
+            has_no_nan = self._finite.issuperset(followed) and bounds.makes_no_nan(producer)
+        if has_no_nan and found.magnitude < math.inf:
+            self._finite.add(value)
+        self._bounds[value] = found
+        return found
 
 
 def _written(operation: Operation, result: Value) -> Constant | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 from .constants import Constant
@@ -18,37 +17,32 @@ ENUM_KINDS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Number:
+class Number(NamedTuple):
     value: Scalar
     type: str
 
 
-@dataclass(frozen=True, slots=True)
-class Integers:
+class Integers(NamedTuple):
     """What MLIR writes as `array<i64: 1, 2>`."""
 
     values: tuple[int, ...]
     type: str
 
 
-@dataclass(frozen=True, slots=True)
-class Enum:
+class Enum(NamedTuple):
     """What MLIR writes as `#tosa.kind<VALUE>`."""
 
     kind: str
     value: str
 
 
-@dataclass(frozen=True, slots=True)
-class Symbol:
+class Symbol(NamedTuple):
     """A reference such as `@main`, or `@outer::@inner`."""
 
     path: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Opaque:
+class Opaque(NamedTuple):
     """An attribute whose structure no rule needs, as it was written. A flag has no text."""
 
     text: str

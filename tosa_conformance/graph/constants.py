@@ -52,6 +52,10 @@ class Constant:
             return False
         return len(data) == (elements.byte_width(self._element) if isinstance(data, bytes) else 1)
 
+    @property
+    def is_missing(self) -> bool:
+        return self._load() is None
+
     def values(self) -> Sequence[Scalar] | None:
         """The elements as Python's numbers, integers as signed. A splat gives its one value."""
         data = self._load()

@@ -10,6 +10,7 @@ import math
 import re
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -93,9 +94,9 @@ def decode(data: bytes, element: str) -> Sequence[Scalar]:
 
 
 def encode(values: Sequence[Scalar], element: str) -> bytes:
-    code = _STRUCT_CODES.get(element)
-    if code and max(map(abs, values), default=0) <= LARGEST_FLOAT.get(element, math.inf):
-        return struct.pack(f"<{len(values)}{code}", *values)
+    if code := _STRUCT_CODES.get(element):
+        with suppress(OverflowError):  # NumPy makes an infinity of a float that is too large
+            return struct.pack(f"<{len(values)}{code}", *values)
     return from_array(as_array(values, element), element)
 
 

@@ -7,6 +7,7 @@ soon as the last reference goes. `uses` has the way back.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
@@ -88,10 +89,10 @@ class Value:
 class Operation:
     """`place` is the reader's own handle, which `Graph.locate` turns into a location.
 
-    In text, `span` has the offsets of the operation's start and end.
+    In text, `start` and `end` are its offsets.
     """
 
-    __slots__ = ("defects", "form", "operands", "place", "regions", "results", "span")
+    __slots__ = ("defects", "end", "form", "operands", "place", "regions", "results", "start")
 
     def __init__(
         self,
@@ -100,19 +101,25 @@ class Operation:
         results: Sequence[Value],
         place: Any,
         regions: Sequence[Region] = (),
-        span: tuple[int, int] = (0, 0),
+        start: int = 0,
+        end: int = 0,
     ) -> None:
         self.form = form
         self.operands = operands
         self.results = results
         self.place = place
         self.regions = regions
-        self.span = span
+        self.start = start
+        self.end = end
         self.defects: tuple[Defect, ...] = ()
 
     @property
     def name(self) -> str:
         return self.form.name
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.end
 
 
 class Block(NamedTuple):
@@ -129,8 +136,7 @@ def blocks(operation: Operation) -> Iterator[Block]:
 
 
 def children(operation: Operation) -> Iterator[Operation]:
-    for block in blocks(operation):
-        yield from block.operations
+    return chain.from_iterable([block.operations for block in blocks(operation)])
 
 
 def walk(operations: Iterable[Operation]) -> Iterator[Operation]:

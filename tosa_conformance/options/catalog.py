@@ -108,7 +108,7 @@ _STRICT = {
 _NEVER = {
     "foreign-operation": "Operations of other dialects are outside TOSA, and are not checked.",
     "misspelt-attribute": "No unknown attribute looks like an optional one that is missing.",
-    "pow-domain-risk": "The base of a pow with a constant whole exponent is known to be at least 0.",
+    "pow-domain-risk": "A pow with a constant whole exponent has a base known to be at least 0.",
     "table-slope-risk": "No input, whatever its values, can reach an i16 table step over 16 bits.",
 }
 

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
-
-from typing_extensions import Self
+from typing import TYPE_CHECKING, Any
 
 from ..common.errors import UsageError
 from ..graph import TargetEnv
@@ -25,6 +23,8 @@ from .names import (
 from .strings import parse_target_string
 from .target import Target, extension_conflict
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
 _FLAGS = (
     "strict_op_spec_alignment",
     "allow_invalid_op_datatype_combinations",

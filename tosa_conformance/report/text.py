@@ -50,7 +50,7 @@ def notes(report: ReportContents) -> Iterator[Line]:
     if report.skipped_checks:
         operations = counted(report.skipped_checks, "operation")
         yield note(
-            f"{operations} not fully checked, as constant data is elided, sparse or too large to fold"
+            f"{operations} not fully checked, as constant data is elided or too large to fold"
         )
     if report.ignored:
         counts = ", ".join(f"{rule} ({count})" for rule, count in report.ignored.items())

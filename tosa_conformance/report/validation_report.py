@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
-
-from typing_extensions import Self
+from typing import TYPE_CHECKING, Any
 
 from . import storage, text
 from .contents import ReportContents
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 class ValidationReport(ReportContents):

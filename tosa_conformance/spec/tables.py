@@ -49,6 +49,8 @@ def _operator(name: str, version: str) -> Operator:
     def of_category(category: str) -> tuple[Argument, ...]:
         return tuple(a for a in arguments if a.category == category and a.name not in graphs)
 
+    is_newest = version == NEWEST_VERSION
+    rows = [text for text in entry["rows"] if is_newest or f";{NEWEST_VERSION}" not in text]
     written = Operator(
         name=name,
         since=entry["since"],
@@ -57,9 +59,7 @@ def _operator(name: str, version: str) -> Operator:
         outputs=of_category("output"),
         graphs=graphs,
         variables=variables,
-        rows=tuple(
-            _row(text, variables) for text in entry["rows"] if text.split(";")[2] <= version
-        ),
+        rows=tuple(_row(text, variables) for text in rows),
     )
     return errata.correct(written)
 

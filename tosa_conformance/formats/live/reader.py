@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import sys
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...common.errors import TosaInputError
 from ...graph import (
@@ -22,26 +22,24 @@ from ...graph import (
     Location,
     Operation,
     Symbol,
-    Type,
     frozen,
     walk,
 )
+from ...graph.elements import byte_width
 from ..mlir import read_attribute, read_operations
+from ..mlir.literals import ELIDED
 from ..mlir.locations import Origin
+from ..mlir.source import ENCODING
 from .locations import origin_of
 
-_LONGEST_PRINTED = 16  # elements of a constant; a longer one is fetched if a rule asks for it
+# A longer constant is fetched if a rule asks for it. For a resource that is slow, so the small
+# ones, such as the variances that batch normalization takes a root of, are printed.
+_LONGEST_PRINTED = 16  # elements
+_LONGEST_RESOURCE = 16_400  # characters
+_RESOURCE_HEADER = 16  # of those, at most
 _MOST_OUTER_OPERATIONS = 64
 _TARGET = "tosa.target_env"
 _FOREIGN_VALUE = "<<UNKNOWN SSA VALUE>>"  # how hosts print a value of another module, or of none
-
-
-class HostData(NamedTuple):
-    """A constant's attribute in the host, as a writer can share it."""
-
-    host: Any
-    key: str
-    type: Type
 
 
 def is_live(source: object) -> bool:
@@ -92,9 +90,10 @@ def _read(root: Any) -> Graph:
     outer = _outer_producers(hosts) if is_part else []
     printed = "\n".join(map(_without_weights, [*outer, root]))
     *definitions, top = operations = read_operations(printed, is_part=is_part)
+    longest = 0 if is_part else _LONGEST_RESOURCE  # a part's text has no resources
     for operation, host in zip(walk(operations), [*outer, *hosts], strict=True):
         operation.place = host
-        if operation.form.name in DATA_ATTRIBUTES:
+        if not operation.operands and _was_left_out(operation.form.data, longest):
             _link_data(operation, host)
 
     origins: dict[Any, Origin] = {}
@@ -117,13 +116,14 @@ def _printing(host: Any) -> dict[str, Any]:
         "print_generic_op_form": True,
         "assume_verified": True,
         "large_elements_limit": _LONGEST_PRINTED,
-        "use_local_scope": is_isolated,
+        "use_local_scope": is_isolated and parent_of(host) is not None,
     }
 
 
 def _without_weights(host: Any) -> str:
-    printed: str = host.get_asm(large_resource_limit=0, **_printing(host))
-    return printed.replace(_FOREIGN_VALUE, "%defined_elsewhere")
+    options = _printing(host) | {"large_resource_limit": _LONGEST_RESOURCE}
+    printed: bytes = host.get_asm(binary=True, **options)  # a quarter quicker than as a str
+    return printed.decode(*ENCODING).replace(_FOREIGN_VALUE, "%defined_elsewhere")
 
 
 def _with_nested(root: Any) -> list[Any]:
@@ -140,20 +140,30 @@ def _with_nested(root: Any) -> list[Any]:
     return hosts
 
 
+def _was_left_out(data: Constant | None, longest_resource: int) -> bool:
+    if data is None or not str(data.source).startswith("dense_resource"):
+        return False
+    digits = 2 * byte_width(data.type.element) * (data.type.size or 0)
+    return ELIDED in data.source or digits + _RESOURCE_HEADER > longest_resource
+
+
 def _link_data(operation: Operation, host: Any) -> None:
     """Let a constant whose data was not printed fetch it from the host."""
     form = operation.form
     data, key = form.data, DATA_ATTRIBUTES[form.name]
-    if data and str(data.source).startswith("dense_resource"):
-        linked = Constant(data.type, partial(_fetch, host), HostData(host, key, data.type))
-        operation.form = Form(form.name, frozen({**form.attributes, key: linked}), *form[2:])
+    assert data is not None
+    linked = Constant(data.type, partial(_fetch, host, key))
+    operation.form = Form(form.name, frozen({**form.attributes, key: linked}), *form[2:])
 
 
-def _fetch(host: Any) -> bytes | None:
-    """Only an operation without a parent prints its resources, so a detached copy is printed."""
-    printed = host.clone(ip=False).get_asm(print_generic_op_form=True, assume_verified=True)
-    data = read_operations(printed, is_part=True)[0].form.data
-    return data.tobytes() if data else None
+def _fetch(host: Any, key: str) -> bytes | None:
+    fetched = read_attribute(str(host.attributes[key]))
+    if isinstance(fetched, Constant) and (data := fetched.tobytes()) is not None:
+        return data
+    # Only an operation without a parent prints its resources.
+    text = host.clone(ip=False).get_asm(print_generic_op_form=True, assume_verified=True)
+    fetched = read_operations(text, is_part=True)[0].form.attributes[key]
+    return fetched.tobytes() if isinstance(fetched, Constant) else None
 
 
 def _outer_producers(hosts: list[Any]) -> list[Any]:

@@ -24,6 +24,7 @@ _PLAIN_LOCATION_ALIAS = re.compile(
     rf"(#\w+) = loc\(({STRING}(?::\d+:\d+|\(#\w+\))?|callsite\(#\w+ at #\w+\))\)"
 )
 _METADATA_TOKEN = re.compile(rf"{SUFFIX}|{STRING}|[{{}}:,]")
+_PLAIN_RESOURCE = re.compile(r'([\w.]+): "0x([^"\\\n]*)(")(?:,|(?=\s*\}))')
 _OPERATION_LINE = re.compile(r'\n[ \t]*(?:%[^=\n]{1,200}= *)?"?[a-z_]\w*\.')
 _EXCERPT_LENGTH = 400
 
@@ -43,7 +44,7 @@ class Chunk:
             return operations[0]
         regions = [[Block([], operations)]] if operations else []  # without any, it is no pass
         form = Form("builtin.module", region_count=len(regions))
-        return Operation(form, (), (), "", regions, (self.start, self.start))
+        return Operation(form, (), (), "", regions, self.start, self.start)
 
     def operations(self) -> list[Operation]:
         scanner, parser = self.scanner, self.parser
@@ -86,6 +87,10 @@ class Chunk:
     def _resources(self) -> None:
         name, start = "", 0
         while not self.scanner.accept("#-}"):
+            if entry := self.scanner.take(_PLAIN_RESOURCE):
+                self.parser.attributes.literals.resources[entry[1]] = entry[2]
+                self.resource_spans[entry[1]] = (entry.start(), entry.end(3))
+                continue
             token = self.scanner.require(_METADATA_TOKEN, "a resource or '#-}'")
             if token[0].startswith('"0x') and not self.scanner.sees(":"):
                 self.parser.attributes.literals.resources[name] = token[0][3:-1]
@@ -119,7 +124,7 @@ class TextFile:
         return Graph(self.roots, self.locate)
 
     def locate(self, operation: Operation) -> Location:
-        offset, source = operation.span[0], self.source
+        offset, source = operation.start, self.source
         chunk = self.chunks[bisect_right(self._starts, offset) - 1]
         frames, name = chunk.parser.locations.read(operation.place)
         line, column = source.line_and_column(offset)

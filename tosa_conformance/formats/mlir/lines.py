@@ -11,7 +11,7 @@ import re
 from types import MappingProxyType
 
 from ...common.errors import TosaInputError
-from ...graph import Form
+from ...graph import Form, FunctionType
 from ...graph.operations import Attributes
 from .attributes import AttributeParser
 
@@ -20,9 +20,9 @@ _LONGEST_LINE = 2000
 # The result, the name with the bracket or space after it, the operands, and the rest of the line.
 LINE = re.compile(
     r'(?:(%\w+) = )?("[\w.]+"\(|[\w.]+ )((?:%\w+(?:#\d+)?(?:, %\w+(?:#\d+)?)*)?)'
-    rf"([^\r\n]{{0,{_LONGEST_LINE}}})"
+    rf'(?![\w#]|, %)(.{{0,{_LONGEST_LINE}}})(?<!\r)\r?\n\s*(?=[%"}}r])',
+    re.ASCII,
 )
-LINE_END = re.compile(r'(?: loc\((#\w+)\))?(\s*)(?=[%"}])')
 
 _TYPE = r"(?:tensor<[\w?]+>|!tosa\.shape<\d+>)"
 _SIGNATURE = re.compile(rf"((?:{_TYPE}(?:, {_TYPE})*)?)\) -> ({_TYPE})")
@@ -43,7 +43,9 @@ class LineForms:
 
     def __init__(self, attributes: AttributeParser) -> None:
         self.by_tail: dict[tuple[str, str], Form] = {}
+        self.aliases: dict[str, str] = {}  # by what follows " loc("
         self._parser = attributes
+        self._signatures: dict[str, FunctionType] = {}  # those of constants
         self._by_head: dict[tuple[str, str], Form] = {}  # the tail without its signature
 
     def remember(self, line: re.Match[str], operands: list[str], end: int, form: Form) -> None:
@@ -58,29 +60,28 @@ class LineForms:
 
     def combine(self, name: str, tail: str, offset: int) -> Form | None:
         """The form of a new tail whose parts are familiar."""
+        head, _, written = tail.rpartition(" : (")
+        alike = self._by_head.get((name, head))
         try:
-            return self._combine(name, tail, offset)
+            signature = self._signatures.get(written) or self._signature(written, offset)
+            attributes = alike.attributes if alike else self._values(name, head, offset)
         except TosaInputError:
             return None
-
-    def _combine(self, name: str, tail: str, offset: int) -> Form | None:
-        head, _, written = tail.rpartition(" : (")
-        signature = _SIGNATURE.fullmatch(written)
-        if signature is None:
+        if signature is None or attributes is None:
             return None
-        if alike := self._by_head.get((name, head)):
-            full_name, attributes = alike.name, alike.attributes
-        elif values := self._values(name, head, offset):
-            full_name, attributes = name.strip('"( '), values
-        else:
-            return None
-
-        interned, offset = self._parser.types.interned, offset + len(head)
-        operands = signature[1].split(", ") if signature[1] else ()
-        operand_types = tuple([interned(text, offset) for text in operands])
-        form = Form(full_name, attributes, operand_types, (interned(signature[2], offset),))
+        form = Form(alike.name if alike else name.strip('"( '), attributes, *signature)
         self.by_tail[name, tail] = form
         return form
+
+    def _signature(self, written: str, offset: int) -> FunctionType | None:
+        if (parts := _SIGNATURE.fullmatch(written)) is None:
+            return None
+        interned = self._parser.types.interned
+        operands = [interned(text, offset) for text in parts[1].split(", ")] if parts[1] else ()
+        signature = FunctionType(tuple(operands), (interned(parts[2], offset),))
+        if not operands:
+            self._signatures[written] = signature
+        return signature
 
     def _values(self, name: str, head: str, offset: int) -> Attributes | None:
         data = _DATA.search(head)

@@ -6,6 +6,7 @@ import re
 from binascii import a2b_hex
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 from ...graph import Constant, Scalar, Type, elements
 from ...graph.types import is_unsigned, storage_element
@@ -73,13 +74,30 @@ def check_nesting(literal: str, type: Type) -> None:
         )
 
 
+class _Resource(NamedTuple):
+    source: Source
+    resources: dict[str, str]
+    name: str
+    type: Type
+    offset: int
+
+    def load(self) -> bytes | None:
+        source, resources, name, type, offset = self
+        if name not in resources:
+            return None
+        count = source.hex_length(resources[name]) - _ALIGNMENT_DIGITS
+        if count != 2 * (type.size or 0) * elements.byte_width(storage_element(type.element)):
+            return None
+        return _from_hex(source, resources[name], _ALIGNMENT_DIGITS, type, offset)
+
+
 class Literals:
     """Makes constants that find their data, inline or among the resources, when asked."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
         self.resources: dict[str, str] = {}
-        self._resource_uses: list[tuple[str, Type, int]] = []
+        self._used: list[_Resource] = []
 
     def dense(self, inside: str, type: Type, offset: int) -> Constant:
         literal = without_comments(inside).strip()
@@ -93,24 +111,24 @@ class Literals:
             raise self.source.error(offset, str(error)) from None
 
     def resource(self, name: str, written: str, type: Type, offset: int) -> Constant:
-        self._resource_uses.append((name, type, offset))
-        load = partial(_from_resource, self.source, self.resources, name, type, offset)
-        return Constant(type, load, f"dense_resource<{written}>")
+        resource = _Resource(self.source, self.resources, name, type, offset)
+        self._used.append(resource)
+        return Constant(type, resource.load, f"dense_resource<{written}>")
 
     @property
     def lacks_resources(self) -> bool:
-        return any(name not in self.resources for name, _, _ in self._resource_uses)
+        return any(resource.name not in self.resources for resource in self._used)
 
     def check_resources(self) -> None:
         """Call this when the resources, which follow their uses, have been read."""
-        for name, type, offset in self._resource_uses:
+        for source, _, name, type, offset in self._used if self.resources else ():
             # MLIR leaves it open how a resource packs the other widths.
             has_whole_bytes = elements.bit_width(storage_element(type.element)) in (8, 16, 32, 64)
             if name in self.resources and has_whole_bytes:
-                count = self.source.hex_length(self.resources[name]) - _ALIGNMENT_DIGITS
+                count = source.hex_length(self.resources[name]) - _ALIGNMENT_DIGITS
                 if not _fills(count, type):
                     message = f"the {count} hex digits of the resource do not fill {type}"
-                    raise self.source.error(offset, message)
+                    raise source.error(offset, message)
 
     def _hexadecimal(self, digits: str, type: Type, offset: int) -> Constant:
         count = self.source.hex_length(digits)
@@ -166,17 +184,6 @@ def _from_list(literal: str, type: Type) -> Sequence[Scalar]:
         element = "u" * is_unsigned(element) + storage_element(element)
     values = tuple([parse_number(token, element) for token in _ENTRY.findall(literal)])
     return () if type.size == 0 else values
-
-
-def _from_resource(
-    source: Source, resources: dict[str, str], name: str, type: Type, offset: int
-) -> bytes | None:
-    if name not in resources:
-        return None
-    count = source.hex_length(resources[name]) - _ALIGNMENT_DIGITS
-    if count != 2 * (type.size or 0) * elements.byte_width(storage_element(type.element)):
-        return None
-    return _from_hex(source, resources[name], _ALIGNMENT_DIGITS, type, offset)
 
 
 def _from_hex(source: Source, digits: str, skip: int, type: Type, offset: int) -> bytes | None:

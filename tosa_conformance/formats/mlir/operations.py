@@ -6,19 +6,18 @@ import re
 from collections.abc import Sequence
 from types import MappingProxyType
 
-from typing_extensions import override
-
 from ...common.nesting import Nested
 from ...graph import UNKNOWN, Block, Form, Operation, Region, Value
 from .. import limits
 from . import foreign, syntax
-from .lines import LINE, LINE_END, LineForms
+from .lines import LINE, LineForms
 from .parser import Argument, Body, Parser, Parts
 from .scanner import STRING, SUFFIX, WORD, Scanner, unquote
 
 _NAME = re.compile(rf"{WORD}|{STRING}")
 _RESULT = re.compile(rf"%{SUFFIX}")
 _COUNT = re.compile(r"[0-9]{1,9}\b")
+_ALIAS_AND_BRACKET = re.compile(r"#\w+\)")
 _LABEL = re.compile(rf"\^{SUFFIX}")
 
 
@@ -43,7 +42,7 @@ class OperationParser(Parser):
     def operation(self) -> Nested[Operation]:
         scanner = self.scanner
         start = scanner.position
-        line = LINE.match(scanner.text, start)
+        line = LINE.match(scanner.text, start) if self._fast_path else None
         result_names = self._result_names()
         written = scanner.require(_NAME, "an operation")
         name = syntax.FULL_NAMES.get(written[0]) or unquote(written[0])
@@ -73,13 +72,12 @@ class OperationParser(Parser):
         for result_name, value in zip(result_names, operation.results, strict=False):
             self._define(result_name, value, start)
         operation.place = self.location()
-        operation.span = (start, scanner.token_end)
+        operation.start, operation.end = start, scanner.token_end
         if parts.regions:
             self.layouts[operation] = parts
         self.budget.operations -= 1
         return operation
 
-    @override
     def region(
         self, parts: Parts, arguments: Sequence[Argument] = (), *, isolated: bool = False
     ) -> Nested[None]:
@@ -119,34 +117,42 @@ class OperationParser(Parser):
         """Take operations for as long as `lines` knows their forms. False if there is none."""
         scanner, forms, scopes = self.scanner, self._lines.by_tail, self.scopes
         text, position, before = scanner.text, scanner.position, len(operations)
-        values, own_names = scopes.values, scopes.own_names
+        values, own_names, aliases = scopes.values, scopes.own_names, self._lines.aliases
         while line := LINE.match(text, position):
             result, name, written_operands, rest = line.groups()
-            tail = rest.partition(" loc(")[0]
+            tail, has_location, written_location = rest.partition(" loc(")
             form = forms.get((name, tail)) or self._lines.combine(name, tail, line.start(4))
             if form is None or len(form.result_types) != (1 if result else 0):
                 break
             names = written_operands.split(", ") if written_operands else ()
-            end = LINE_END.match(text, line.start(4) + len(tail))
-            if end is None or len(names) != len(form.operand_types) or result in own_names:
+            if len(names) != len(form.operand_types) or result in own_names:
+                break
+            location = has_location and (aliases.get(written_location) or self._alias_in(line))
+            if location is None:
                 break
 
-            location = end[1] or ""
-            operation = Operation(form, (), (), location, (), (position, end.start(2)))
+            operation = Operation(form, (), (), location, (), position, line.end(4))
             if names:
                 scopes.use(operation, names)
             if result:
                 own_names[result] = values.get(result)
                 values[result] = value = Value(form.result_types[0], result)
                 operation.results = (value,)
-            if location:
-                self.locations.uses.setdefault(location, end.start() + 1)
             operations.append(operation)
-            position = end.end()
+            position = line.end()
 
         scanner.position = position
         self.budget.operations -= len(operations) - before
         return len(operations) > before
+
+    def _alias_in(self, line: re.Match[str]) -> str | None:
+        """The location that ends a line, if it is one alias."""
+        tail, _, written = line[4].partition(" loc(")
+        if not _ALIAS_AND_BRACKET.fullmatch(written):
+            return None
+        alias = self._lines.aliases[written] = written[:-1]
+        self.locations.uses.setdefault(alias, line.start(4) + len(tail) + 1)
+        return alias
 
     def _assemble(self, name: str, parts: Parts, start: int) -> Operation:
         if len(parts.operands) != len(parts.operand_types):

@@ -68,19 +68,19 @@ class Scopes:
 
     def use(self, user: Operation, names: Sequence[str]) -> None:
         """Give an operation its operands."""
-        values = self.values
-        operands: list[Value] = []
-        user.operands = operands
-        for name, type in zip(names, user.form.operand_types, strict=True):
-            value = values.get(name)
-            if value is not None and value.type is type:
-                operands.append(value)
-                continue
-            operands.append(Value(type, name))
+        values, types = self.values, user.form.operand_types
+        user.operands = found = tuple(map(values.get, names))  # type: ignore[assignment]
+        for value, type in zip(found, types):  # noqa: B905  (this is the hot path)
+            if value is None or value.type is not type:
+                break
+        else:
+            return
+        user.operands = list(map(Value, types, names))
+        for index, name in enumerate(names):
             if value := self.find(name):
-                self._connect(name, user, len(operands) - 1, value)
+                self._connect(name, user, index, value)
             else:
-                self._open[-1].early_uses.append((name.removesuffix("#0"), user, len(operands) - 1))
+                self._open[-1].early_uses.append((name.removesuffix("#0"), user, index))
 
     def _connect(self, name: str, user: Operation, index: int, value: Value) -> None:
         used_as: Type = user.form.operand_types[index]

@@ -53,7 +53,7 @@ def write_portable(file: TextFile) -> Iterator[str | bytes]:
     for chunk, root in zip(file.chunks, file.roots, strict=True):
         edits = Edits()
         for operation in walk([root]):
-            is_generic = _GENERIC_START.match(text, operation.span[0])
+            is_generic = _GENERIC_START.match(text, operation.start)
             if operation.name.startswith("tosa.") and not is_generic:
                 edits.changed[operation] = Before(Form(operation.name), operation.operands)
         splices += _ChunkWriter(chunk, edits, names).splices(root)
@@ -151,7 +151,7 @@ class _ChunkWriter:
         for use in _RESOURCE_USE.finditer(self.text, self.chunk.start, chunk_end):
             uses[unquote(use[1])] = uses.get(unquote(use[1]), 0) + 1
         for operation, before in (self.edits.changed | self.edits.erased).items():
-            if self.chunk.start <= operation.span[0] < chunk_end:
+            if self.chunk.start <= operation.start < chunk_end:
                 for name in _RESOURCE_USE.findall(self.text, *operation.span):
                     uses[unquote(name)] -= unquote(name) in _resources_of(before.form)
         for operation in walk([root]):
@@ -181,7 +181,7 @@ class _ChunkWriter:
             if operation in self.edits.inserted:
                 pending.append(operation)
                 continue
-            start = operation.span[0]
+            start = operation.start
             indent = _indent(self.text, start) if pending else None
             for new in pending:
                 if indent is None:
@@ -210,7 +210,7 @@ class _ChunkWriter:
         pairs = zip(before.operands, operation.operands, strict=True)
         renamed = {old.name: self.names[new] for old, new in pairs if old is not new}
         edges = [offset for body in (layout.bodies if layout else ()) for offset in body[::2]]
-        edges = [operation.span[0], *edges, operation.span[1]]
+        edges = [operation.start, *edges, operation.end]
         for start, end in zip(edges[::2], edges[1::2], strict=True):
             for token in _VALUE_OR_SKIPPED.finditer(self.text, start, end):
                 if name := renamed.get(token[0].removesuffix("#0")):
@@ -229,25 +229,25 @@ class _ChunkWriter:
 
     def _around_regions(self, operation: Operation, layout: Parts) -> Iterator[_Splice]:
         head, tail = self._head_and_tail(operation)
-        start, text = operation.span[0], f"{head} ({{"
+        start, text = operation.start, f"{head} ({{"
         for body, region in zip(layout.bodies, operation.regions, strict=False):
             yield _Splice(
                 start, body.start, text + (self._label(operation, region[0]) if region else "")
             )
             start, text = body.closing, "}, {"
         missing = ", {}" * (len(operation.regions) - len(layout.bodies))
-        yield _Splice(start, operation.span[1], f"}}{missing}){tail}")
+        yield _Splice(start, operation.end, f"}}{missing}){tail}")
 
     def _label(self, owner: Operation, block: Block) -> str:
         arguments = []
         for argument in block.arguments:
             location = self.chunk.parser.argument_locations.get(argument)
             arguments.append(f"{self.names[argument]}: {argument.type}{_located(location)}")
-        indent = _indent(self.text, owner.span[0]) or ""
+        indent = _indent(self.text, owner.start) or ""
         return f"{self.newline}{indent}^bb0({', '.join(arguments)}):" if arguments else ""
 
     def _print(self, operation: Operation, before: str = "", after: str = "") -> str:
-        start = operation.span[0]
+        start = operation.start
         is_plain_return = operation.name == "func.return" and not operation.form.attributes
         if is_plain_return and not _GENERIC_START.match(self.text, start):  # all builds agree on it
             keyword = "return" if self.text.startswith("r", start) else "func.return"

@@ -9,10 +9,10 @@ from ..engine.rules import rule
 from .conditions import whole_blocks
 
 
-@rule()
+@rule(when=lambda call: any(block_size(type.element) for type in call.types.values()))
 def block_scaled_tensors(call: Call) -> Findings:
     for name, type in call.types.items():
-        if not type.element.startswith("!") or not (block := block_size(type.element)):
+        if not (block := block_size(type.element)):
             continue
         if type.scales is not None:
             message = f"the type of {name} lists scales, but only that of a constant's data may"

@@ -85,6 +85,12 @@ def reversal(call: Call) -> Findings:
 @rule("slice")
 def slicing(call: Call) -> Findings:
     shape, starts, sizes = call.shape("input1"), call.sizes("start"), call.sizes("size")
+    if (
+        sizes == call.shape("output")
+        and _lies_inside(shape, starts, sizes)
+        and not block_size(call.types["input1"].element)
+    ):
+        return
     rank = len(next((each for each in (shape, sizes, starts) if each is not None), ()))
     unknown = (None,) * rank
     if starts is not None and sizes is not None and len(starts) != len(sizes):
@@ -160,6 +166,16 @@ def transposition(call: Call) -> Findings:
     if perms and perms[-1] != rank - 1 and block_size(call.types["input1"].element):
         message = f"perms is {show(perms)}, but block-scaled data must keep its innermost dimension"
         yield Finding("block-size", message, "Transpose before the data is block-scaled.")
+
+
+def _lies_inside(shape: Shape | None, starts: Shape | None, sizes: Shape | None) -> bool:
+    """Whether a slice is static and sound, as nearly all are."""
+    if not (shape and starts and sizes):
+        return False
+    for length, start, size in zip(shape, starts, sizes, strict=False):
+        if not length or not size or start is None or not 0 <= start <= length - size:
+            return False
+    return True
 
 
 def _new_shape(call: Call, input: str, operand: str, output: str) -> Findings:

@@ -6,7 +6,7 @@ from ...common.wording import counted
 from ...graph import Constant, Finding, Type
 from ...graph.types import block_size, storage_element
 from ..engine.call import Call, Findings
-from ..engine.rules import rule
+from ..engine.rules import on, rule
 
 # -8 in the low four bits of a byte, whatever the others hold.
 _OUTSIDE_INT4 = bytes(byte & 15 == 8 for byte in range(256))
@@ -32,7 +32,7 @@ def constant_type(call: Call) -> Findings:
             yield Finding("block-size", message, f"List one scale for each {block} values.")
 
 
-@rule("const", elements=["i4"], values=["output"])
+@rule("const", when=on("i4"), values=["output"])
 def int4_range(call: Call) -> Findings:
     """The one rule that has to read weights."""
     if 1 in (call.read("output", Constant.tobytes) or b"").translate(_OUTSIDE_INT4):

@@ -91,7 +91,8 @@ def product_shift(call: Call) -> Findings:
 
 @rule("pow", values=["input1", "input2"])
 def power_domain(call: Call) -> Findings:
-    bases, exponents = call.values("input1") or (), call.values("input2") or ()
+    is_safe = call.is_finite("input1") and call.bounds("input1").lowest > 0
+    bases, exponents = () if is_safe else call.values("input1") or (), call.values("input2") or ()
     for name, values in (("input1", bases), ("input2", exponents)):
         if not all(map(math.isfinite, values)):
             message = f"{name} holds an infinity or a NaN, but must be finite"
@@ -123,11 +124,11 @@ def _zero_meets_no_exponent(call: Call) -> bool:
 
 @rule("pow", values=["input1", "input2"], bounds=["input1"])
 def power_risk(call: Call) -> Findings:
-    """A frontend's x**2 is defined for every x. A root of a negative number is not, there either."""
-    if call.bounds("input1").lowest >= 0 or call.values("input1") is not None:
-        return
+    """A frontend's x**2 is defined for every x. A negative number's root is not, even there."""
     exponents = call.values("input2")
-    if exponents and all(float(exponent).is_integer() for exponent in exponents):
+    if not exponents or not all(float(exponent).is_integer() for exponent in exponents):
+        return
+    if call.bounds("input1").lowest < 0 and call.values("input1") is None:
         power = f"{exponents[0]:g}" if len(set(exponents)) == 1 else "whole numbers"
         yield Finding(
             "pow-domain-risk",

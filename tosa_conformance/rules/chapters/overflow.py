@@ -8,13 +8,13 @@ from __future__ import annotations
 from ...graph import Finding, elements
 from ...spec.families import AVERAGE_POOLS, CONVOLUTIONS, MATMULS
 from ..engine.call import Call, Findings
-from ..engine.rules import rule
+from ..engine.rules import on, rule
 
 _ARITHMETIC = ("add", "sub", "abs", "negate", "intdiv", "reduce_sum")
 _INTEGERS = ("i8", "i16", "i32", "i48", "i64")
 
 
-@rule(*_ARITHMETIC, elements=["i32", "i64"], values=["output"])
+@rule(*_ARITHMETIC, when=on("i32", "i64"), values=["output"])
 def arithmetic_overflow(call: Call) -> Findings:
     """These keep their bounds only where they fit, which mostly settles it without folding."""
     fitting = elements.integer_range(call.types["output"].element)
@@ -22,13 +22,13 @@ def arithmetic_overflow(call: Call) -> Findings:
         yield from _overflow(call)
 
 
-@rule("mul", elements=["i32"], values=["output"])
+@rule("mul", when=on("i32"), values=["output"])
 def product_overflow(call: Call) -> Findings:
     if call.is_constant("output") and call.integer("shift"):  # unshifted, it wraps by definition
         yield from _overflow(call)
 
 
-@rule(*CONVOLUTIONS, *MATMULS, *AVERAGE_POOLS, "rescale", elements=_INTEGERS, values=["output"])
+@rule(*CONVOLUTIONS, *MATMULS, *AVERAGE_POOLS, "rescale", when=on(*_INTEGERS), values=["output"])
 def accumulator_overflow(call: Call) -> Findings:
     if call.is_constant("output"):
         yield from _overflow(call)

@@ -20,10 +20,16 @@ def unsigned_cast(call: Call) -> Findings:
         yield Finding("cast-unsigned", message, "Set input_unsigned to false.")
 
 
-@rule("cast", elements=elements.LARGEST_FLOAT, values=["input"])
+def _is_float_to_integer(call: Call) -> bool:
+    source, result = call.types["input"].element, call.types["output"].element
+    return source in elements.LARGEST_FLOAT and (elements.integer_bits(result) or 1) > 1
+
+
+@rule("cast", when=_is_float_to_integer, values=["input"])
 def cast_of_nan(call: Call) -> Findings:
     result = call.types["output"].element
-    if result != "i1" and elements.integer_bits(result) and call.read("input", _holds_nan):
+    holds_nan = None if call.is_finite("input") else call.read("input", _holds_nan)
+    if holds_nan:
         message = f"input is a constant that holds a NaN, whose cast to {result} is unpredictable"
         yield Finding("cast-nan", message, "Select a number in place of the NaN before the cast.")
 

@@ -126,6 +126,10 @@ class Call:
         is_known = name not in self.bounded_values and self.is_constant(name)
         return self._analysis.bounds((self.read_values if is_known else self.bounded_values)[name])
 
+    def is_finite(self, name: str) -> bool:
+        """Whether a constant is known, without folding, to hold no infinity and no NaN."""
+        return self.is_constant(name) and self._analysis.is_finite(self.read_values[name])
+
     def overflow(self, name: str) -> str | None:
         """How a result that is computed from constants overflows, if it does."""
         overflow = self._analysis.overflow(self.read_values[name])

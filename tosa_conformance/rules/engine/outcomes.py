@@ -54,8 +54,6 @@ class Plan:
 
     def __init__(self, call: Call, rules: Sequence[OperatorRule]) -> None:
         self.signature = signature = call.signature
-        first = next(iter(call.types.values()), None)
-        element = first and (call.element(next(iter(call.types))) or first.element)
         types: Tier = []
         self.shapes: Tier = []
         self.values: Tier = []
@@ -63,7 +61,7 @@ class Plan:
         read: dict[str, None] = {}
         bounded: dict[str, None] = {}
         for rank, each in enumerate(rules):
-            if not each.applies_to(call.name, element):
+            if not each.applies_to(call):
                 continue
             reads = each.reads
             if reads.neighbours or reads.values or reads.bounds:
@@ -79,19 +77,17 @@ class Plan:
         self.bound_positions = {name: signature.positions[name] for name in bounded}
         self.ranked = _run(types, call)
         self.attributes = call.attributes
-        self.by_types: dict[Hashable, dict[Hashable, _Shaped]] = {}
 
 
 class Entry:
     """What the engine keeps for one form."""
 
-    __slots__ = ("by_constants", "count", "fixed", "plan")
+    __slots__ = ("by_constants", "fixed", "plan")
 
     def __init__(self, plan: Plan | None, fixed: Outcome | None = None) -> None:
         self.plan = plan
         self.fixed = fixed  # the outcome, once it is known to be the same for every operation
         self.by_constants: dict[Hashable, _Shaped] = {}
-        self.count = 0
 
 
 class Checker:
@@ -114,31 +110,16 @@ class Checker:
         self._analysis = analysis
         self._caching = caching
         self._plans: dict[Hashable, Plan] = {}
+        self._data_entries: dict[Hashable, Entry] = {}
 
     def entry(self, form: Form) -> Entry:
-        written, types = _written(form), _types(form)
-        elements = tuple([(type.kind, type.element) for type in types])
-        key = (
-            form.name,
-            *_without_shapes(written).items(),
-            elements,
-            len(form.result_types),
-            form.region_count,
+        data = form.attributes.get("values")
+        if not (self._caching and isinstance(data, Constant) and len(form.attributes) == 1):
+            return self._new_entry(form)
+        key = (form.name, data.type, form[2:])  # each weight has a form of its own
+        return self._data_entries.get(key) or self._data_entries.setdefault(
+            key, self._new_entry(form)
         )
-        plan = self._plans.get(key) if self._caching else None
-        signature = plan.signature if plan else signature_of(form, self.target.version)
-        if (unbound := self._binding(form, self.target, signature is not None)) is not None:
-            return Entry(None, Outcome(merged(unbound)))
-        assert signature is not None
-        if plan is None:
-            call = self._call(signature, map(_element_only, types))
-            call.written, call.region_count = _without_shapes(written), form.region_count
-            plan = self._plans[key] = Plan(call, self._rules)
-        entry = Entry(plan)
-        entry.by_constants = plan.by_types.setdefault(
-            (types, *written.values()), entry.by_constants
-        )
-        return entry
 
     def outcome(self, operation: Operation, entry: Entry) -> Outcome:
         plan = entry.plan
@@ -180,6 +161,21 @@ class Checker:
         plan = self.entry(operation.form).plan
         return self._run_shapes(operation, plan)[0] if plan else None
 
+    def _new_entry(self, form: Form) -> Entry:
+        written, types = _without_shapes(_written(form)) if form.attributes else {}, _types(form)
+        counts = len(form.result_types), form.region_count
+        key = (form.name, counts, *written.items(), *[type[1:3] for type in types])
+        if self._caching and (plan := self._plans.get(key)):
+            return Entry(plan)
+        signature = signature_of(form, self.target.version)
+        if (unbound := self._binding(form, self.target, signature is not None)) is not None:
+            return Entry(None, Outcome(merged(unbound)))
+        assert signature is not None
+        call = self._call(signature, map(_element_only, types))
+        call.written, call.region_count = written, form.region_count
+        self._plans[key] = Plan(call, self._rules)
+        return Entry(self._plans[key])
+
     def _shaped(self, operation: Operation, plan: Plan) -> _Shaped:
         call, ranked = self._run_shapes(operation, plan)
         outcome = _outcome(ranked, call.skipped)
@@ -190,7 +186,8 @@ class Checker:
     def _run_shapes(self, operation: Operation, plan: Plan) -> tuple[Call, Ranked]:
         form, signature = operation.form, plan.signature
         call = self._call(signature, _types(form))
-        call.written, call.attributes = _written(form), plan.attributes.copy()
+        if form.attributes:
+            call.written, call.attributes = _written(form), plan.attributes.copy()
         constants = [operation.operands[position] for position in plan.constant_positions]
         call.read_values = dict(zip(signature.constants, constants, strict=False))
         return call, plan.ranked + _run(plan.shapes, call)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from types import ModuleType
-from typing import NamedTuple
-
-from typing_extensions import Self
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...graph import Finding, Operation
 from .call import Call
 from .scope import Scope
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
 Check = Callable[[Call], Iterable[Finding]]
+Condition = Callable[[Call], object]  # it is asked once, of a call without shapes or values
 StructureCheck = Callable[[Operation, Scope], Iterable[Finding]]
 
 
@@ -32,12 +33,12 @@ class Reads(NamedTuple):
 class OperatorRule(NamedTuple):
     check: Check
     operators: frozenset[str]  # empty for all of them
-    elements: Collection[str] | None  # it applies only where the first tensor has one of these
+    when: Condition | None
     reads: Reads
 
-    def applies_to(self, operator: str, element: str | None) -> bool:
-        has_element = self.elements is None or element in self.elements
-        return has_element and (not self.operators or operator in self.operators)
+    def applies_to(self, call: Call) -> bool:
+        is_named = not self.operators or call.name in self.operators
+        return is_named and (self.when is None or bool(self.when(call)))
 
 
 class StructureRule(NamedTuple):
@@ -49,14 +50,19 @@ class StructureRule(NamedTuple):
 
 def rule(
     *operators: str,
-    elements: Collection[str] | None = None,
+    when: Condition | None = None,
     shapes: bool = True,
     values: Iterable[str] = (),
     bounds: Iterable[str] = (),
     neighbours: bool = False,
 ) -> Callable[[Check], OperatorRule]:
     reads = Reads(shapes, tuple(values), tuple(bounds), neighbours)
-    return lambda check: OperatorRule(check, frozenset(operators), elements, reads)
+    return lambda check: OperatorRule(check, frozenset(operators), when, reads)
+
+
+def on(*elements: str) -> Condition:
+    """The condition that an operation's first tensor has one of these element types."""
+    return lambda call: call.element(next(iter(call.types), "")) in elements
 
 
 def structure_rule(*operations: str) -> Callable[[StructureCheck], StructureRule]:

@@ -21,6 +21,7 @@ class Signature(NamedTuple):
     operator: spec.Operator
     arguments: Mapping[str, spec.Argument]  # in order; a list's entries are "name[0]", "name[1]"
     positions: Mapping[str, int]  # among the operands, followed by the results
+    kinds: Mapping[str, tuple[str, int, int]]  # "tensor" or "shape", and the least and most rank
     entries: Mapping[str, Sequence[str]]  # the keys of `arguments` under each argument's own name
     constants: Sequence[str]  # the operands that must be compile-time constants
     whole_shapes: Mapping[str, Sequence[str]]  # the arguments under each name such as `shape`
@@ -62,6 +63,12 @@ def declared_type(form: Form) -> Type | None:
     return tensor_type(tuple(None if size == -1 else size for size in shape), element.text)
 
 
+def _kind(argument: spec.Argument) -> tuple[str, int, int]:
+    if argument.kind.startswith("shape"):
+        return "shape", 1, 1
+    return "tensor", argument.min_rank, argument.max_rank or MOST_ARGUMENTS
+
+
 @lru_cache(maxsize=512)
 def _signature(name: str, version: str, operands: int, results: int) -> Signature | None:
     operator = spec.operator_at(name, version)
@@ -92,6 +99,7 @@ def _signature(name: str, version: str, operands: int, results: int) -> Signatur
         operator,
         arguments,
         positions,
+        kinds={key: _kind(argument) for key, argument in arguments.items()},
         entries=keys,
         constants=[key for key, argument in inputs.items() if argument.constant],
         whole_shapes=whole_shapes,

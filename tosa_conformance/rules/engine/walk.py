@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import NamedTuple
 
 from ...analysis import Analysis
@@ -16,6 +17,7 @@ from .outcomes import NOTHING, Binding, Checker, Entry, Outcome, merged
 from .rules import RuleSet
 from .scope import Module, Scope, own_target
 
+_NAME = attrgetter("form.name")
 _DEFECT_HINTS = {
     "undefined-value": "Define each value once, ahead of the operations that use it.",
     "value-type": "Write the same type at the definition and at each use.",
@@ -63,9 +65,6 @@ class Walk:
                     module = self._enter(outer, module, [*children(outer), root], is_whole=False)
             self.verdict.modules[root] = module
             run_nested(self._operations(Scope(module, siblings=[root])))
-        for entries in self._entries.values():
-            for form, entry in entries.items():
-                self.verdict.op_counts[form.name] += entry.count
         return self.verdict
 
     def _operations(self, scope: Scope) -> Nested[None]:
@@ -73,18 +72,16 @@ class Walk:
         entries, verdict = self._entries.setdefault(scope.module, {}), self.verdict
         structure_checks, caching = self.engine.rules.structure_checks, self.engine.caching
         checker = None
+        verdict.op_counts.update(map(_NAME, scope.siblings))
         for operation in scope.siblings:
             form = operation.form
             entry = entries.get(form)
             if entry is None or not caching:
-                earlier = entry.count if entry else 0
                 if form.name.startswith("tosa."):
                     checker = checker or self._checker(scope.module)
-                    entry = checker.entry(form)
+                    entry = entries[form] = checker.entry(form)
                 else:
-                    entry = Entry(None, Outcome(tuple(self.engine.foreign(form))))
-                entries[form], entry.count = entry, earlier
-            entry.count += 1
+                    entry = entries[form] = Entry(None, Outcome(tuple(self.engine.foreign(form))))
 
             outcome = entry.fixed
             if outcome is None:

@@ -7,11 +7,11 @@ from collections.abc import Collection
 from ...graph import Graph, walk
 
 _ONNX = (
-    "This is ONNX that has not been lowered. In torch-mlir, run torch-onnx-to-torch-backend-pipeline"
-    " and then torch-backend-to-tosa-backend-pipeline."
+    "This is ONNX that has not been lowered. In torch-mlir, run"
+    " torch-onnx-to-torch-backend-pipeline and then torch-backend-to-tosa-backend-pipeline."
 )
 _BY_DIALECT = {
-    "onnx": "This is ONNX that has not been lowered. Convert it to TOSA, as with torch-mlir's importer.",
+    "onnx": "This is ONNX that has not been lowered: import the model with torch-mlir.",
     "torch": 'Lower it to TOSA first: in torch-mlir, pass output_type="tosa".',
     "tfl": "Convert the TFLite model to TOSA first, with tosa-converter-for-tflite.",
     "stablehlo": "Legalize it to TOSA first, with stablehlo-legalize-to-tosa.",

@@ -55,7 +55,7 @@ def attribute_kinds(call: Call) -> Findings:
 
 
 def _missing(call: Call, argument: spec.Argument) -> Findings:
-    """Hosts keep or drop an attribute that they do not know, and so take a misspelling in silence."""
+    """Hosts take an attribute that they do not know, and so a misspelling, in silence."""
     name = argument.name
     strangers = call.written.keys() - spec.attribute_names(call.name)
     misspelt = nearest(name, sorted(strangers), likeness=0.8) if strangers else None

@@ -7,7 +7,7 @@ from ..engine.call import Call, Findings
 from ..engine.rules import rule
 
 
-@rule()
+@rule(when=lambda call: call.signature.constants)
 def constant_operands(call: Call) -> Findings:
     for name in call.signature.constants:
         argument = call.arguments[name]

@@ -120,7 +120,8 @@ def _mismatch(call: Call, variable: str, elements: dict[str, str], bound: Bound)
     is_clear = fits[right] and not fits[wrong]
     return Finding(
         "type-mismatch",
-        f"{wrong} is {elements[wrong]}, but must have the element type of {right}, {elements[right]}",
+        f"{wrong} is {elements[wrong]}, but must have the element type of {right},"
+        f" {elements[right]}",
         f"Make {wrong} a tensor of {elements[right]}."
         if is_clear
         else f"Give {right} and {wrong} the same element type.",

@@ -21,9 +21,18 @@ _BLOCK_SIZES = {"BLOCK_SIZE_1": 1, "BLOCK_SIZE_32": 32}
 @rule()
 def dimensions(call: Call) -> Findings:
     """Each step gives values to symbols that the next one uses."""
-    arguments, signature = call.arguments, call.signature
+    arguments, signature, shapes = call.arguments, call.signature, call.shapes
     for name, type in call.types.items():
-        if fault := _kind_and_rank(call, name, type, arguments[name]):
+        shape, (kind, lowest, highest) = type.shape, signature.kinds[name]
+        if (
+            type.kind == kind
+            and shape
+            and all(shape)
+            and lowest <= len(shape) <= highest
+            and "-" not in type.text
+        ):
+            shapes[name] = shape  # the common case of what follows
+        elif fault := _kind_and_rank(call, name, type, arguments[name]):
             yield fault
     if call.name in _KEEP_RANK and call.types["input1"].is_unranked and "output" in call.shapes:
         call.shapes["input1"] = (None,) * len(call.shapes["output"])
@@ -32,7 +41,8 @@ def dimensions(call: Call) -> Findings:
         yield from _attribute_lengths(call)
     if signature.letters:
         yield from _letters(call)
-    _name_values(call)
+    if signature.components or call.attributes or "row_count" in arguments:
+        _name_values(call)
     if signature.expressions:
         yield from _derived_dimensions(call)
 
@@ -92,6 +102,9 @@ def _kind_and_rank(call: Call, name: str, type: Type, argument: spec.Argument) -
 def _whole_shapes(call: Call) -> Findings:
     """Arguments whose shapes have one name, such as `shape`, have one shape."""
     for shape_name, names in call.signature.whole_shapes.items():
+        if len(names) == 1 and names[0] in call.shapes:
+            call.symbols[f"rank({shape_name})"] = len(call.shapes[names[0]])
+            continue
         ranked = [name for name in names if name in call.shapes]
         for before, name in pairwise(ranked):
             yield from expect_shape(call, name, call.shapes[before], f"{before} has")

@@ -25,7 +25,7 @@ _ADVICE = {
 }
 
 
-@rule()
+@rule(when=lambda call: call.signature.limited)
 def argument_limits(call: Call) -> Findings:
     """All but the limit on rank, which `tensors` puts on every tensor."""
     limits = call.target.limits

@@ -53,18 +53,10 @@ _OLD_OPERAND_COUNTS = {
     "transpose": (2, "perms as an attribute"),
     "transpose_conv2d": (3, f"{_ZERO_POINTS}, and acc_type"),
 }
-_ANY_OLD = frozenset(attribute for attribute, _ in _OLD_ATTRIBUTES.values())
-_CHANGED_IN_PLACE = ("tosa.pad", "tosa.variable")
 
 
 def pre_release_form(form: Form, *, has_1_0_operands: bool) -> Finding | None:
     """An old attribute left on an operation that has all that 1.0 asks for does no harm."""
-    if (
-        has_1_0_operands
-        and form.name not in _CHANGED_IN_PLACE
-        and form.attributes.keys().isdisjoint(_ANY_OLD)
-    ):
-        return None
     difference = _difference(form.name.removeprefix("tosa."), form, has_1_0_operands)
     if difference is None:
         return None
@@ -90,6 +82,6 @@ def _difference(name: str, form: Form, has_1_0_operands: bool) -> str | None:
     declared = form.attributes.get("type") if name == "variable" else None
     if isinstance(declared, Type) and declared.kind == "tensor":
         return "its type is a whole tensor's, where 1.0 has var_shape and an element type"
-    if name == "pad" and len(operands) == 3 and len(operands[1].shape or ()) == 2:
-        return "its padding is a matrix, where 1.0 has a !tosa.shape"
+    if name == "pad" and len(operands) == 3 and operands[1].kind == "tensor":
+        return "its padding is a tensor, where 1.0 has a !tosa.shape"
     return None

@@ -22,6 +22,12 @@ _RESCALE_UNSIGNED = ("ui8", "ui16", "ui32")
 
 @rule()
 def tensors(call: Call) -> Findings:
+    limits = call.target.limits
+    for type in call.types.values():
+        if type.kind == "tensor" and not _is_plain(type, limits):
+            break
+    else:
+        return
     for finding in check_tensors(call.types, call.name, call.target):
         # A rank that the operator itself refuses has been reported already.
         ranked = (name for name, type in call.types.items() if type.shape)
@@ -51,14 +57,11 @@ def check_tensors(
 
 def _is_plain(type: Type, limits: Mapping[str, int]) -> bool:
     """A quick test that most types pass, and that no type with a fault does."""
-    shape = type.static_shape
-    return (
-        shape is not None
-        and type.element in ELEMENT_SINCE
-        and len(shape) <= limits["MAX_RANK"]
-        and min(shape, default=1) > 0
-        and not 8 * math.prod(shape) >> limits["MAX_LOG2_SIZE"]
-    )
+    shape = type.shape
+    if shape is None or None in shape or "-" in type.text or type.element not in ELEMENT_SINCE:
+        return False
+    size = 8 * math.prod(shape)  # type: ignore[arg-type]
+    return len(shape) <= limits["MAX_RANK"] and 0 < size < 1 << limits["MAX_LOG2_SIZE"]
 
 
 def _check_tensor(
@@ -105,7 +108,7 @@ def _check_tensor(
     if len(type.shape) > limits["MAX_RANK"]:
         rank, how = len(type.shape), "Merge neighbouring dimensions with a reshape"
         yield over_limit("MAX_RANK", f"the rank of {name}", rank, target, how)._replace(
-            cause=f"tensors have a rank above {limits['MAX_RANK']}, the most at level {target.level}",
+            cause=f"tensors have a rank above level {target.level}'s {limits['MAX_RANK']}",
             traits=frozenset({rank_trait(rank)}),
         )
     size = math.prod(known) * elements.byte_width(type.element)
