@@ -12,6 +12,7 @@ from .. import Extension, Level, TosaValidationOptions, ValidationReport, valida
 from .hosts import IREE
 from .passes import add_validation_pass, attach_target
 from .portable import to_portable
+from .repairs import repaired
 
 __all__ = [
     "IREE_TARGET",
@@ -33,15 +34,25 @@ if re.match(r"3\.(9|10|11)\.", IREE.version):
 
 
 def compile_module(
-    source: Any, options: TosaValidationOptions | None = None, **iree_options: Any
+    source: Any,
+    options: TosaValidationOptions | None = None,
+    *,
+    repair: bool = False,
+    **iree_options: Any,
 ) -> bytes:
     """Validate, then compile to a VM FlatBuffer. Raises TosaValidationError before IREE starts.
 
     `source` is anything that `validate` takes but a .tosa file. `iree_options` are those of
-    `iree.compiler.compile_str`; without a backend or a device among them, it is llvm-cpu.
+    `iree.compiler.compile_str`; without a backend or a device among them, it is llvm-cpu. With
+    `repair`, the repaired graph is compiled, whose signature may differ.
     """
     IREE.require(_tools, "compile_str")
-    validate(source, options or IREE_TARGET).raise_for_errors()
+    if repair:
+        result = repaired(source, options or IREE_TARGET)
+        source, report = result.module, result.report
+    else:
+        report = validate(source, options or IREE_TARGET)
+    report.raise_for_errors()
     flags = iree_options.get("extra_args", ())
     if not any("-target-device" in flag or "-target-backends" in flag for flag in flags):
         iree_options.setdefault("target_backends", ["llvm-cpu"])

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from .. import TosaValidationOptions, ValidationReport, validate
 from .hosts import TORCH_MLIR
 from .passes import add_validation_pass, attach_target
+from .repairs import repaired
 
 __all__ = ["add_validation_pass", "attach_target", "export_and_validate", "post_lowering_hook"]
 
@@ -25,6 +26,7 @@ _LOWERING = "lower_mlir_module"
 class _Hook(NamedTuple):
     options: TosaValidationOptions | None
     raises: bool
+    repairs: bool
     reports: list[ValidationReport]
     thread: int
 
@@ -62,14 +64,18 @@ _patch = _Patch()
 
 @contextmanager
 def post_lowering_hook(
-    options: TosaValidationOptions | None = None, *, raise_on_error: bool = True
+    options: TosaValidationOptions | None = None,
+    *,
+    raise_on_error: bool = True,
+    repair: bool = False,
 ) -> Iterator[list[ValidationReport]]:
     """Validate each lowering to TOSA that this thread makes through `torch_mlir.fx` in the block.
 
     Gives the list that collects their reports. A lowering with errors raises TosaValidationError,
-    unless `raise_on_error` is false.
+    unless `raise_on_error` is false. With `repair`, each lowering returns the repaired module,
+    and the report is of that.
     """
-    hook = _Hook(options, raise_on_error, [], threading.get_ident())
+    hook = _Hook(options, raise_on_error, repair, [], threading.get_ident())
     with _patch.applied():
         _hooks.set((*_hooks.get(), hook))
         try:
@@ -79,7 +85,11 @@ def post_lowering_hook(
 
 
 def export_and_validate(
-    model: Any, *args: Any, options: TosaValidationOptions | None = None, **kwargs: Any
+    model: Any,
+    *args: Any,
+    options: TosaValidationOptions | None = None,
+    repair: bool = False,
+    **kwargs: Any,
 ) -> Any:
     """`fx.export_and_import` to TOSA. Returns the module, or raises TosaValidationError."""
     output_type = kwargs.pop("output_type", "tosa")
@@ -88,8 +98,18 @@ def export_and_validate(
     fx = TORCH_MLIR.load("fx")
     TORCH_MLIR.require(fx, "export_and_import")
     module = fx.export_and_import(model, *args, output_type="tosa", **kwargs)
-    validate(module, options).raise_for_errors()
+    module, report = _checked(module, options, repairs=repair)
+    report.raise_for_errors()
     return module
+
+
+def _checked(
+    module: Any, options: TosaValidationOptions | None, *, repairs: bool
+) -> tuple[Any, ValidationReport]:
+    if not repairs:
+        return module, validate(module, options)
+    result = repaired(module, options)
+    return result.module, result.report
 
 
 def _is_tosa(output_type: Any) -> bool:
@@ -127,8 +147,9 @@ def _validating(lowering: Any) -> Any:
         if _is_tosa(output_type):
             # A thread may have inherited a copy of its starter's context.
             hooks = [hook for hook in _hooks.get() if hook.thread == threading.get_ident()]
-            for hook in hooks:
-                hook.reports.append(validate(module, hook.options))
+            for hook in reversed(hooks):  # an outer hook sees what an inner one has repaired
+                module, report = _checked(module, hook.options, repairs=hook.repairs)
+                hook.reports.append(report)
             for hook in reversed(hooks):
                 if hook.raises:
                     hook.reports[-1].raise_for_errors()

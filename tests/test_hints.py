@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -14,7 +13,6 @@ from tosa_conformance import TosaValidationOptions, spec, validate
 from tosa_conformance.reference.explanations import examples
 
 BARE = TosaValidationOptions(strict_op_spec_alignment=True)
-TWO_CAUSES = (Path(__file__).parent / "samples" / "two_causes.mlir").read_text()
 
 
 def hint_for(graph, options=BARE):
@@ -130,25 +128,8 @@ def test_making_a_stride_divide(size, pad):
     assert broken_rules(pool(size, pad)) == []
 
 
-def test_the_narrowing_passes():
-    graph = TWO_CAUSES
-    for cause in validate(graph, BARE).causes:
-        graph = after_pass(graph, re.search(r"func\.func\(.*\)", cause.hint)[0])
-        assert cause.title not in [each.title for each in validate(graph, BARE).causes]
-    assert validate(graph, BARE).diagnostics == ()
-
-
-@pytest.mark.parametrize(
-    "graph",
-    [
-        examples()["unsigned-type"][0].text,
-        "func.func @f(%x: tensor<2xf32>) -> tensor<2xf32> {\n%c = arith.constant dense<1.0> : tensor<2xf32>\n"
-        "%y = tosa.add %x, %c : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>\nreturn %y : tensor<2xf32> }",
-        "func.func @f(%x: tensor<2xf32>) {\n%y = tosa.exp %x : (tensor<2xf32>) -> tensor<*xf32>\nreturn }",
-    ],
-    ids=["unsigned", "arith.constant", "unranked"],
-)
-def test_the_other_passes_that_hints_name(graph):
+def test_the_pass_that_the_hint_on_unsigned_types_names():
+    graph = examples()["unsigned-type"][0].text
     (cause,) = validate(graph, BARE).causes
     name = re.search(r"tosa-[a-z-]+", cause.hint)[0]
     assert validate(after_pass(graph, f"func.func({name})"), BARE).diagnostics == ()

@@ -31,6 +31,7 @@ MAY_IMPORT = {
     "analysis": {"graph", "spec"},
     "rules": {"graph", "spec", "options", "analysis"},
     "report": {"graph", "options"},
+    "repair": {"graph", "spec", "options", "analysis", "rules", "formats", "report", "validation"},
     "adapters": {"the public API", "formats"},
     "testing": {"the public API"},
 }

@@ -12,11 +12,14 @@ from .options import (
     SpecificationVersion,
     TosaValidationOptions,
 )
+from .options.fixes import Safety
+from .repair import Change, RepairResult, repair
 from .report import Cause, Diagnostic, Origin, TosaValidationError, ValidationReport
 from .validation import validate
 
 __all__ = [
     "Cause",
+    "Change",
     "Diagnostic",
     "Extension",
     "Frame",
@@ -24,6 +27,8 @@ __all__ = [
     "Location",
     "Origin",
     "Profile",
+    "RepairResult",
+    "Safety",
     "Severity",
     "SpecificationVersion",
     "TosaInputError",
@@ -32,5 +37,6 @@ __all__ = [
     "ValidationReport",
     "__version__",
     "minimal_target",
+    "repair",
     "validate",
 ]

@@ -6,9 +6,9 @@ from typing import Any
 
 from .formats import opened
 from .graph import Graph
-from .options import TosaValidationOptions
+from .options import Target, TosaValidationOptions
 from .report import ValidationReport, assemble
-from .rules import Verdict, check, engine_for
+from .rules import Engine, Verdict, check, engine_for
 
 
 def validate(module: Any, options: TosaValidationOptions | None = None) -> ValidationReport:
@@ -29,6 +29,10 @@ def require_options(options: object) -> None:
             f"options is a {type(options).__name__}; pass TosaValidationOptions(...), or"
             " TosaValidationOptions.parse(text)"
         )
+
+
+def engine_of(target: Target) -> Engine:
+    return engine_for()
 
 
 def judge(graph: Graph, options: TosaValidationOptions) -> Verdict:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import argparse
+import re
+import shlex
 from collections.abc import Sequence
 from typing import NoReturn
 
 from ..common.errors import UsageError
 from ..common.version import VERSION
 from ..options import TosaValidationOptions
+from ..options.fixes import Safety
 from ..options.strings import Settings, parse_target_string
 
 _FLAGS = {
@@ -33,10 +36,13 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True)
     _add_check(commands.add_parser("check", help="validate graphs"))
+    _add_fix(commands.add_parser("fix", help="repair a graph so that it conforms"))
     infer = commands.add_parser("infer", help="find the smallest target that a graph passes")
     infer.add_argument("file", metavar="FILE", help="a graph, or - for standard input")
-    explain = commands.add_parser("explain", help="describe a rule or an operator")
-    explain.add_argument("name", nargs="?", metavar="RULE|OP", help="leave out to list the rules")
+    explain = commands.add_parser("explain", help="describe a rule, a fix or an operator")
+    explain.add_argument(
+        "name", nargs="?", metavar="RULE|FIX|OP", help="leave out to list the rules"
+    )
     explain.add_argument("--all", action="store_true", help="list a long table's draft rows too")
 
     parsed, rest = parser.parse_known_args(_with_pass_values(arguments))
@@ -49,9 +55,10 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     return parsed
 
 
-def options_from(parsed: argparse.Namespace) -> TosaValidationOptions:
+def options_from(parsed: argparse.Namespace, *, strict: bool = False) -> TosaValidationOptions:
     """A flag of its own outranks the same setting in a target string."""
-    settings: Settings = parse_target_string(parsed.target or "")
+    settings: Settings = {"strict_op_spec_alignment": strict}
+    settings |= parse_target_string(parsed.target or "")
     for flag in _UPSTREAM_PASSES:
         given = getattr(parsed, flag.lstrip("-").replace("-", "_"))
         if given is not None:
@@ -71,6 +78,20 @@ def options_from(parsed: argparse.Namespace) -> TosaValidationOptions:
     return TosaValidationOptions(**settings, ignore=parsed.ignore)
 
 
+def target_flags(parsed: argparse.Namespace) -> str:
+    """The flags that named the target, as they would be typed again."""
+    flags = {
+        "--target": parsed.target,
+        "--profiles": parsed.profiles and ",".join(parsed.profiles),
+        "--extensions": parsed.extensions and ",".join(parsed.extensions),
+        "--level": parsed.level,
+        "--spec-version": parsed.specification_version,
+        "--tosa-attach-target": parsed.tosa_attach_target,
+        "--tosa-validate": parsed.tosa_validate,
+    }
+    return "".join(f" {flag} {shlex.quote(value)}" for flag, value in flags.items() if value)
+
+
 def _with_pass_values(arguments: Sequence[str]) -> list[str]:
     """Upstream's passes may stand bare, and then must not take the next file for their options."""
     result = []
@@ -88,6 +109,40 @@ def _add_check(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="MLIR text or bytecode, a .tosa file, a directory of those, or - for standard input",
     )
+    _add_target(parser)
+    _add_output(parser)
+
+
+def _add_fix(parser: argparse.ArgumentParser) -> None:
+    parser.description = "The target is strict unless it says otherwise."
+    parser.add_argument("file", metavar="FILE", help="a graph, or - for standard input")
+    result = parser.add_mutually_exclusive_group(required=True)
+    result.add_argument("--output", "-o", metavar="OUT", help="a file, or - for standard output")
+    result.add_argument("--in-place", action="store_true", help="replace FILE")
+    result.add_argument("--diff", action="store_true", help="print the edits, and write nothing")
+    parser.add_argument(
+        "--input-shape",
+        action="append",
+        type=_shape,
+        metavar="1x49x10x1",
+        help="once for each input, in order; _ leaves one as it is",
+    )
+    parser.add_argument(
+        "--safety",
+        choices=list(map(str, Safety)),
+        default="assuming",
+        help="the least safe kind of fix to make (default: assuming)",
+    )
+    _add_target(parser)
+
+
+def _shape(text: str) -> list[int] | None:
+    if text != "_" and not re.fullmatch(r"([0-9]{1,10}([x,][0-9]{1,10})*)?", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is no shape such as 1x49x10x1")
+    return None if text == "_" else list(map(int, re.findall("[0-9]+", text)))
+
+
+def _add_target(parser: argparse.ArgumentParser) -> None:
     target = parser.add_argument_group(
         "target",
         "A part left out comes from the module's tosa.target_env, or else is TOSA 1.0 with both"
@@ -131,6 +186,8 @@ def _add_check(parser: argparse.ArgumentParser) -> None:
         help="fail on warnings",
     )
 
+
+def _add_output(parser: argparse.ArgumentParser) -> None:
     output = parser.add_argument_group("output")
     output.add_argument("--all", action="store_true", help="list every diagnostic, not the causes")
     output.add_argument("--format", choices=("text", "json", "sarif"), default="text")

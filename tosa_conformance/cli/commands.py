@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 import sys
 from argparse import Namespace
 from collections import Counter
@@ -13,11 +14,12 @@ from ..common.errors import TosaInputError, UsageError
 from ..common.wording import counted
 from ..graph import Graph
 from ..options import Severity, TosaValidationOptions, spellings
+from ..options.fixes import FIXES, Safety
 from ..options.strings import DEVICE_NOTE, names_a_device
 from ..report import ValidationReport, storage, text
 from ..validation import validate_graph
 from . import files
-from .arguments import options_from
+from .arguments import options_from, target_flags
 from .terminal import complain, show, with_progress
 
 CONFORMS, DOES_NOT_CONFORM, UNUSABLE = 0, 1, 2
@@ -44,7 +46,14 @@ def check(arguments: Namespace) -> int:
             continue
         codes[CONFORMS if result.ok else DOES_NOT_CONFORM] += 1
         if arguments.format == "text":
-            show(text.render(result, every_diagnostic=arguments.all, name=name))
+            show(
+                text.render(
+                    result,
+                    every_diagnostic=arguments.all,
+                    name=name,
+                    fixer=_fix_command(arguments, name, result),
+                )
+            )
         else:
             reports.append((name, result))
 
@@ -58,6 +67,24 @@ def check(arguments: Namespace) -> int:
     if names_a_device(arguments.target or ""):
         show([text.note(DEVICE_NOTE)], sys.stdout if arguments.format == "text" else sys.stderr)
     return max(codes)
+
+
+def fix(arguments: Namespace) -> int:
+    from .fixing import fix_file
+
+    return (
+        CONFORMS if fix_file(arguments, options_from(arguments, strict=True)) else DOES_NOT_CONFORM
+    )
+
+
+def _fix_command(arguments: Namespace, name: str, report: ValidationReport) -> str:
+    command = f"tosa-conformance fix {'-' if name == '<stdin>' else shlex.quote(name)} -o OUT{target_flags(arguments)}"
+    fixable = [cause for cause in report.causes if cause.fix]
+    if any(cause.rule in FIXES["input-shapes"].rules for cause in fixable):
+        command += " --input-shape SHAPE"
+    if any(FIXES[cause.fix or ""].safety is Safety.APPROXIMATE for cause in fixable):
+        command += " --safety approximate"
+    return command
 
 
 def infer(arguments: Namespace) -> int:

@@ -41,6 +41,7 @@ class _RefusedError(Exception):
 class BytecodeFile:
     def __init__(self, data: Bytes, file: str | None, files: ExitStack) -> None:
         self.file = file
+        self.data = data
         refusals = []
         for self._tool in _installed_tools():
             try:

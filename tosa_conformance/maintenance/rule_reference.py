@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 from ..options.catalog import RULES
-from ..reference.explanations import SEVERITIES, Example, examples
+from ..options.fixes import FIXES
+from ..reference.explanations import SEVERITIES, Example, describe_fix, examples, fixes_for
 from . import write_or_check
 
 PAGE = Path(__file__).parent.parent.parent / "docs" / "rules.md"
@@ -32,6 +33,8 @@ def _section(rule: str) -> str:
     failing, passing = map(_lines, examples()[rule])
     changes = (line for line in difflib.ndiff(failing, passing) if not line.startswith("?"))
     heading = f"## {rule}\n\n{RULES[rule].summary} Severity: {SEVERITIES[RULES[rule].refused]}."
+    if fixes := fixes_for(rule):
+        heading += f" Fixes: {', '.join(f'[{fix}](#{fix})' for fix in fixes)}."
     return "\n".join([heading, "", "```diff", *changes, "```", ""])
 
 
@@ -39,7 +42,8 @@ def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="fail if the page is stale")
     options = parser.parse_args(arguments)
-    page = "\n".join([_INTRODUCTION, *map(_section, sorted(RULES))])
+    fixes = (f"## {name}\n\n{describe_fix(name)}\n" for name in sorted(FIXES))
+    page = "\n".join([_INTRODUCTION, *map(_section, sorted(RULES)), "# Fixes\n", *fixes])
     return write_or_check(PAGE, page, check=options.check)
 
 

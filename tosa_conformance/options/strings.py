@@ -16,6 +16,7 @@ _IREE: Settings = {
     "profiles": "pro_int,pro_fp",
     "extensions": "dynamic,doubleround",
     "level": "none",
+    "strict_op_spec_alignment": False,
     "severities": dict.fromkeys(["duplicate-index", "mul-shift", "table-size"], "error"),
 }
 

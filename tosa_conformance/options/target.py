@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from .. import spec
@@ -23,8 +24,29 @@ class Target(NamedTuple):
     def meets(self, needs: spec.Needs) -> bool:
         return not needs or any(names <= self.features for names in needs)
 
+    @property
+    def largest_rank(self) -> int:
+        return self.limits["MAX_RANK"]
+
+    def largest_pool(self, operator: str) -> tuple[int, int]:
+        """The kernel and the stride."""
+        return self.limits["MAX_KERNEL"], self.limits["MAX_STRIDE"]
+
+    def has(self, element: str) -> bool:
+        return self.supports("const", out_t=element)
+
+    def supports(self, operator: str, **types: str) -> bool:
+        """Whether it allows a row of the operator with these types, by their variables."""
+        return _supports(self, operator, tuple(types.items()))
+
     def allows(self, row: spec.Row) -> bool:
         return row.since <= self.version and self.meets(row.needs)
+
+
+@lru_cache(maxsize=1024)
+def _supports(target: Target, operator: str, types: tuple[tuple[str, str], ...]) -> bool:
+    rows = spec.operator_at(operator, target.version).rows
+    return any(dict(types).items() <= row.types.items() and target.allows(row) for row in rows)
 
 
 def extension_conflict(

@@ -10,8 +10,10 @@ from textwrap import indent
 from typing import NamedTuple
 
 from .. import spec
+from ..common.wording import listed, sentence
 from ..options import TosaValidationOptions
 from ..options.catalog import RULES
+from ..options.fixes import FIXES, Safety
 from ..options.names import unknown_name
 from ..rules.hints.types import describe
 from ..validation import validate
@@ -63,13 +65,28 @@ def list_rules() -> str:
 
 
 def explain(name: str, *, all_rows: bool = False) -> str:
-    """Raises ValueError if the name is neither a rule's nor an operator's."""
+    """Raises ValueError if the name is not that of a rule, a fix or an operator."""
     name = name.strip().lower()
     if (rule := name.replace("_", "-")) in RULES:
         return _explain_rule(rule)
+    if name in FIXES:
+        return f"{name}: a fix for {listed(FIXES[name].rules)}.\n{describe_fix(name)}"
     if (operator := name.removeprefix("tosa.").replace("-", "_")) in spec.operator_names():
         return _explain_operator(spec.operator(operator), all_rows)
-    raise unknown_name("rule or operator", name, [*RULES, *sorted(spec.operator_names())])
+    raise unknown_name(
+        "rule, fix or operator", name, [*RULES, *FIXES, *sorted(spec.operator_names())]
+    )
+
+
+def fixes_for(rule: str) -> list[str]:
+    return [name for name, fix in FIXES.items() if rule in fix.rules]
+
+
+def describe_fix(name: str) -> str:
+    fix = FIXES[name]
+    condition = "It takes for granted that" if fix.safety is Safety.ASSUMING else "With it,"
+    assumption = f" {condition} {fix.assumption}." if fix.assumption else ""
+    return f"{sentence(fix.description)} Safety: {fix.safety}.{assumption}"
 
 
 def _explain_rule(rule: str) -> str:
@@ -83,6 +100,7 @@ def _explain_rule(rule: str) -> str:
             f"    {found.severity}: {found.op_name}: {found.message}\n    hint: {found.hint}",
             f'Passing, with --tosa-validate="{passing.arguments}":',
             indent(passing.text, "    "),
+            *(f"Fix {fix}: {describe_fix(fix)}" for fix in fixes_for(rule)),
         ]
     )
 

@@ -72,4 +72,10 @@ def _cause(members: list[_Member], tracer: Tracer) -> Cause:
         hint=hint,
         origins=tracer.origins([member.operation for member in members], traits),
         diagnostics=tuple(member.diagnostic for member in members),
+        fix=_fix(members),
     )
+
+
+def _fix(members: list[_Member]) -> str | None:
+    fixes = Counter(member.finding.fix for member in members)
+    return None if None in fixes else fixes.most_common(1)[0][0]

@@ -53,6 +53,7 @@ class Cause:
     hint: str
     origins: tuple[Origin, ...]
     diagnostics: tuple[Diagnostic, ...] = field(repr=False)
+    fix: str | None = None  # the id of the fix that `repair` has for all of them
 
     @property
     def count(self) -> int:

@@ -1,4 +1,4 @@
-"""Reports as JSON values. Users store these, so a change needs a new version and a migration."""
+"""Reports as JSON values. Users store these, so keys are only ever added."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def to_dict(report: ReportContents) -> Json:
         "ignored": dict(report.ignored),
         "causes": [
             {
-                **_pick(cause, "title", "rule", "hint", "count", "op_counts"),
+                **_pick(cause, "title", "rule", "hint", "count", "op_counts", "fix"),
                 "severity": str(cause.severity),
                 "origins": [
                     {**_pick(each, "kind", "description", "count"), **_with_location(each.location)}
@@ -105,4 +105,12 @@ def _cause(stored: Json, diagnostics: tuple[Diagnostic, ...]) -> Cause:
     )
     members = tuple(diagnostics[index] for index in stored["diagnostics"])
     severity = Severity(stored["severity"])
-    return Cause(stored["title"], stored["rule"], severity, stored["hint"], origins, members)
+    return Cause(
+        stored["title"],
+        stored["rule"],
+        severity,
+        stored["hint"],
+        origins,
+        members,
+        stored.get("fix"),
+    )

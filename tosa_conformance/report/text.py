@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from ..common.wording import counted, printable
 from ..graph import Location
 from ..options import Severity
+from ..options.fixes import FIXES
 from ..options.spellings import as_words
 from .contents import ReportContents
 from .diagnostics import Cause, Diagnostic, Origin
@@ -32,14 +33,22 @@ _PACKAGES_FOLDER = re.compile(r"(?:site|dist)-packages[/\\]")
 
 
 def render(
-    report: ReportContents, *, every_diagnostic: bool = False, name: str | None = None
+    report: ReportContents,
+    *,
+    every_diagnostic: bool = False,
+    name: str | None = None,
+    fixer: str = "repair(module, options)",
 ) -> Iterator[Line]:
-    """`name` is the input's, for the closing line."""
+    """`name` is the input's, for the closing line. `fixer` is the way to have it repaired."""
     if every_diagnostic:
         for diagnostic in report.diagnostics:
             yield from _diagnostic(diagnostic)
     else:
         yield from render_causes(report.causes)
+    if fixable := sum(cause.fix is not None for cause in report.causes):
+        yield note(
+            f"a fix is ready for {fixable} of {counted(len(report.causes), 'cause')}: {fixer}"
+        )
     yield from notes(report)
     verdict = (summary(report), "bold green" if report.ok else "bold red")
     yield [(f"{name}: ", "bold"), verdict] if name else [verdict]
@@ -107,34 +116,36 @@ def plain(lines: Iterable[Line]) -> str:
 
 
 def _cause(cause: Cause) -> Iterator[Line]:
-    first, lead = cause.diagnostics[0], _lead(cause.location)
-    yield headline(lead, cause.severity, cause.title, cause.rule)
+    first, place = cause.diagnostics[0], lead(cause.location)
+    yield headline(place, cause.severity, cause.title, cause.rule)
     example = f"{first.op_name}: {first.message}"
     if example != cause.title:
-        yield _labelled("first" if cause.count > 1 else "found", example)
-    yield from _excerpt(first.location, lead)
+        yield labelled("first" if cause.count > 1 else "found", example)
+    yield from _excerpt(first.location, place)
     if cause.count > 1:
         operators = operator_counts(cause.op_counts)
-        yield _labelled("affects", f"{counted(cause.count, 'operation')}: {operators}")
+        yield labelled("affects", f"{counted(cause.count, 'operation')}: {operators}")
     if any(each.count > 1 or each.location != first.location for each in cause.origins):
         for origin in cause.origins[:_ORIGINS_SHOWN]:
-            yield _labelled("from", _origin(origin))
+            yield labelled("from", _origin(origin))
         if rest := cause.origins[_ORIGINS_SHOWN:]:
-            yield _labelled("from", counted(len(rest), "more place"))
-    yield _labelled("hint", cause.hint)
+            yield labelled("from", counted(len(rest), "more place"))
+    yield labelled("hint", cause.hint)
+    if fix := FIXES.get(cause.fix or ""):
+        yield labelled("fix", f"{fix.description} ({fix.safety})")
     yield []
 
 
 def _diagnostic(diagnostic: Diagnostic) -> Iterator[Line]:
     message = f"{diagnostic.op_name}: {diagnostic.message}"
-    lead = _lead(diagnostic.location)
-    yield headline(lead, diagnostic.severity, message, diagnostic.rule)
-    yield from _excerpt(diagnostic.location, lead)
-    yield _labelled("hint", diagnostic.hint)
+    place = lead(diagnostic.location)
+    yield headline(place, diagnostic.severity, message, diagnostic.rule)
+    yield from _excerpt(diagnostic.location, place)
+    yield labelled("hint", diagnostic.hint)
     yield []
 
 
-def _lead(location: Location) -> str:
+def lead(location: Location) -> str:
     """The user's source line if there is one, as that is what they can change."""
     frame = location.user_frame
     return str(frame) if frame and frame.line else location.place or _source(location)
@@ -146,10 +157,10 @@ def _source(location: Location) -> str:
     return _cut(source, _LONGEST_NAME) if source.startswith('"') else source
 
 
-def _excerpt(location: Location, lead: str) -> Iterator[Line]:
-    details = [each for each in (location.place, _source(location)) if each != lead]
+def _excerpt(location: Location, place: str) -> Iterator[Line]:
+    details = [each for each in (location.place, _source(location)) if each != place]
     if any(details):
-        yield _labelled("at", ", ".join(filter(None, details)))
+        yield labelled("at", ", ".join(filter(None, details)))
     if location.ir:
         ir = _cut(_TRAILING_LOCATION.sub("", location.ir).replace("\t", " "), _LONGEST_IR)
         yield [("        | ", "blue"), (ir, "")]
@@ -158,17 +169,17 @@ def _excerpt(location: Location, lead: str) -> Iterator[Line]:
 def _origin(origin: Origin) -> str:
     location = origin.location
     text = origin.description + (f" ({origin.count} times)" if origin.count > 1 else "")
-    if lead := _lead(location):
-        text += f" at {lead}"
+    if place := lead(location):
+        text += f" at {place}"
     if location.library_frame:
         text += f", in {_PACKAGES_FOLDER.split(str(location.library_frame))[-1]}"
-    elif _source(location) not in ("", lead):
+    elif _source(location) not in ("", place):
         text += f", {_source(location)}"
     return text
 
 
-def _labelled(label: str, text: str) -> Line:
-    return [(f"{label:>8}: ", "green" if label == "hint" else "blue"), (text, "")]
+def labelled(label: str, text: str) -> Line:
+    return [(f"{label:>8}: ", "green" if label in ("hint", "fix") else "blue"), (text, "")]
 
 
 def _cut(text: str, length: int) -> str:

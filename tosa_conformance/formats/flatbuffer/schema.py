@@ -40,8 +40,14 @@ class Schema:
         self.enums = numbered("enum")
         self.unions = numbered("union")
         self._tables: dict[str, list[str]] = written["table"]
+        self._fields: dict[str, list[Field]] = {}
 
     def fields(self, table: str) -> list[Field]:
+        if table not in self._fields:
+            self._fields[table] = self._read_fields(table)
+        return self._fields[table]
+
+    def _read_fields(self, table: str) -> list[Field]:
         fields: list[Field] = []
         slot = 0
         for written in self._tables.get(table, ()):

@@ -34,6 +34,7 @@ ENCODING = ("utf-8", "surrogateescape")
 class Source:
     def __init__(self, data: Data, file: str | None = None) -> None:
         self.file = file
+        self.is_str = isinstance(data, str)
         self._data: Any = data
         self._cuts: list[tuple[int, int]] = []
         kept = self._without_weights()
@@ -93,7 +94,7 @@ class Source:
         return self._cuts[int(marked[1])] if marked else None
 
     def _without_weights(self) -> str:
-        data, is_text = self._data, isinstance(self._data, str)
+        data, is_text = self._data, self.is_str
         weights: re.Pattern[Any] = _WEIGHTS_IN_TEXT if is_text else _WEIGHTS_IN_BYTES
         kept: list[Any] = []
         position, cut_start = 0, None  # the former counts from the window's start

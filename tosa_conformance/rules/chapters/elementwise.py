@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 
 from ...graph import Constant, Finding, Number, elements
@@ -100,10 +101,16 @@ def power_domain(call: Call) -> Findings:
     if (negative := next((base for base in bases if base < 0), None)) is not None:
         message = f"input1 holds {negative}, but a base must not be negative"
         hint = "Raise the absolute value, and restore the sign after."
-        yield Finding("pow-domain", message, hint)
+        yield Finding(
+            "pow-domain", message, hint, fix="pow-as-mul" if _are_whole(exponents) else None
+        )
     if 0 in bases and min(exponents, default=1) <= 0 and _zero_meets_no_exponent(call):
         message = "a base of 0 meets an exponent of 0 or less, where the result is undefined"
         yield Finding("pow-domain", message, "Select the result for those elements instead.")
+
+
+def _are_whole(numbers: Sequence[float]) -> bool:
+    return bool(numbers) and all(float(number).is_integer() for number in numbers)
 
 
 def _zero_meets_no_exponent(call: Call) -> bool:
@@ -126,7 +133,7 @@ def _zero_meets_no_exponent(call: Call) -> bool:
 def power_risk(call: Call) -> Findings:
     """A frontend's x**2 is defined for every x. A negative number's root is not, even there."""
     exponents = call.values("input2")
-    if not exponents or not all(float(exponent).is_integer() for exponent in exponents):
+    if not exponents or not _are_whole(exponents):
         return
     if call.bounds("input1").lowest < 0 and call.values("input1") is None:
         power = f"{exponents[0]:g}" if len(set(exponents)) == 1 else "whole numbers"
@@ -135,6 +142,7 @@ def power_risk(call: Call) -> Findings:
             f"input1 is raised to {power}, and is not known to be at least 0",
             "The result for a negative base is unpredictable: multiply instead, as x * x for x**2.",
             cause="pow with a whole exponent may get a negative base",
+            fix="pow-as-mul",
         )
 
 

@@ -56,6 +56,7 @@ def _output_size(call: Call, letter: str, suffix: str) -> Findings:
     if not remainder:
         yield from expect_size(call, f"O{letter}", travel // denominator + 1)
         return
+    steps = call.symbols.setdefault(f"O{letter}", travel // denominator + 1) - 1
     can_shorten = travel > remainder - 1 and border - remainder >= -_MOST_SHRINKING * numerator
     nearest = border - remainder if can_shorten else border + denominator - remainder
     yield Finding(
@@ -63,4 +64,5 @@ def _output_size(call: Call, letter: str, suffix: str) -> Findings:
         f"(I{letter} - 1) * {scale}_n - offset_{suffix} + {border_name} is {travel}, which"
         f" {scale}_d = {denominator} does not divide",
         f"Set {border_name} to {nearest}." if nearest < numerator else f"Change offset_{suffix}.",
+        fix="trim-remainder" if steps == travel // denominator else None,
     )

@@ -191,6 +191,9 @@ def _output_size(call: Call, direction: _Direction, extent: int) -> Findings:
         message = f"the window spans {extent}, but I{letter} with padding is only {travel + extent}"
         yield Finding("output-shape", message, "Use a smaller window, or pad the input.")
     elif remainder:
+        steps = (
+            call.symbols.setdefault(f"O{letter}", travel // stride + 1) - 1
+        )  # as frontends round
         if remainder <= pad_after:
             fix = f"Set {after} to {pad_after - remainder}"
         else:
@@ -208,6 +211,7 @@ def _output_size(call: Call, direction: _Direction, extent: int) -> Findings:
             f" {pad_before + pad_after} - window {extent}), which stride_{suffix} = {stride} does"
             " not divide",
             hint,
+            fix="trim-remainder" if steps == travel // stride else None,
         )
     else:
         yield from expect_size(call, f"O{letter}", travel // stride + 1)

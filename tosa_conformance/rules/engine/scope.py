@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -53,7 +53,7 @@ class Module:
         self.body = body
         self.is_whole = is_whole
         self._symbols: dict[Operation | None, dict[str | None, Operation]] = {}
-        self._captures: dict[Operation, dict[Value, None]] = {}
+        self._captures: dict[Operation, list[Value]] = {}
 
     @cached_property
     def resolved(self) -> TosaValidationOptions:
@@ -86,19 +86,22 @@ class Module:
         return self._symbols[holder].get(name)
 
     def captures(self, operation: Operation) -> Sequence[Value]:
-        """The values that an operation's regions use but do not define."""
-        if operation not in self._captures:
-            owners = [each for each in walk([operation]) if each.regions]
-            for owner in reversed(owners):  # inner ones first
-                self._captures[owner] = dict.fromkeys(self._used_from_outside(owner))
-        return list(self._captures.get(operation, ()))
+        return captured_values(operation, self._captures)
 
-    def _used_from_outside(self, owner: Operation) -> Iterator[Value]:
-        defined = {argument for block in blocks(owner) for argument in block.arguments}
-        defined.update(result for child in children(owner) for result in child.results)
-        for child in children(owner):
-            used = [*(() if child.defects else child.operands), *self._captures.get(child, ())]
-            yield from (value for value in used if value not in defined)
+
+def captured_values(operation: Operation, known: dict[Operation, list[Value]]) -> list[Value]:
+    """The values that an operation's regions use but do not define."""
+    if operation not in known:
+        for owner in reversed([each for each in walk([operation]) if each.regions]):  # inner first
+            defined = {argument for block in blocks(owner) for argument in block.arguments}
+            defined.update(result for child in children(owner) for result in child.results)
+            used = (
+                value
+                for child in children(owner)
+                for value in [*(() if child.defects else child.operands), *known.get(child, ())]
+            )
+            known[owner] = [value for value in dict.fromkeys(used) if value not in defined]
+    return known.get(operation, [])
 
 
 class Scope(NamedTuple):

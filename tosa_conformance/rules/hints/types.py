@@ -10,9 +10,8 @@ from ...common.wording import listed
 from ...graph import elements
 from ...options import Target
 from ...options.target import PROFILES
+from .fixes import cast_route
 
-_NARROWING = {"f64": "tosa-narrow-f64-to-f32", "i64": "tosa-narrow-i64-to-i32"}
-_NARROWING_OPTIONS = "{aggressive-rewrite=true convert-function-boundaries=true}"
 _ROWS_SHOWN = 3
 _OCP_SIBLINGS = {  # each with its extension
     **dict.fromkeys(["f8E4M3", "f8E4M3FNUZ", "f8E4M3B11FNUZ", "f8E3M4"], ("f8E4M3FN", "fp8e4m3")),
@@ -95,7 +94,7 @@ def replace_element(element: str, target: Target) -> str:
             " encoded again, not only retyped."
         )
     if element == "f64":
-        hint = f"Compute in f32: run {_narrowing_pass(element)} after the lowering"
+        hint = "Compute in f32"
     else:
         hint = f"Use a type that TOSA has, such as {replacement}"
     return f"{hint}." if profile in target.features else f"{hint}, and enable {profile}."
@@ -107,7 +106,7 @@ def other_types(
     """How to do the same with types that the target has, as the rest of a sentence."""
     allowed = [row for row in operator.rows if target.allows(row) and row.mode in (None, mode)]
     if narrowing_helps(operator, found, target):
-        return f"if the values fit i32, run {_narrowing_pass('i64')}"
+        return "compute in i32, if the values fit"
     is_cast = operator.name == "cast" and len(found) == 2
     if is_cast and (route := _cast_route(found["in_t"], found["out_t"], target)):
         return route
@@ -159,27 +158,15 @@ def describe(operator: spec.Operator, types: Mapping[str, str]) -> str:
     )
 
 
-def _narrowing_pass(element: str) -> str:
-    """The pass fails on arith.constant, and leaves casts that change nothing and are in no row."""
-    narrowing = _NARROWING[element] + _NARROWING_OPTIONS
-    return f"func.func(tosa-arith-const-to-tosa-const,{narrowing},canonicalize)"
-
-
 def _cast_route(source: str, result: str, target: Target) -> str | None:
-    def has(operator: str, **types: str) -> bool:
-        rows = spec.operator(operator).rows
-        return any(types.items() <= row.types.items() and target.allows(row) for row in rows)
-
-    if source == result:
+    route = cast_route(source, result, target)
+    if route is None:
+        return None
+    if not route:
         return "remove this cast, which changes nothing"
-    source_is_float = elements.integer_bits(source) is None
-    if result == "i1" and source_is_float:  # through an integer, 0.5 would become false
+    if route[-1] == "==":  # through an integer, 0.5 would become false
         comparison = "compare with zero: tosa.equal, then tosa.logical_not"
-        if has("equal", in_t=source):
-            return comparison
-        widens = has("cast", in_t=source, out_t="f32") and has("equal", in_t="f32")
-        return f"cast to f32 and {comparison}" if widens else None
-    for between in ("f32",) if source_is_float else ("i32", "f32"):
-        if has("cast", in_t=source, out_t=between) and has("cast", in_t=between, out_t=result):
-            return f"cast in two steps: {source} to {between}, then {between} to {result}"
-    return None
+        return f"cast to {route[0]} and {comparison}" if route[1:] else comparison
+    if route == ["?"]:
+        return "choose between 1 and 0 with tosa.select"
+    return f"cast in two steps: {source} to {route[0]}, then {route[0]} to {result}"

@@ -6,6 +6,7 @@ from ... import spec
 from ...analysis import shapes
 from ...graph import Finding
 from ...options import Target
+from ...spec.families import POOLS
 from ..engine.call import Call, Findings
 from ..engine.rules import rule
 
@@ -43,7 +44,8 @@ def argument_limits(call: Call) -> Findings:
             elif limit == "MAX_SHAPE_LEN" and (length := call.shape(argument.name)):
                 value, advice = length[0], "Work on shorter shapes"
             if value is not None and value > limits[limit]:
-                yield over_limit(limit, expression, value, call.target, advice)
+                finding = over_limit(limit, expression, value, call.target, advice)
+                yield finding._replace(fix="split-pool" if call.name in POOLS else None)
 
 
 @rule("const_shape", *(set(shapes.COMPUTED) - {"exp2_shape"}), values=["output"])

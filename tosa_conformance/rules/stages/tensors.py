@@ -13,6 +13,7 @@ from ...spec.elements import ELEMENT_SINCE
 from ..engine.call import Call, Findings
 from ..engine.rules import rule
 from ..hints import types as advice
+from ..hints.fixes import retyping_for
 from .levels import over_limit
 
 _EMPTY_CAUSE = "tensors have a dimension under 1"
@@ -77,10 +78,11 @@ def _check_tensor(
             yield Finding(
                 "unranked-tensor",
                 f"{name} is unranked ({type}), but its rank must be known",
-                "Give the graph's inputs ranked types and run tosa-infer-shapes"
+                "Give the graph's inputs ranked types, and infer the rest"
                 + ("." if at_boundary else ", or target level none."),
                 cause="tensors are unranked",
                 traits=frozenset({UNRANKED}),
+                fix="infer-shapes",
             )
         return
 
@@ -89,10 +91,11 @@ def _check_tensor(
         yield Finding(
             "dynamic-dimension",
             f"{name} has a dynamic dimension ({type}), but TOSA 1.0 needs static sizes here",
-            "Export with static input shapes (then run tosa-infer-shapes), or target version"
-            " 1.1.draft" + ("." if at_boundary else " or level none."),
+            "Export with static input shapes, or target version 1.1.draft"
+            + ("." if at_boundary else " or level none."),
             cause="dimensions are dynamic",
             traits=frozenset({DYNAMIC}),
+            fix="infer-shapes",
         )
     if min(known, default=1) < 1:
         yield Finding(
@@ -110,6 +113,7 @@ def _check_tensor(
         yield over_limit("MAX_RANK", f"the rank of {name}", rank, target, how)._replace(
             cause=f"tensors have a rank above level {target.level}'s {limits['MAX_RANK']}",
             traits=frozenset({rank_trait(rank)}),
+            fix="lower-rank",
         )
     size = math.prod(known) * elements.byte_width(type.element)
     if size >> limits["MAX_LOG2_SIZE"]:
@@ -145,4 +149,6 @@ def _foreign_element(name: str, element: str, operator: str, target: Target) -> 
         cause = f"{element} is not a TOSA element type"
         hint = advice.replace_element(element, target)
     message = f"{name} has the element type {element}, which no TOSA profile or extension has"
-    return Finding("element-type", message, hint, cause, traits)
+    return Finding(
+        "element-type", message, hint, cause, traits, fix=retyping_for([element], target)
+    )

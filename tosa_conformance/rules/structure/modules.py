@@ -41,10 +41,12 @@ def foreign_findings(form: Form) -> Findings:
     if form.name in STRUCTURE:
         return
     hint = "A TOSA backend may refuse it: lower it to TOSA, or keep it outside the graph."
-    if _is_tensor_constant(form):
-        hint = "Run func.func(tosa-arith-const-to-tosa-const) to make it a tosa.const."
     message = "this belongs to another dialect, so it is not checked"
-    yield Finding("foreign-operation", message, hint, "operations of other dialects")
+    if _is_tensor_constant(form):
+        hint, cause = "Make it a tosa.const.", "constants are of the dialect arith"
+        yield Finding("foreign-operation", message, hint, cause, fix="tosa-const")
+    else:
+        yield Finding("foreign-operation", message, hint, "operations of other dialects")
     if form.data and not all(map(form.data.type.matches, form.result_types)):
         message = f"value is {form.data.type}, but the result is {form.result_types[0]}"
         yield Finding("type-mismatch", message, "Give the value and the result the same type.")

@@ -1,0 +1,81 @@
+"""The `fix` command."""
+
+from __future__ import annotations
+
+import difflib
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+
+from ..common.errors import UsageError
+from ..common.wording import printable
+from ..formats import Document
+from ..formats.mlir import TextFile
+from ..formats.mlir.printer import print_attribute, print_attributes
+from ..formats.mlir.source import ENCODING
+from ..formats.mlir.writer import as_bytes
+from ..graph import Attribute, Constant, walk
+from ..options import TosaValidationOptions
+from ..options.fixes import Safety
+from ..repair.driver import repair_document
+from ..repair.result import render_changes
+from ..report import text
+from . import files
+from .terminal import show
+
+
+def fix_file(arguments: Namespace, options: TosaValidationOptions) -> bool:
+    """Whether the result conforms."""
+    name = files.display_name(arguments.file)
+    if arguments.in_place and arguments.file == files.STANDARD_INPUT:
+        raise UsageError("standard input cannot be fixed in place; use -o -")
+    destination = arguments.file if arguments.in_place else arguments.output
+    is_file = destination not in (None, files.STANDARD_INPUT)
+    result_name = destination if is_file else f"{name} (fixed)"
+
+    with files.open_input(arguments.file) as document:
+        before = _lines(document) if arguments.diff else []
+        safety = Safety(arguments.safety)
+        result = repair_document(document, options, arguments.input_shape, safety, result_name)
+
+    if arguments.diff:
+        with result.output.reopened(None) as fixed:
+            _print_diff(difflib.unified_diff(before, _lines(fixed), name, name))
+    elif not is_file:
+        sys.stdout.buffer.writelines(result.output.pieces())
+    elif result.changes or not arguments.in_place:
+        result.write(destination)
+    sys.stdout.flush()
+
+    nothing = [] if result.changes else [text.note("nothing was changed")]
+    lines = [
+        *render_changes(result.changes),
+        *nothing,
+        *text.render(result.report, name=result_name),
+    ]
+    show(lines, sys.stdout if is_file else sys.stderr)
+    return result.ok
+
+
+def _lines(document: Document) -> list[str]:
+    """A text's own, or one for each operation of a binary file."""
+    if isinstance(document, TextFile):
+        source = document.source
+        whole = b"".join(as_bytes(source.with_weights(source.prefix + source.text)))
+        return [line.decode(*ENCODING) for line in whole.splitlines(keepends=True)]
+    forms = (operation.form for operation in walk(document.graph().roots))
+    return [f"{form}{''.join(print_attributes(form, _without_data))}\n" for form in forms]
+
+
+def _without_data(attribute: Attribute) -> str:
+    is_weight = isinstance(attribute, Constant) and (attribute.type.size or 0) > 16
+    return "..." if is_weight else print_attribute(attribute)
+
+
+def _print_diff(lines: Iterable[str]) -> None:
+    for line in lines:
+        if not line.endswith(("\n", "\r")):
+            line += "\n\\ No newline at end of file\n"
+        if sys.stdout.isatty():
+            line = "".join(f"{printable(part)}\n" for part in line.splitlines())
+        sys.stdout.buffer.write(line.encode(*ENCODING))

@@ -1,0 +1,152 @@
+"""Applies edits to a clone of a live module, through its bindings, so that weights are shared."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ...common.errors import TosaInputError
+from ...graph import FUNCTIONS, Attribute, Constant, Graph, Operation, Value, blocks, walk
+from ...graph.edits import Before, Edits
+from ...graph.operations import DATA_ATTRIBUTES
+from ..mlir.printer import print_attribute
+from .reader import LiveModule, bindings_of, parent_of
+
+
+class LiveCopy:
+    def __init__(self, original: LiveModule) -> None:
+        root = original.source.operation
+        if root.name not in ("builtin.module", *FUNCTIONS):
+            raise TosaInputError(f"repair takes a module or a function, not a {root.name}")
+        self._ir = bindings_of(root)
+        self._surroundings = original.graph().surroundings if parent_of(root) else ()
+        self.module = root.clone(ip=False)
+        if isinstance(original.source, self._ir.Module):
+            self.module = self._as_module(self.module.operation)
+        self._graph = self._read()
+        self._order = list(walk(self._graph.roots))
+        self._data = {op.form.data: op for op in self._order if op.form.data}
+        self._values: dict[Value, Any] = {}
+        self._owners: dict[Value, tuple[Operation, int]] = {
+            result: (operation, position)
+            for operation in self._order
+            for position, result in enumerate(operation.results)
+        }
+
+    def graph(self) -> Graph:
+        return self._graph
+
+    def pieces(self) -> Iterable[bytes]:
+        """As text in the generic form, which every build reads."""
+        operation = self.module.operation
+        return [operation.get_asm(binary=True, print_generic_op_form=True, enable_debug_info=True)]
+
+    @contextmanager
+    def reopened(self, name: str | None) -> Iterator[LiveCopy]:
+        self._graph = self._read()
+        yield self
+        del self._graph, self._order, self._data, self._owners, self._values
+
+    def apply(self, edits: Edits) -> None:
+        replaced = []
+        with self.module.context:
+            for owner in (each for each in walk(self._graph.roots) if each.regions):
+                self._follow_arguments(owner, is_changed=owner in edits.changed)
+            waiting: list[Operation] = []
+            for operation in walk(self._graph.roots):
+                if operation in edits.inserted:
+                    waiting.append(operation)
+                    continue
+                for new in waiting:
+                    self._create(new, edits.inserted[new], operation.place, edits)
+                waiting.clear()
+                if operation in edits.changed and not self._change(
+                    operation, edits.changed[operation]
+                ):
+                    replaced.append(operation.place)
+                    operation.place = self._create(operation, operation, operation.place, edits)
+        erased = [each.place for each in reversed(self._order) if each in edits.erased]
+        for host in [*replaced, *erased]:
+            host.erase()
+
+    def _read(self) -> Graph:
+        graph = LiveModule(self.module).graph()
+        graph.surroundings = self._surroundings
+        return graph
+
+    def _as_module(self, clone: Any) -> Any:
+        """The bindings make a Module only empty, or from text."""
+        module = self._ir.Module.create(clone.location)
+        for index in range(len(clone.attributes)):
+            named = clone.attributes[index]
+            module.operation.attributes[named.name] = named.attr
+        for operation in list(clone.regions[0].blocks[0].operations):
+            module.body.append(operation)
+        return module
+
+    def _host_value(self, value: Value) -> Any:
+        if value not in self._values:
+            operation, position = self._owners[value]
+            self._values[value] = operation.place.results[position]
+        return self._values[value]
+
+    def _follow_arguments(self, owner: Operation, *, is_changed: bool) -> None:
+        hosts = (block for region in owner.place.regions for block in region.blocks)
+        for block, host in zip(blocks(owner), hosts, strict=True):
+            for position, argument in enumerate(block.arguments):
+                if position == len(host.arguments):
+                    host.add_argument(self._type(argument), owner.place.location)
+                elif is_changed:
+                    host.arguments[position].set_type(self._type(argument))
+                self._values[argument] = host.arguments[position]
+
+    def _change(self, operation: Operation, before: Before) -> bool:
+        """False if it has more operands now, which takes a new operation."""
+        host, form = operation.place, operation.form
+        if len(operation.operands) != len(before.operands):
+            return False
+        for position, operand in enumerate(operation.operands):
+            host.operands[position] = self._host_value(operand)
+        for position, result in enumerate(operation.results):
+            if result.type != before.form.result_types[position]:
+                host.results[position].set_type(self._type(result))
+        for name, attribute in form.attributes.items():
+            if attribute is not before.form.attributes.get(name):
+                host.attributes[name] = self._attribute(attribute)
+        return True
+
+    def _create(self, operation: Operation, origin: Operation, before: Any, edits: Edits) -> Any:
+        source = origin.place
+        written = (edits.changed.get(origin) or edits.erased.get(origin) or origin).form.attributes
+        attributes = {
+            name: source.attributes[name] if written.get(name) is each else self._attribute(each)
+            for name, each in operation.form.attributes.items()
+        }
+        host = self._ir.Operation.create(
+            operation.name,
+            results=list(map(self._type, operation.results)),
+            operands=list(map(self._host_value, operation.operands)),
+            attributes=attributes,
+            regions=len(operation.regions),
+            loc=source.location,
+            ip=self._ir.InsertionPoint(before),
+        ).operation
+        for index in range(len(operation.regions)):
+            for block in list(source.regions[index].blocks):
+                block.append_to(host.regions[index])
+        for result, made in zip(operation.results, host.results, strict=True):
+            if result in self._owners:  # its users have not been changed
+                self._host_value(result).replace_all_uses_with(made)
+            self._values[result] = made
+        return host
+
+    def _type(self, value: Value) -> Any:
+        return self._ir.Type.parse(value.type.text)
+
+    def _attribute(self, attribute: Attribute) -> Any:
+        if isinstance(attribute, Constant) and (holder := self._data.get(attribute)):
+            return holder.place.attributes[DATA_ATTRIBUTES[holder.name]]
+        if isinstance(attribute, Constant) and attribute.is_flat and not attribute.is_missing:
+            attribute = Constant(attribute.type, attribute.tobytes)  # a resource has but one type
+        return self._ir.Attribute.parse(print_attribute(attribute))

@@ -1,0 +1,105 @@
+"""An edited graph, written in the format that it was read from.
+
+Importing this loads the writers, which validation has no need of.
+"""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cached_property
+from typing import Any, Protocol
+
+from ..common.errors import TosaInputError
+from ..graph.edits import Edits
+from .bytecode import BytecodeFile
+from .files import Bytes, FileBytes, pieces
+from .flatbuffer.document import TosaFile
+from .flatbuffer.writer import write_flatbuffer
+from .inputs import Document, read_data
+from .live import LiveModule
+from .live.writer import LiveCopy
+from .mlir import TextFile
+from .mlir.writer import as_bytes, write_text
+
+_LARGEST_HELD = 1 << 24  # bytes; a larger result waits in a temporary file
+
+
+class Output(Protocol):
+    @property
+    def module(self) -> Any: ...
+
+    def pieces(self) -> Iterable[bytes]: ...
+
+    def reopened(self, name: str | None) -> AbstractContextManager[Document]: ...
+
+
+def editable(document: Document) -> Document:
+    """The document whose graph may be edited. That of a live module is a copy."""
+    return LiveCopy(document) if isinstance(document, LiveModule) else document
+
+
+def write(document: Document, edits: Edits) -> Output:
+    if isinstance(document, LiveCopy):
+        document.apply(edits)
+        return document
+    if isinstance(document, TextFile):
+        text = write_text(document, edits)
+        return (
+            _Text("".join(map(str, text)))
+            if document.source.is_str
+            else _File(_spooled(as_bytes(text)))
+        )
+    if isinstance(document, BytecodeFile):
+        text = write_text(document.text, edits)
+        return _File(document.encode(as_bytes(text)) if edits else _spooled(pieces(document.data)))
+    if isinstance(document, TosaFile):
+        return _File(
+            _spooled(
+                write_flatbuffer(document, edits) if edits else pieces(document.decoder.buffer)
+            )
+        )
+    raise TosaInputError("this format can be checked, but not repaired")
+
+
+class _Text:
+    def __init__(self, text: str) -> None:
+        self.module = text
+
+    def pieces(self) -> Iterable[bytes]:
+        return as_bytes([self.module])
+
+    @contextmanager
+    def reopened(self, name: str | None) -> Iterator[Document]:
+        yield TextFile(self.module, name)
+
+
+class _File:
+    def __init__(self, data: Bytes) -> None:
+        self._data = data
+
+    @cached_property
+    def module(self) -> bytes:
+        return self._data[:]
+
+    def pieces(self) -> Iterable[bytes]:
+        return pieces(self._data)
+
+    @contextmanager
+    def reopened(self, name: str | None) -> Iterator[Document]:
+        with ExitStack() as files:
+            yield read_data(self._data, name, files)
+
+
+def _spooled(chunks: Iterable[bytes]) -> Bytes:
+    with ExitStack() as cleanup:
+        file = cleanup.enter_context(tempfile.SpooledTemporaryFile(_LARGEST_HELD))
+        for chunk in chunks:
+            file.write(chunk)
+        size = file.tell()
+        file.seek(0)
+        if size <= _LARGEST_HELD:
+            return file.read()
+        cleanup.pop_all()
+        return FileBytes(file, size, None)
