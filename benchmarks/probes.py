@@ -8,13 +8,19 @@ import sys
 import time
 from pathlib import Path
 
-from tosa_conformance import TosaValidationOptions, validate
+from tosa_conformance import TosaValidationOptions, repair, validate
 
 STRICT = TosaValidationOptions(strict_op_spec_alignment=True)
 UPSTREAM = (
     "builtin.module(tosa-attach-target{profiles=pro_int,pro_fp},"
     "tosa-validate{strict-op-spec-alignment})"
 )
+_OPTIONS = "{aggressive-rewrite=true convert-function-boundaries=true}"
+NARROWING = (
+    f"builtin.module(func.func(tosa-arith-const-to-tosa-const,tosa-narrow-f64-to-f32{_OPTIONS},"
+    f"tosa-narrow-i64-to-i32{_OPTIONS},canonicalize))"
+)
+SMALL_FAILING = Path(__file__).parent.parent / "examples" / "failing.mlir"
 
 
 def _peak_megabytes() -> float:
@@ -52,5 +58,37 @@ def text(path: Path) -> list[float]:
     return [time.perf_counter() - start, _peak_megabytes() - before]
 
 
+def live_repair(path: Path) -> list[float]:
+    """Seconds, and the megabytes that the process grows by."""
+    from torch_mlir import ir
+
+    module = ir.Module.parse(path.read_bytes(), ir.Context())
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of the parsing
+    before, start = _peak_megabytes(), time.perf_counter()
+    repair(module).report.raise_for_errors()
+    return [time.perf_counter() - start, _peak_megabytes() - before]
+
+
+def text_repair(path: Path) -> list[float]:
+    repair(SMALL_FAILING)  # so that the imports do not count
+    before, start = _peak_megabytes(), time.perf_counter()
+    repair(path).report.raise_for_errors()
+    return [time.perf_counter() - start, _peak_megabytes() - before]
+
+
+def upstream_repair(path: Path) -> list[float]:
+    """torch-mlir's parse, narrowing passes and print. It is measured as a whole process."""
+    from torch_mlir import ir, passmanager
+
+    with ir.Context():
+        module = ir.Module.parseFile(str(path))
+        passmanager.PassManager.parse(NARROWING).run(module.operation)
+        with path.with_suffix(".fixed").open("wb") as file:
+            module.operation.print(file=file, binary=True)
+    return []
+
+
+PROBES = {each.__name__: each for each in (live, text, live_repair, text_repair, upstream_repair)}
+
 if __name__ == "__main__":
-    print(json.dumps({"live": live, "text": text}[sys.argv[1]](Path(sys.argv[2]))))
+    print(json.dumps(PROBES[sys.argv[1]](Path(sys.argv[2]))))

@@ -113,6 +113,28 @@ def rows(folder: Path, repeats: int) -> Iterator[Row]:
     yield at_most("A small file, against `import numpy`", ours, peer, 1.5)
 
 
+def under(work: str, megabytes: float, bound: int, peer: str = "") -> Row:
+    return Row(work, f"{megabytes:.0f} MB", peer, "", f"under {bound} MB", megabytes < bound)
+
+
+def repair_rows(folder: Path, repeats: int) -> Iterator[Row]:
+    heavy = folder / "bert_base.mlir"
+    ours = whole_process(*COMMAND[:3], "fix", heavy, "-o", heavy.with_suffix(".fixed"))
+    peer = whole_process(sys.executable, "-m", "benchmarks.probes", "upstream_repair", heavy)
+    seconds, memory, peer_seconds, peer_memory = medians(repeats, ours, peer)
+    yield faster(
+        "Repair of bert_base as text, against torch-mlir's passes", seconds, peer_seconds, 3
+    )
+    yield under("The same, resident memory", memory, 300, f"{peer_memory:.0f} MB")
+    _, growth = medians(repeats, probe("live_repair", folder / "bert_base.mlirbc"))
+    yield under("Repair of live bert_base (435 MB of weights), added memory", growth, 50)
+    large, small = (
+        probe("text_repair", workloads.in_need_of_repair(folder, n)) for n in (50_000, 5_000)
+    )
+    seconds, _, base_seconds, _ = medians(repeats, large, small)
+    yield at_most("Repair of 50,000 against 5,000 operations", seconds, base_seconds, 12)
+
+
 def against_checkout(other: Path, folder: Path, repeats: int) -> Iterator[Row]:
     """Each row's work, by this checkout and by another one."""
     probes = {f"Live {name}": ("live", folder / f"{name}.mlirbc") for name in workloads.NETWORKS}
@@ -143,12 +165,16 @@ def _kinds(folder: Path) -> dict[str, Callable[[int], Path]]:
     }
 
 
+GROUPS: dict[str, Callable[[Path, int], Iterator[Row]]] = {"check": rows, "repair": repair_rows}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     default = Path(tempfile.gettempdir(), "tosa-conformance-workloads")
     parser.add_argument("--folder", type=Path, default=default, help="keeps 1.6 GB of workloads")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--against", type=Path, help="compare with this checkout, not the peers")
+    parser.add_argument("--only", action="append", choices=GROUPS)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     if not (options.folder / "bert_base.light.mlir").exists():
@@ -159,10 +185,11 @@ def main() -> int:
     # As pip does when it installs, in case this is an editable install that writes no bytecode.
     for checkout in filter(None, [ROOT, options.against]):
         compileall.compile_dir(checkout / "tosa_conformance", quiet=1)
-    measured = partial(against_checkout, options.against) if options.against else rows
+    groups = [GROUPS[name] for name in options.only or GROUPS]
+    groups = [partial(against_checkout, options.against)] if options.against else groups
     print("| Work | Ours | Peer | Ratio | Bound | Holds |\n|---|---|---|---|---|---|")
     all_hold = True
-    for row in measured(options.folder, options.repeats):
+    for row in (row for group in groups for row in group(options.folder, options.repeats)):
         print("|", " | ".join([*row[:-1], "yes" if row.holds else "NO"]), "|", flush=True)
         all_hold &= row.holds
     return 0 if all_hold else 1

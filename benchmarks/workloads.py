@@ -59,3 +59,41 @@ def all_different(folder: Path, operations: int) -> Path:
     path = folder / f"different_{operations}.mlir"
     path.write_text("\n".join([*lines, "  return", "}", ""]), encoding="utf-8")
     return path
+
+
+def in_need_of_repair(folder: Path, operations: int) -> Path:
+    """One long function, in which every block of ten operations needs four different fixes."""
+    single, double, byte = (f"tensor<4x8x{element}>" for element in ("f32", "f64", "i8"))
+    high = "tensor<1x1x1x1x2x2x8xf32>"
+
+    def constant(name: str, values: str, type: str, result: str = "") -> str:
+        operator = "const_shape" if result else "const"
+        return f'%{name} = "tosa.{operator}"() <{{values = dense<{values}> : {type}}}> : () -> {result or type}'
+
+    lines = [
+        f"func.func @main(%v0: {single}) -> {single} {{",
+        constant("two", "2.0", "tensor<1x1xf32>"),
+        constant("up", "[1, 1, 1, 1, 2, 2, 8]", "tensor<7xindex>", "!tosa.shape<7>"),
+        constant("down", "[4, 8]", "tensor<2xindex>", "!tosa.shape<2>"),
+    ]
+    steps = [
+        ("cast", "{0}", [single], double),
+        ("tanh", "{0}", [double], double),
+        ("cast", "{0}", [double], single),
+        ("pow", "{0}, %two", [single, "tensor<1x1xf32>"], single),
+        ("reshape", "{0}, %up", [single, "!tosa.shape<7>"], high),
+        ("exp", "{0}", [high], high),
+        ("reshape", "{0}, %down", [high, "!tosa.shape<2>"], single),
+        ("cast", "{0}", [single], byte),
+        ("add", "{0}, {0}", [byte, byte], byte),
+        ("cast", "{0}", [byte], single),
+    ]
+    for index in range(operations):
+        name, operands, types, result = steps[index % len(steps)]
+        used = operands.format(f"%v{index}")
+        lines.append(f'%v{index + 1} = "tosa.{name}"({used}) : ({", ".join(types)}) -> {result}')
+    path = folder / f"mendable_{operations}.mlir"
+    path.write_text(
+        "\n".join([*lines, f"return %v{operations} : {single}", "}", ""]), encoding="utf-8"
+    )
+    return path

@@ -177,7 +177,9 @@ class Ranges:
                 if element == self.old
                 else self.mender.analysis.bounds(value)
             )
-            found = self._without_sentinels(extremes or found, keeps_limits=self.new == "i32")
+            found = self._without_sentinels(
+                extremes or found, element, keeps_limits=bool(elements.integer_bits(element))
+            )
         elif producer and len(producer.results) == 1:
             operands = []
             is_matmul = producer.name == "tosa.matmul" and element == self.old == "i64"
@@ -207,8 +209,14 @@ class Ranges:
             else bounds.reach(operation, operands)
         )
         if element != self.old:
-            return self._without_sentinels(bounds.stored_as(found, operation), keeps_limits=False)
-        return self._without_sentinels(found, keeps_limits=False) if name in _CHOOSING else found
+            return self._without_sentinels(
+                bounds.stored_as(found, operation), element, keeps_limits=False
+            )
+        return (
+            self._without_sentinels(found, element, keeps_limits=False)
+            if name in _CHOOSING
+            else found
+        )
 
     def _compounds_errors(self, operation: Operation) -> bool:
         """Intervals overstate a product of two varying floats, and a deep network has many."""
@@ -217,20 +225,19 @@ class Ranges:
         }
         return operation.name == "tosa.exp" or (operation.name == "tosa.mul" and len(varying) > 1)
 
-    def _without_sentinels(self, found: Bounds, *, keeps_limits: bool) -> Bounds:
-        """A bound at the limit of the type says "no bound", and one beyond it has been followed."""
-        lowest, highest = self.limits
+    def _without_sentinels(self, found: Bounds, element: str, *, keeps_limits: bool) -> Bounds:
+        """A bound at the limit of its type says "no bound", and one beyond it has been followed."""
+        held_in = self.new if element == self.old else element
+        if not elements.is_decodable(held_in) or bounds.of_type(held_in) is not bounds.UNBOUNDED:
+            return found
+        lowest, highest = limits_of(held_in)
 
         def is_real(end: Scalar) -> bool:
             return lowest <= end <= highest if keeps_limits else lowest < end < highest
 
         return Bounds(
-            found.lowest
-            if is_real(found.lowest) or (found.lowest > 0 and self.new == "i32")
-            else -math.inf,
-            found.highest
-            if is_real(found.highest) or (found.highest < 0 and self.new == "i32")
-            else math.inf,
+            found.lowest if is_real(found.lowest) else -math.inf,
+            found.highest if is_real(found.highest) else math.inf,
         )
 
 
