@@ -30,6 +30,7 @@ MAY_IMPORT = {
     "formats": {"graph", "spec"},
     "analysis": {"graph", "spec"},
     "rules": {"graph", "spec", "options", "analysis"},
+    "devices": {"graph", "spec", "options", "rules"},
     "report": {"graph", "options"},
     "repair": {"graph", "spec", "options", "analysis", "rules", "formats", "report", "validation"},
     "adapters": {"the public API", "formats"},

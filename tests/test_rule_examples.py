@@ -43,6 +43,8 @@ def test_relaxed_mode_turns_only_these_rules_into_warnings():
         *("cast-nan", "shift-range", "table-size", "table-slope"),
     }
     assert warnings == not_enabled | dialect | requires | {
+        "device-documented-limit",
+        "device-tolerated",
         "foreign-operation",
         "misspelt-attribute",
         "pow-domain-risk",

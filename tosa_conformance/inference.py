@@ -18,6 +18,7 @@ from .options import (
     SpecificationVersion,
     TosaValidationOptions,
 )
+from .options.device_files import BUILT_IN
 from .validation import judge
 
 Options = TosaValidationOptions
@@ -68,6 +69,10 @@ def largest_target(
         extensions=extensions,
         strict_op_spec_alignment=True,
     )
+
+
+def devices_taking(graph: Graph) -> list[str]:
+    return [name for name in BUILT_IN if not _refused(graph, Options(device=name))]
 
 
 def reasons(graph: Graph, options: Options) -> dict[str, Counter[str]]:

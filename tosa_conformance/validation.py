@@ -6,9 +6,9 @@ from typing import Any
 
 from .formats import opened
 from .graph import Graph
-from .options import Target, TosaValidationOptions
+from .options import TosaValidationOptions
 from .report import ValidationReport, assemble
-from .rules import Engine, Verdict, check, engine_for
+from .rules import SPECIFICATION, Engine, Verdict, check, engine_for
 
 
 def validate(module: Any, options: TosaValidationOptions | None = None) -> ValidationReport:
@@ -31,12 +31,22 @@ def require_options(options: object) -> None:
         )
 
 
-def engine_of(target: Target) -> Engine:
-    return engine_for()
+def engine_of(*, with_devices: bool) -> Engine:
+    if not with_devices:
+        return engine_for()
+    from .devices import DEVICE_RULES
+
+    return engine_for(SPECIFICATION | DEVICE_RULES)
 
 
 def judge(graph: Graph, options: TosaValidationOptions) -> Verdict:
-    return check(graph, options, engine_for())
+    may_have_device = options.device is not None or options.target_from_input
+    verdict = check(graph, options, engine_of(with_devices=may_have_device))
+    if device := (verdict.options or options).device:
+        from .devices import with_tolerances
+
+        verdict.findings = list(with_tolerances(verdict.findings, device))
+    return verdict
 
 
 def validate_graph(graph: Graph, options: TosaValidationOptions) -> ValidationReport:

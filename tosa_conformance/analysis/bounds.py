@@ -248,6 +248,18 @@ def _masked(_: Operation, first: Bounds, second: Bounds) -> Bounds:
     return Bounds(0, min(ceilings)) if ceilings else UNBOUNDED
 
 
+def _merged_bits(_: Operation, first: Bounds, second: Bounds) -> Bounds:
+    if max(first.magnitude, second.magnitude) == math.inf:
+        return UNBOUNDED
+    ceiling = (
+        1
+        << int(
+            max(first.highest, second.highest, -1 - first.lowest, -1 - second.lowest)
+        ).bit_length()
+    )
+    return Bounds(0 if min(first.lowest, second.lowest) >= 0 else -ceiling, ceiling - 1)
+
+
 def _keeps_sign(_: Operation, operand: Bounds) -> Bounds:
     return _NOT_NEGATIVE if operand.lowest >= 0 else UNBOUNDED
 
@@ -274,6 +286,7 @@ _REACH: dict[str, Callable[..., Bounds]] = {
     **dict.fromkeys([*families.MOVING, *_CHOOSING], _union),
     **dict.fromkeys(["tanh", "erf"], _squashed),
     **dict.fromkeys(["arithmetic_right_shift", "logical_right_shift"], _right_shift),
+    **dict.fromkeys(["bitwise_or", "bitwise_xor"], _merged_bits),
     "abs": _absolute,
     "add": lambda _, a, b: hull([a.lowest + b.lowest, a.highest + b.highest]),
     "bitwise_and": _masked,

@@ -15,7 +15,6 @@ from ..common.wording import counted
 from ..graph import Graph
 from ..options import Severity, TosaValidationOptions, spellings
 from ..options.fixes import FIXES, Safety
-from ..options.strings import DEVICE_NOTE, names_a_device
 from ..report import ValidationReport, storage, text
 from ..validation import validate_graph
 from . import files
@@ -64,8 +63,6 @@ def check(arguments: Namespace) -> int:
             f"{codes[CONFORMS]} pass, {codes[DOES_NOT_CONFORM]} fail, {codes[UNUSABLE]} unreadable"
         )
         show([[(f"{counted(len(inputs), 'file')}: {tally}", "bold")]])
-    if names_a_device(arguments.target or ""):
-        show([text.note(DEVICE_NOTE)], sys.stdout if arguments.format == "text" else sys.stderr)
     return max(codes)
 
 

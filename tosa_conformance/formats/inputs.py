@@ -14,7 +14,7 @@ from .files import Bytes, close, open_bytes
 from .live import LiveModule, is_live
 from .mlir import TextFile
 
-GRAPH_SUFFIXES = (".mlir", ".mlirbc", ".tosa")
+GRAPH_SUFFIXES = (".mlir", ".mlirbc", ".tosa")  # a directory's .pte files mostly hold no TOSA
 
 _FILE_NAME = re.compile(r'[^\n"%{}<>=]{1,4096}')
 _FILE_SUFFIX = re.compile(r"\.(mlir|mlirbc|tosa|txt|bc|ir|tflite|onnx|pte|pt2?)$", re.IGNORECASE)
@@ -24,7 +24,6 @@ _OTHER_FORMATS = [
     (rb"\xff\xfe|\xfe\xff|[^\x00]\x00[^\x00]\x00[^\x00]\x00", "UTF-16 text; save it as UTF-8"),
     (rb"\x00[^\x00]\x00[^\x00]\x00[^\x00]", "UTF-16 text; save it as UTF-8"),
     (rb"...\x00TFL3", f"a TFLite model; {_CONVERT}"),
-    (rb"...\x00ET\d\d", "an ExecuTorch program; check the .tosa files that its backend dumps"),
     (rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]", f"an ONNX model, by its look; {_CONVERT}"),
     (rb"PK\x03\x04", f"a zip archive, such as a saved PyTorch model; {_CONVERT}"),
     (rb"\x1f\x8b", "compressed with gzip; unpack it first"),
@@ -53,7 +52,7 @@ def opened(source: Any, name: str | None = None) -> Iterator[Document]:
             path = os.fsdecode(source)
             data = open_bytes(path, name or path)
             files.callback(close, data)
-            yield read_data(data, name or path, files)
+            yield read_data(data, name or path, files, path)
         elif isinstance(source, bytes | bytearray | memoryview):
             yield read_data(bytes(source), name, files)
         elif is_live(source):
@@ -73,7 +72,7 @@ def is_flatbuffer(data: Bytes) -> bool:
     return data[4:8] == b"TOSA" and b"\x00" in data[:4]  # as opposed to the comment "//  TOSA"
 
 
-def read_data(data: Bytes, file: str | None, files: ExitStack) -> Document:
+def read_data(data: Bytes, file: str | None, files: ExitStack, path: str | None = None) -> Document:
     """Each binary reader is imported when its format turns up, to keep start-up short."""
     head = data[:64]
     if is_bytecode(head):
@@ -83,7 +82,11 @@ def read_data(data: Bytes, file: str | None, files: ExitStack) -> Document:
     if is_flatbuffer(head):
         from .flatbuffer.document import TosaFile
 
-        return TosaFile(data, file)
+        return TosaFile(data, file, path)
+    if re.match(rb"...\x00ET\d\d", head, re.DOTALL):
+        from .flatbuffer.program import ProgramFile
+
+        return ProgramFile(data, file)
     for pattern, what in _OTHER_FORMATS:
         if re.match(pattern, head, re.DOTALL):
             raise TosaInputError(f"this is {what}", file)

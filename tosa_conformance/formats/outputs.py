@@ -60,7 +60,7 @@ def write(document: Document, edits: Edits) -> Output:
                 write_flatbuffer(document, edits) if edits else pieces(document.decoder.buffer)
             )
         )
-    raise TosaInputError("this format can be checked, but not repaired")
+    raise TosaInputError("a .pte can be checked, but not repaired; repair its dumped .tosa")
 
 
 class _Text:

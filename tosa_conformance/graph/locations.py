@@ -8,7 +8,11 @@ from typing import NamedTuple
 
 from ..common.wording import printable
 
-_LIBRARY_PATH = re.compile(r"(^|[/\\])((site|dist)-packages|torch|torch_mlir)[/\\]|^<eval_with_key")
+_LIBRARY_PATH = re.compile(
+    r"(^|[/\\])((site|dist)-packages|torch|torch_mlir)[/\\]"
+    r"|^<eval_with_key"
+)
+_COMPILER_PATH = re.compile(r"(^|[/\\])executorch[/\\](backends|exir)[/\\]")
 _TORCH_PATH = re.compile(r"(^|[/\\])torch[/\\]|^<")
 
 
@@ -48,14 +52,22 @@ class Location:
     @property
     def user_frame(self) -> Frame | None:
         """The innermost frame outside installed libraries, or else the outermost frame."""
-        outermost = self.frames[-1] if self.frames else None
-        return next((frame for frame in self.frames if not frame.in_library), outermost)
+        frames = self._model_frames
+        outermost = frames[-1] if frames else None
+        return next((frame for frame in frames if not frame.in_library), outermost)
 
     @property
     def library_frame(self) -> Frame | None:
         """The innermost frame in a library. A model library's says more than one inside torch."""
-        frames = [frame for frame in self.frames if frame.in_library and frame != self.user_frame]
+        frames = [
+            frame for frame in self._model_frames if frame.in_library and frame != self.user_frame
+        ]
         return min(frames, key=lambda frame: bool(_TORCH_PATH.search(frame.file)), default=None)
+
+    @property
+    def _model_frames(self) -> list[Frame]:
+        """ExecuTorch adds the line of the pass that made a node."""
+        return [frame for frame in self.frames if not _COMPILER_PATH.search(frame.file)]
 
     @property
     def place(self) -> str:

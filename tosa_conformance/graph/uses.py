@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -32,10 +32,12 @@ class Graph:
         roots: Sequence[Operation],
         locate: Callable[[Operation], Location],
         surroundings: Sequence[Operation] = (),
+        stated_targets: Mapping[Operation, str] | None = None,
     ) -> None:
         self.roots = roots
         self.locate = locate
         self.surroundings = surroundings
+        self.stated_targets = stated_targets or {}  # by root, such as TOSA-1.0+INT
 
     @cached_property
     def producers(self) -> dict[Value, Operation]:

@@ -31,6 +31,17 @@ _ALWAYS = {
     "condition": "A condition is a tensor of exactly one i1 element.",
     "constant-operand": "An operand that must be known at compile time comes from a constant.",
     "control-flow-signature": "Regions take and yield the types that their operation lists.",
+    "device-axis": "An axis has a position and a length that the device takes.",
+    "device-constant": "An input that the device compiles in, such as a weight, is a constant.",
+    "device-dimension": "Dimensions stay within the device's range.",
+    "device-follower": "A result goes into the operator that the device needs, such as a rescale.",
+    "device-kernel": "Kernels, dilation and padding stay within the device's range.",
+    "device-operator": "The device has the operator.",
+    "device-rank": "A tensor's rank stays within the device's range.",
+    "device-resize": "A resize has factors and offsets that the device takes.",
+    "device-shape": "Shapes are static, for a device that needs that.",
+    "device-stride": "Strides stay within the device's range.",
+    "device-type": "The device has the operator for these element types.",
     "dimension-mismatch": "Arguments agree on the dimensions that they share, such as N or IC.",
     "dynamic-dimension": "At level 8k, TOSA 1.0 needs every dimension to be static.",
     "element-type": "Elements have a type that TOSA has: no f64, quantized or unsigned types.",
@@ -106,6 +117,8 @@ _STRICT = {
 }
 
 _NEVER = {
+    "device-documented-limit": "A limit in the device's documents, which its compiler lets pass.",
+    "device-tolerated": "The graph does not rely on the device to take what TOSA forbids.",
     "foreign-operation": "Operations of other dialects are outside TOSA, and are not checked.",
     "misspelt-attribute": "No unknown attribute looks like an optional one that is missing.",
     "pow-domain-risk": "A pow with a constant whole exponent has a base known to be at least 0.",

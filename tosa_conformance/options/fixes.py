@@ -26,7 +26,8 @@ class Fix(NamedTuple):
 
 
 _TYPE_RULES = ("type-combination", "extension-required", "profile-required", "version-required")
-_SHAPE_RULES = ("dynamic-dimension", "unranked-tensor")
+_TYPE_RULES += ("device-type",)
+_SHAPE_RULES = ("dynamic-dimension", "unranked-tensor", "device-shape")
 
 
 def _widening(element: str) -> Fix:
@@ -94,12 +95,12 @@ FIXES = {
     "split-pool": Fix(
         Safety.EQUIVALENT,
         "pool in smaller steps, or with a reduction",
-        ("level-kernel", "level-stride"),
+        ("level-kernel", "level-stride", "device-kernel", "device-stride"),
     ),
     "lower-rank": Fix(
         Safety.EQUIVALENT,
         "drop dimensions of 1, merge neighbours, or split the operation",
-        ("level-rank",),
+        ("level-rank", "device-rank"),
     ),
     "single-round": Fix(
         Safety.APPROXIMATE,

@@ -21,7 +21,8 @@ def as_words(options: TosaValidationOptions) -> str:
     version, profiles, extensions, level = _parts(options)
     features = "+".join(profiles + extensions) or "no profile"
     mode = "strict" if options.strict_op_spec_alignment else "relaxed"
-    return f"TOSA {version}, {features}, level {level}, {mode}"
+    words = f"TOSA {version}, {features}, level {level}, {mode}"
+    return f"{options.device}: {words}" if options.device else words
 
 
 def as_flags(options: TosaValidationOptions) -> str:

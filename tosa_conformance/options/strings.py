@@ -1,4 +1,4 @@
-"""Targets written as one string: upstream's pass options, ExecuTorch's strings, and presets."""
+"""Targets written as one string: upstream's pass options, ExecuTorch's strings, and devices."""
 
 from __future__ import annotations
 
@@ -6,27 +6,16 @@ import re
 from typing import Any
 
 from ..common.errors import UsageError
+from ..common.tables import within
+from ..common.wording import nearest
+from .device import Device
+from .device_files import BUILT_IN, built_in_name, find_device, is_device_file
 from .names import Extension, Level, Profile, find_name, unknown_name
 
 Settings = dict[str, Any]  # keyword arguments of TosaValidationOptions
 
-# What IREE's TOSA input pipeline attaches. It runs relaxed, yet refuses these three rules.
-_IREE: Settings = {
-    "specification_version": "1.0",
-    "profiles": "pro_int,pro_fp",
-    "extensions": "dynamic,doubleround",
-    "level": "none",
-    "strict_op_spec_alignment": False,
-    "severities": dict.fromkeys(["duplicate-index", "mul-shift", "table-size"], "error"),
-}
-
-# The strings that ExecuTorch's compile specs choose for these devices.
-DEVICE_PRESETS = {
-    "ethos-u55": "TOSA-1.0+INT+int16+int4+u55",
-    "ethos-u85": "TOSA-1.0+INT+int16+int4+cf",
-    "vgf": "TOSA-1.0+FP+INT+int4+int16",
-}
-DEVICE_NOTE = "only TOSA is checked, not the device's own limits beyond it"
+AUTO = "auto"
+_EXECUTORCH_ONLY = ("random", "blockscale_ue5m3")
 
 _UPSTREAM_VALUES = {
     "profile": "profiles",
@@ -34,6 +23,7 @@ _UPSTREAM_VALUES = {
     "extension": "extensions",
     "extensions": "extensions",
     "level": "level",
+    "device": "device",
     "specification-version": "specification_version",
 }
 _UPSTREAM_FLAGS = (
@@ -55,51 +45,62 @@ _PASS_NAME = re.compile(r",?(?:--?)?(tosa-validate|tosa-attach-target)\b=?")
 
 
 def parse_target_string(text: str) -> Settings:
-    name = _preset_name(text)
-    if name == "iree":
-        return dict(_IREE)
-    if name in DEVICE_PRESETS:
-        return _parse_executorch(DEVICE_PRESETS[name])
-    if re.match(r"tosa-\d", name):
+    name = text.strip().lower()
+    if name == AUTO:
+        return {"target_from_input": True, "strict_op_spec_alignment": True}
+    if is_device_file(name) or built_in_name(name):
+        return {"device": text.strip()}
+    if re.match(r"tosa[-_]\d", name):
         return _parse_executorch(text.strip())
     return _parse_upstream(text)
 
 
-def names_a_device(text: str) -> bool:
-    return _preset_name(text) in DEVICE_PRESETS or "+u55" in text.lower()
-
-
-def _preset_name(text: str) -> str:
-    """Lower case, without the MAC count of names such as ethos-u55-128."""
-    return re.sub(r"^(ethos-u\d+)-\d+$", r"\1", text.strip().lower().replace("_", "-"))
+def device_settings(device: Device) -> Settings:
+    """The device's TOSA target."""
+    with within(f"the target of {device}"):
+        settings = parse_target_string(device.table.target or "")
+        if "device" in settings or "target_from_input" in settings:
+            raise UsageError("this is a TOSA target; name a device with extends")
+    return settings
 
 
 def _parse_executorch(text: str) -> Settings:
     version, *words = text[len("TOSA-") :].split("+")
     if version.startswith("0."):
         raise UsageError(f"{text!r} is a pre-1.0 target; its BI and MI became TOSA-1.0+INT and +FP")
-    profiles, extensions, level = [], [], Level.NONE
+    settings: Settings = {"level": Level.NONE, "strict_op_spec_alignment": True}
+    profiles, extensions = [], []
     for word in words:
         if profile := find_name(Profile, word):
             profiles.append(profile)
         elif word.lower() == Level.EIGHT_K:
-            level = Level.EIGHT_K
-        elif word.lower() != "u55":  # it marks hardware limits, which are not TOSA's
+            settings["level"] = Level.EIGHT_K
+        elif word.lower() == "u55":  # the string does not list all that this device has
+            device = find_device("ethos-u55")
+            extensions += device_settings(device)["extensions"]
+            settings |= {"device": device, "level": Level.EIGHT_K}
+        else:
             extensions.append(find_name(Extension, word) or _refuse_executorch_word(word))
     if not profiles:
         raise UsageError(f"{text!r} names no profile; add +INT or +FP")
-    return {
+    version = re.sub(r"^1\.00", "1.0", version)
+    return settings | {
         "specification_version": version,
         "profiles": profiles,
         "extensions": extensions,
-        "level": level,
-        "strict_op_spec_alignment": True,
     }
 
 
 def _refuse_executorch_word(word: str) -> Extension:
-    known = ["int", "fp", "8k", "cf", "var", *map(str, Extension)]
-    raise unknown_name("profile, extension or level", word, known)
+    if word.lower() in _EXECUTORCH_ONLY:
+        raise UsageError(
+            f"{word!r} is an extension of ExecuTorch's that is not in TOSA 1.0 or in our 1.1"
+            " draft, so we cannot check it; leave it out to check the rest"
+        )
+    known = ["int", "fp", "8k", "cf", "var", "u55", *map(str, Extension)]
+    guess = nearest(word, known, likeness=0.6)
+    advice = f"did you mean {guess!r}?" if guess else f"we know {', '.join(known)}"
+    raise UsageError(f"unknown profile, extension or level {word!r}; {advice}")
 
 
 def _parse_upstream(text: str) -> Settings:
@@ -119,6 +120,6 @@ def _parse_upstream(text: str) -> Settings:
         elif key in _UPSTREAM_VALUES:
             given[_UPSTREAM_VALUES[key]] = value
         else:
-            known = [*_UPSTREAM_VALUES, *_UPSTREAM_FLAGS, "iree", *DEVICE_PRESETS]
+            known = [*_UPSTREAM_VALUES, *_UPSTREAM_FLAGS, AUTO, *BUILT_IN]
             raise unknown_name("option or preset", written, known)
     return settings | given

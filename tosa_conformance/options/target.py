@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .. import spec
+from .device import Device
 
 PROFILES = frozenset({"pro_int", "pro_fp"})
 
@@ -16,6 +17,7 @@ class Target(NamedTuple):
     level: str
     features: frozenset[str]  # profiles and extensions
     waives_type_combinations: bool = False
+    device: Device | None = None
 
     @property
     def limits(self) -> Mapping[str, int]:
@@ -26,11 +28,16 @@ class Target(NamedTuple):
 
     @property
     def largest_rank(self) -> int:
-        return self.limits["MAX_RANK"]
+        highest = self.limits["MAX_RANK"]
+        return min(highest, self.device.table.max_rank or highest) if self.device else highest
 
     def largest_pool(self, operator: str) -> tuple[int, int]:
         """The kernel and the stride."""
-        return self.limits["MAX_KERNEL"], self.limits["MAX_STRIDE"]
+        kernel, stride = self.limits["MAX_KERNEL"], self.limits["MAX_STRIDE"]
+        if self.device:
+            kernel = self.device.largest(operator, ("kernel_y", "kernel_x"), kernel)
+            stride = self.device.largest(operator, ("stride_y", "stride_x"), stride)
+        return kernel, stride
 
     def has(self, element: str) -> bool:
         return self.supports("const", out_t=element)
@@ -45,6 +52,8 @@ class Target(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def _supports(target: Target, operator: str, types: tuple[tuple[str, str], ...]) -> bool:
+    if target.device and target.device.lacks(operator, dict(types).values()):
+        return False
     rows = spec.operator_at(operator, target.version).rows
     return any(dict(types).items() <= row.types.items() and target.allows(row) for row in rows)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from ..common.errors import UsageError
 from ..graph import TargetEnv
 from .catalog import RULES
+from .device import Device
+from .device_files import find_device
 from .names import (
     Extension,
     Level,
@@ -20,7 +23,7 @@ from .names import (
     parse_rule_id,
     split,
 )
-from .strings import parse_target_string
+from .strings import device_settings, parse_target_string
 from .target import Target, extension_conflict
 
 if TYPE_CHECKING:
@@ -37,8 +40,9 @@ _FLAGS = (
 class TosaValidationOptions:
     """The target, the mode and the choice of rules.
 
-    A part of the target that is None comes from the module's `tosa.target_env`, or else is both
-    profiles, no extension, level 8k and version 1.0.
+    A part of the target that is None comes from the device, then from the module's
+    `tosa.target_env`, or else is both profiles, no extension, level 8k and version 1.0. With
+    `target_from_input`, an input that does not state its target is refused.
     """
 
     profiles: frozenset[Profile] | None
@@ -51,6 +55,8 @@ class TosaValidationOptions:
     ignore: frozenset[str]
     severities: tuple[tuple[str, Severity], ...]
     warnings_as_errors: bool
+    device: Device | None
+    target_from_input: bool
 
     def __init__(
         self,
@@ -59,14 +65,25 @@ class TosaValidationOptions:
         extensions: str | Iterable[str] | None = None,
         level: str | None = None,
         specification_version: str | None = None,
-        strict_op_spec_alignment: bool = False,
+        strict_op_spec_alignment: bool | None = None,
         allow_invalid_op_datatype_combinations: bool = False,
         validate_function_signature: bool = False,
         ignore: str | Iterable[str] = (),
         severities: Mapping[str, str] | Iterable[tuple[str, str]] = (),
         warnings_as_errors: bool = False,
+        device: Device | str | os.PathLike[str] | Mapping[str, Any] | None = None,
+        target_from_input: bool = False,
     ) -> None:
         version = specification_version
+        if device is not None:
+            device = find_device(device)
+            own = device_settings(device)
+            profiles = own.get("profiles") if profiles is None else profiles
+            extensions = own.get("extensions") if extensions is None else extensions
+            level, version = level or own.get("level"), version or own.get("specification_version")
+            if strict_op_spec_alignment is None:
+                strict_op_spec_alignment = own.get("strict_op_spec_alignment")
+            severities = {**device.table.severities, **dict(severities)}
         severity_by_rule = {
             parse_rule_id(rule): parse_name(Severity, severity)
             for rule, severity in dict(severities).items()
@@ -78,12 +95,14 @@ class TosaValidationOptions:
             specification_version=(
                 None if version is None else parse_name(SpecificationVersion, version)
             ),
-            strict_op_spec_alignment=strict_op_spec_alignment,
+            strict_op_spec_alignment=strict_op_spec_alignment or False,
             allow_invalid_op_datatype_combinations=allow_invalid_op_datatype_combinations,
             validate_function_signature=validate_function_signature,
             ignore=frozenset(map(parse_rule_id, split(ignore))),
             severities=tuple(sorted(severity_by_rule.items())),
             warnings_as_errors=warnings_as_errors,
+            device=device,
+            target_from_input=target_from_input,
         )
         for flag in _FLAGS:
             if getattr(self, flag) not in (True, False):
@@ -94,16 +113,32 @@ class TosaValidationOptions:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read upstream's pass options, an ExecuTorch string, or the name of a preset."""
+        """Read upstream's pass options, an ExecuTorch string, a device or its file, or "auto"."""
         return cls(**parse_target_string(text))
+
+    def with_stated(self, stated: str | None) -> TosaValidationOptions:
+        """With `target_from_input`, fill in the parts left out from an input's target string."""
+        if not self.target_from_input or stated is None:
+            return self
+        if not stated.startswith("TOSA-"):
+            raise UsageError(f"the input's target {stated!r} is no string such as TOSA-1.0+INT")
+        parts = parse_target_string(stated).items()
+        missing = {name: value for name, value in parts if getattr(self, name) is None}
+        return replace(self, **missing, target_from_input=False)
 
     def resolve(self, module_target: TargetEnv | None = None) -> TosaValidationOptions:
         """Fill in the parts left out. Raises ValueError if the outcome is no valid target."""
+        if self.target_from_input and module_target is None:
+            raise UsageError(
+                "the target is auto, but this input states none: it has no tosa.target_env and no"
+                " name such as x_TOSA-1.0+INT.tosa; name the target"
+            )
         own = TosaValidationOptions(**module_target._asdict()) if module_target else None
         own = own or TosaValidationOptions()
         profiles = next(p for p in (self.profiles, own.profiles, Profile) if p is not None)
         resolved = replace(
             self,
+            target_from_input=False,
             profiles=frozenset(profiles),
             level=self.level or own.level or Level.EIGHT_K,
             specification_version=(
@@ -124,6 +159,7 @@ class TosaValidationOptions:
             level=str(options.level),
             features=frozenset(map(str, [*(options.profiles or ()), *(options.extensions or ())])),
             waives_type_combinations=self.allow_invalid_op_datatype_combinations,
+            device=self.device,
         )
 
     def severity_of(self, rule: str) -> Severity:
@@ -142,6 +178,8 @@ class TosaValidationOptions:
             **{flag: bool(getattr(self, flag)) for flag in _FLAGS},
             "ignore": sorted(self.ignore),
             "severities": {rule: str(severity) for rule, severity in self.severities},
+            **({"device": self.device.stored} if self.device else {}),
+            **({"target_from_input": True} if self.target_from_input else {}),
         }
 
     def _conflict(self, extension: Extension) -> str | None:

@@ -13,6 +13,7 @@ from .. import spec
 from ..common.wording import listed, sentence
 from ..options import TosaValidationOptions
 from ..options.catalog import RULES
+from ..options.device_files import built_in_name
 from ..options.fixes import FIXES, Safety
 from ..options.names import unknown_name
 from ..rules.hints.types import describe
@@ -32,7 +33,7 @@ SEVERITIES = {
 
 
 class Example(NamedTuple):
-    target: str  # upstream's option string
+    target: str  # upstream's option string, or a device
     text: str
 
     @property
@@ -41,6 +42,8 @@ class Example(NamedTuple):
 
     @property
     def arguments(self) -> str:
+        if built_in_name(self.target):
+            return self.target
         return f"strict-op-spec-alignment {self.target}".strip()
 
 

@@ -51,7 +51,8 @@ class Mender:
     def checker_of(self, operation: Operation) -> Checker:
         target = self.target_of(operation)
         if target not in self._checkers:
-            self._checkers[target] = engine_of(target).checker(target, self.graph, self.analysis)
+            engine = engine_of(with_devices=target.device is not None)
+            self._checkers[target] = engine.checker(target, self.graph, self.analysis)
         return self._checkers[target]
 
     def findings_of(self, operation: Operation) -> Sequence[Finding]:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy
 
 from ..analysis import Bounds, bounds
 from ..common.nesting import Nested, run_nested
-from ..graph import Constant, Operation, Scalar, Value, elements
+from ..graph import Constant, Operation, Scalar, Value, blocks, elements, walk
 from ..graph.attributes import plain
 from ..spec import families
 from .builder import CannotMendError
+from .edges import callee_of
 from .mender import Mender
 from .saturation import Saturation
 
@@ -71,7 +73,7 @@ class Ranges:
 
     def require_fit(self, operations: list[Operation]) -> list[str]:
         """Raises CannotMendError, or gives what else the narrowing of an island assumes."""
-        saturation = Saturation(self.mender.rewriter, self.old, self.new, self.limits)
+        saturation = Saturation(self.mender, self.old, self.new, self.limits)
         values = (value for each in operations for value in (*each.operands, *each.results))
         for value in dict.fromkeys(each for each in values if each.type.element == self.old):
             producer = self.mender.rewriter.producers.get(value)
@@ -81,6 +83,8 @@ class Ranges:
                     saturation.follow(value, outside, set(operations))
         for operation in operations:
             self._require_same_meaning(operation)
+            if operation.name == "tosa.clamp":
+                self._require_bounds_fit(operation, saturation)
             for result in operation.results if operation.operands else ():
                 if result.type.element == self.old and result not in saturation.reached:
                     self._require_result_fit(operation, result)
@@ -111,7 +115,7 @@ class Ranges:
     def _require_no_underflow(self, constant: Constant) -> None:
         flat = constant.flat() if self.new == "f32" else None
         if flat is not None and (lost := flat[(flat != 0) & (abs(flat) < _SMALLEST_F32)]).size:
-            raise CannotMendError(f"the constant {lost[0]:g} is too small for f32")
+            raise CannotMendError(f"the value {lost[0]:g} is too small for f32")
 
     def _require_same_meaning(self, operation: Operation) -> None:
         """These look at the bits of an i64, and not only at its value."""
@@ -144,7 +148,28 @@ class Ranges:
             if most > 31 and not can_be_limited:
                 self.mender.remark("every shift is by less than 32")
 
+    def _require_bounds_fit(self, clamp: Operation, saturation: Saturation) -> None:
+        """A bound may saturate only on its own side, where it never takes effect."""
+        for name, is_upper in (("min_val", False), ("max_val", True)):
+            bound = plain(clamp.form.attributes.get(name))
+            if not isinstance(bound, int | float) or not math.isfinite(bound):
+                continue
+            if self.new == "f32" and 0 < abs(bound) < _SMALLEST_F32:
+                raise CannotMendError(f"the bound {bound:g} of a tosa.clamp is too small for f32")
+            if not self.limits.lowest <= bound <= self.limits.highest:
+                if (bound > 0) != is_upper:
+                    raise CannotMendError(self._too_large(clamp, bound))
+                saturation.note(bound)
+
+    def _too_large(self, operation: Operation, number: Scalar) -> str:
+        return f"a {operation.name} can give {_show(number)}, which does not fit {self.new}"
+
     def _require_result_fit(self, operation: Operation, result: Value) -> None:
+        if exact := self.mender.analysis.constant(result):
+            self._require_no_underflow(exact)
+            if outside := self._ends_outside(exact):
+                raise CannotMendError(self._too_large(operation, max(outside, key=abs)))
+            return
         for is_trial in (False, True):
             found = self._bounds(result, is_trial)
             outside = [
@@ -152,16 +177,13 @@ class Ranges:
                 for end in found
                 if abs(end) < math.inf and not self.limits.lowest <= end <= self.limits.highest
             ]
-            if outside and (exact := self.mender.analysis.constant(result)):
-                outside = self._ends_outside(exact)
             when = ", even for inputs between -2 and 2" if is_trial else ""
             if outside:
-                raise CannotMendError(
-                    f"a {operation.name} can give {_show(max(outside, key=abs))}, which does not fit {self.new}{when}"
-                )
+                raise CannotMendError(self._too_large(operation, max(outside, key=abs)) + when)
             if self.new == "f32" and 0 < found.magnitude < _SMALLEST_F32:
                 raise CannotMendError(
-                    f"a {operation.name} gives at most {found.magnitude:g}, which is too small for f32{when}"
+                    f"a {operation.name} gives at most {found.magnitude:g}, which is too small"
+                    f" for f32{when}"
                 )
 
     def _bounds(self, value: Value, is_trial: bool) -> Bounds:
@@ -189,6 +211,13 @@ class Ranges:
                 known = self._found.get((operand, is_trial))
                 operands.append(known or (yield self._work_out(operand, is_trial)))
             found = self._reach(producer, operands, is_trial)
+        if passed := self._passed_to(value):
+            ends: list[Scalar] = []
+            for source in passed:
+                ends += self._found.get((source, is_trial)) or (
+                    yield self._work_out(source, is_trial)
+                )
+            found = bounds.hull(ends)
         if is_trial and found.magnitude == math.inf:
             lowest, highest = (
                 end if abs(end) < math.inf else trial
@@ -197,6 +226,34 @@ class Ranges:
             found = bounds.hull([lowest, highest])
         self._found[value, is_trial] = found
         return found
+
+    def _passed_to(self, value: Value) -> list[Value]:
+        """What calls and branches hand to an argument, or back to a result."""
+        rewriter, graph = self.mender.rewriter, self.mender.graph
+        if producer := rewriter.producers.get(value):
+            callee = callee_of(graph, producer) if producer.name == "func.call" else None
+            owner = producer if producer.name == "tosa.cond_if" else callee
+            ends = (
+                [block.operations[-1] for block in blocks(owner) if block.operations]
+                if owner
+                else []
+            )
+            position = producer.results.index(value)
+            return [end.operands[position] for end in ends if position < len(end.operands)]
+        if value not in rewriter.parameters:
+            return []
+        owner, position = rewriter.parameters[value]
+        if owner.name == "tosa.cond_if":
+            return list(owner.operands[position + 1 : position + 2])
+        return [call.operands[position] for call in self._calls.get(owner, ())]
+
+    @cached_property
+    def _calls(self) -> dict[Operation | None, list[Operation]]:
+        calls: dict[Operation | None, list[Operation]] = {}
+        for operation in walk(self.mender.graph.roots):
+            if operation.name == "func.call":
+                calls.setdefault(callee_of(self.mender.graph, operation), []).append(operation)
+        return calls
 
     def _reach(self, operation: Operation, operands: Sequence[Bounds], is_trial: bool) -> Bounds:
         name, element = operation.name.removeprefix("tosa."), operation.results[0].type.element

@@ -13,7 +13,7 @@ from ..graph import Operation, Scalar, Value, elements
 from ..graph.attributes import plain
 from ..spec import families
 from .builder import CannotMendError
-from .rewriter import Rewriter
+from .mender import Mender
 
 _PASSING = (
     *families.MOVING,
@@ -24,13 +24,15 @@ _PASSING = (
     "minimum",
     "clamp",
 )
+_ARITHMETIC = ("add", "sub", "mul")
 _FLATTENING = ("exp", "sigmoid", "tanh", "erf")  # far out, these no longer depend on the value
 
 
 class Saturation:
-    def __init__(self, rewriter: Rewriter, old: str, new: str, limits: Bounds) -> None:
+    def __init__(self, mender: Mender, old: str, new: str, limits: Bounds) -> None:
         self.reached: dict[Value, set[Scalar]] = {}  # with the constants that each may hold
-        self._rewriter = rewriter
+        self._mender = mender
+        self._computed: set[Value] = set()  # those that arithmetic has been done on
         self._old, self._new = old, new
         self._limits = limits
         self._numbers: dict[Scalar, None] = {}
@@ -43,16 +45,19 @@ class Saturation:
             for number in self._numbers
         ]
 
+    def note(self, number: Scalar) -> None:
+        self._numbers[number] = None
+
     def follow(self, constant: Value, number: Scalar, island: Collection[Operation]) -> None:
         """Raises CannotMendError if the constant's size matters."""
-        self._numbers[number] = None
+        self.note(number)
         pending = [(constant, False)]
         while pending:
             value, is_fill = pending.pop()
             if number in self.reached.setdefault(value, set()):
                 continue
             self.reached[value].add(number)
-            for user in self._rewriter.users_of(value):
+            for user in self._mender.rewriter.users_of(value):
                 if value is constant and user not in island and user.name != "func.return":
                     continue
                 if self._passes_on(user, value, number, is_fill):
@@ -61,6 +66,8 @@ class Saturation:
                         "identity",
                         "gather",
                     )
+                    if value in self._computed or user.name.removeprefix("tosa.") in _ARITHMETIC:
+                        self._computed.add(user.results[0])
                     pending.append((user.results[0], is_fill or chooses or user.name == "tosa.pad"))
 
     def _passes_on(self, user: Operation, value: Value, number: Scalar, is_fill: bool) -> bool:
@@ -79,6 +86,10 @@ class Saturation:
         if rivals and name not in families.MOVING:
             raise self._refusal(number, user)
 
+        if name in families.COMPARISONS and any(
+            self._reaches_limit(each, number) for each in others
+        ):
+            raise self._refusal(number, user)
         if name in families.COMPARISONS or name in families.SEARCHES:
             return False
         if (
@@ -99,11 +110,20 @@ class Saturation:
                 return True
             if elements.integer_bits(result):
                 return False
-        if is_float and name in ("add", "sub", "mul") and (is_limit or (is_fill and name != "mul")):
+        is_mask = is_limit or (is_fill and name != "mul")
+        if is_float and name in _ARITHMETIC and is_mask and (others or name != "sub"):
             return True  # a mask on its way into a softmax
-        if user.name == "func.return" and is_limit and is_fill:
+        if user.name == "func.return" and is_limit and is_fill and value not in self._computed:
             return False
         raise self._refusal(number, user)
+
+    def _reaches_limit(self, value: Value, number: Scalar) -> bool:
+        """Whether it is known that a value can be just what the constant becomes."""
+        limit, producer = self._limits[number > 0], self._mender.rewriter.producers.get(value)
+        is_widened = producer is not None and producer.name == "tosa.cast"
+        if producer and is_widened and producer.operands[0].type.element == self._new == "i32":
+            return True
+        return limit in self._mender.analysis.bounds(value)
 
     def _is_in_range(self, clamp: Operation, name: str) -> bool:
         bound = plain(clamp.form.attributes.get(name))

@@ -31,6 +31,12 @@ class ReportContents:
         return [each for each in self.diagnostics if each.severity is Severity.WARNING]
 
     @property
+    def notes(self) -> list[str]:
+        """What the device's table says that it does not check."""
+        device = self.options.device
+        return [device.table.note] if device and device.table.note else []
+
+    @property
     def unchecked_operations(self) -> int:
         """How many belong to other dialects."""
         counts = self.op_counts.items()

@@ -27,6 +27,7 @@ def to_dict(report: ReportContents) -> Json:
         "op_counts": dict(report.op_counts),
         "skipped_checks": report.skipped_checks,
         "ignored": dict(report.ignored),
+        "notes": report.notes,
         "causes": [
             {
                 **_pick(cause, "title", "rule", "hint", "count", "op_counts", "fix"),

@@ -56,6 +56,7 @@ def render(
 
 def notes(report: ReportContents) -> Iterator[Line]:
     """What the verdict does not cover."""
+    yield from map(note, report.notes)
     if report.skipped_checks:
         operations = counted(report.skipped_checks, "operation")
         yield note(

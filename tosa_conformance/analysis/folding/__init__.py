@@ -8,12 +8,14 @@ import numpy
 
 from ...common.errors import TosaInputError
 from ...graph import Constant, Form, elements
+from ...spec import families
 from . import accumulation, elementwise, layout
 from .operands import Budget, Fold, IntegerOverflowError, Operands, UndecidedError
 
 __all__ = ["Budget", "IntegerOverflowError", "fold"]
 
 _FOLDS: dict[str, Fold] = {**elementwise.FOLDS, **layout.FOLDS, **accumulation.FOLDS}
+_MEANINGLESS_ON_BOOL = ("sub", "negate", "clz", *families.SHIFTS)
 _HIGHEST_RANK = 30  # NumPy has 32 dimensions at least
 
 
@@ -28,6 +30,8 @@ def fold(form: Form, constants: Sequence[Constant], budget: Budget) -> Constant 
         return None
 
     operands = Operands(form, constants, budget)
+    if operands.element == "i1" and operands.name in _MEANINGLESS_ON_BOOL:
+        return None
     try:
         with numpy.errstate(all="ignore"):
             result = numpy.asarray(_FOLDS[operands.name](operands))

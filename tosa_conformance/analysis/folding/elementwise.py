@@ -117,6 +117,10 @@ def _pow(operands: Operands) -> Any:
     return _computed(operands, numpy.power, arrays)
 
 
+def _invert(operands: Operands) -> Any:
+    return _plain(numpy.logical_not if operands.element == "i1" else numpy.invert)(operands)
+
+
 def _abs(operands: Operands) -> Any:
     magnitudes = abs(exact(operands.compact(0), operands.element))
     require_fit(numpy.asarray(magnitudes), operands.element, "the absolute value")
@@ -221,7 +225,7 @@ FOLDS: dict[str, Fold] = {
     ),
     "abs": _abs,
     "add": _checked(numpy.add, "the sum"),
-    "bitwise_not": _plain(numpy.invert),
+    "bitwise_not": _invert,
     "cast": _cast,
     "clamp": _clamp,
     "clz": _clz,

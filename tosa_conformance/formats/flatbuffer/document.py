@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-import re
+from functools import cached_property
 
 from ...common.errors import TosaInputError
-from ...graph import Frame, Graph, Location, Operation
+from ...graph import Graph, Location, Operation
 from ..files import Bytes
 from ..mlir.locations import LocationTable
 from .blocks import ModuleBuilder
 from .decoder import DamagedError, Decoder
+from .origins import read_record, records_beside, target_in_name
 from .schema import READER_VERSION, Record, Schema, tosa_schema
 
-_LONGEST_ORIGIN = 8192  # characters; this text is unchecked, and is searched with patterns
-# ExecuTorch stores Python's traceback, inside JSON.
-_TRACEBACK_LINE = re.compile(r'File \\?"([^"\n]{1,4096}?)\\?", line ([0-9]{1,10})')
+_LONGEST_ORIGIN = 8192  # characters
 
 # The one table that every version of the format lays out alike.
 _VERSION_ONLY = {"Root": ["version Version"], "Version": ["_major int32 -1", "_minor int32 -1"]}
 
 
 class TosaFile:
-    def __init__(self, buffer: Bytes, file: str | None) -> None:
+    def __init__(self, buffer: Bytes, file: str | None, path: str | None = None) -> None:
+        self._path = path
         self.file = file
         self.decoder = Decoder(buffer, tosa_schema())
         self._locations = LocationTable()
@@ -39,15 +39,21 @@ class TosaFile:
             raise TosaInputError(error.cause, file) from None
 
     def graph(self) -> Graph:
-        return Graph([self.module], self.locate)
+        target = target_in_name(self.file)
+        return Graph([self.module], self.locate, (), {self.module: target} if target else None)
+
+    @cached_property
+    def _records(self) -> dict[str, str]:
+        return records_beside(self._path) if self._path else {}
 
     def locate(self, operation: Operation) -> Location:
         region, block, tensor, operator = operation.place
         written = operator and operator["location"]
         origin = written["text"][:_LONGEST_ORIGIN] if written else ""
-        frames, name = self._locations.read(origin) if origin.startswith("loc(") else ((), None)
-        traceback = [Frame(path, int(line)) for path, line in _TRACEBACK_LINE.findall(origin)]
-        frames = frames or tuple(reversed(traceback))
+        if origin.startswith("loc("):
+            frames, name = self._locations.read(origin)
+        else:
+            frames, name = read_record(origin or self._records.get(tensor, ""))
         ir = str(operation.form)
         return Location(self.file, None, None, frames, name, region, block, tensor, ir)
 

@@ -16,7 +16,7 @@ from ...graph.attributes import plain
 from ...spec import families
 from ..builder import Builder, Sizes, sizes_of, with_size
 from ..mender import Build, Mender
-from .edges import is_free_to_change
+from ..edges import is_free_to_change
 
 
 def lower_ranks(mender: Mender, operations: list[Operation]) -> None:

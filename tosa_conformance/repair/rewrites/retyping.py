@@ -28,7 +28,8 @@ from ..builder import Builder, CannotMendError
 from ..mender import Mender
 from ..ranges import Ranges, saturated
 from .constants import folded
-from .edges import callee_of, ends_of, has_plain_body
+from ..edges import callee_of, ends_of, has_plain_body
+from .signs import keep_signs_only
 
 Member = Value | Operation
 
@@ -40,6 +41,8 @@ def retype(old: str, new: str, mender: Mender, operations: list[Operation]) -> N
     ranges = Ranges(mender, old, new) if narrows else None
     if ranges and _fold_casts_of_large_constants(mender, ranges):
         return  # the rest is done in the next sweep, without those constants
+    if old == "i64" and ranges and keep_signs_only(mender):
+        return
     islands = _Islands(mender, old)
     retyper = _Retyper(mender, old, new)
     for island in islands.around(operations):
@@ -204,7 +207,8 @@ class _Retyper:
             users = [user for user in self.rewriter.users_of(value) if user in self._changed]
             if producer and producer.form.data:
                 self._convert_constant(producer, users)
-        for operation in self._changed:
+        # In the order of the text, so that a constant that is made for one can serve the next.
+        for operation in filter(self._changed.__contains__, list(walk(self.mender.graph.roots))):
             if changed := dict(self._attributes(operation)):
                 self.rewriter.set_attributes(operation, changed)
             if operation.name == "tosa.cast":

@@ -29,7 +29,7 @@ from ...graph.types import merge_shapes, shapes_agree
 from ...rules.stages.dimensions import result_shapes
 from ..builder import Builder
 from ..mender import Mender
-from .edges import callee_of, callers_of, has_plain_body
+from ..edges import callee_of, callers_of, has_plain_body
 
 InputShapes = Sequence[Sequence[int] | None]
 

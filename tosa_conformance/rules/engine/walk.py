@@ -59,7 +59,8 @@ class Walk:
 
     def run(self) -> Verdict:
         for root in self.graph.roots:
-            module = Module(self.options, None, [root], is_whole=False)
+            options = self.options.with_stated(self.graph.stated_targets.get(root))
+            module = Module(options, None, [root], is_whole=False)
             for outer in self.graph.surroundings:
                 if outer.name == "builtin.module":
                     module = self._enter(outer, module, [*children(outer), root], is_whole=False)
@@ -120,8 +121,8 @@ class Walk:
     ) -> Module:
         env = None
         with suppress(UsageError):  # a rule reports it
-            env = own_target(operation, self.options)
-        return Module(self.options, env or outer.env, body, is_whole=is_whole)
+            env = own_target(operation, outer.options)
+        return Module(outer.options, env or outer.env, body, is_whole=is_whole)
 
     def _checker(self, module: Module) -> Checker:
         self.verdict.options = self.verdict.options or module.resolved

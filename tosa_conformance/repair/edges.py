@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...graph import Graph, Operation, Symbol, Value, children, walk
+from ..graph import Graph, Operation, Symbol, Value, children, walk
 
 
 def callee_of(graph: Graph, call: Operation) -> Operation | None:

@@ -1,0 +1,81 @@
+"""Reads the TOML files that users write, and says what is wrong with a key or a value."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from .errors import UsageError
+from .wording import nearest
+
+Table = Mapping[str, Any]
+
+_KINDS = {
+    bool: "true or false",
+    int: "a whole number",
+    str: "a string",
+    list: "a list",
+    dict: "a table",
+}
+
+
+def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+    try:
+        return tomllib.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"this is not valid TOML: {error}") from None
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    if os.path.exists(path) and not os.path.isfile(path):  # a pipe could keep us waiting
+        raise UsageError("this is not a regular file")
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            return file.read()
+    except UnicodeDecodeError:
+        raise UsageError("this is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise UsageError(f"cannot be read: {error.strerror}") from None
+
+
+@contextmanager
+def within(place: object) -> Iterator[None]:
+    """Errors in the block name this file or key."""
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{place}: {error}") from None
+
+
+def checked(table: object, kinds: Mapping[str, type | tuple[type, ...]]) -> dict[str, Any]:
+    """The table, with dashes in its keys, once each key is known and has its kind of value."""
+    if not isinstance(table, dict):
+        raise UsageError(f"expected a table, not {table!r}")
+    result = {}
+    for written, value in table.items():
+        key = one_of("key", written, kinds, written.replace("_", "-"))
+        kind = kinds[key]
+        allowed = kind if isinstance(kind, tuple) else (kind,)
+        if type(value) not in allowed:
+            raise UsageError(f"{written} is {_KINDS[allowed[0]]}, not {value!r}")
+        if key in result:
+            raise UsageError(f"{key} is given twice")
+        result[key] = value
+    return result
+
+
+def one_of(kind: str, written: object, known: Collection[str], name: str | None = None) -> str:
+    name = name or str(written)
+    if name not in known:
+        by_lower_case = {each.lower(): each for each in known}
+        closest = by_lower_case.get(nearest(name, by_lower_case) or "")
+        guess = f"; did you mean {closest!r}?" if closest else ""
+        raise UsageError(f"unknown {kind} {written!r}{guess}")
+    return name

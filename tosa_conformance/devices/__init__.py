@@ -1,0 +1,9 @@
+"""What a device asks beyond TOSA: a table for each device, and functions where no table serves."""
+
+from ..rules import RuleSet
+from . import ethos_u55, limits
+from .tolerances import with_tolerances
+
+DEVICE_RULES = RuleSet.of(limits, ethos_u55)
+
+__all__ = ["DEVICE_RULES", "with_tolerances"]

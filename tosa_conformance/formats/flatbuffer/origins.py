@@ -1,0 +1,44 @@
+"""What ExecuTorch records about an operator: in its location, or in a debug.json beside it."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from contextlib import suppress
+from typing import Any
+
+from ...common.errors import UsageError
+from ...common.tables import read_text
+from ...graph import Frame
+
+# This text is unchecked, and is searched with patterns.
+_LONGEST_RECORD = 8192
+_TRACEBACK_LINE = re.compile(r'File \\?"([^"\n]{1,4096}?)\\?", line ([0-9]{1,10})')
+_NODE_NAME = re.compile(r'"aten_info": ?\{"node_name": ?"([^"\\]{1,256})"')
+_TARGET_IN_NAME = re.compile(r"(TOSA-\d[\w.]*(?:\+\w+)+)\.tosa$")
+
+
+def read_record(record: str) -> tuple[tuple[Frame, ...], str | None]:
+    """The frames, innermost first, and the node's name, from JSON that holds a traceback."""
+    record = record[:_LONGEST_RECORD]
+    frames = [Frame(path, int(line)) for path, line in _TRACEBACK_LINE.findall(record)]
+    name = _NODE_NAME.search(record)
+    return tuple(reversed(frames)), name and name[1]
+
+
+def records_beside(path: str) -> dict[str, str]:
+    """By the name of each operator's result. Anyone else's debug.json is none of our business."""
+    with suppress(UsageError, ValueError, LookupError, TypeError, RecursionError):
+        events = json.loads(read_text(os.path.join(os.path.dirname(path), "debug.json")))
+        return {each["tosa_info"]["node_name"]: _as_record(each) for each in events}
+    return {}
+
+
+def target_in_name(file: str | None) -> str | None:
+    found = _TARGET_IN_NAME.search(os.path.basename(file or ""))
+    return found and found[1]
+
+
+def _as_record(event: dict[str, Any]) -> str:
+    return json.dumps([{"aten_info": event["aten_info"]}, event["torch_info"]], ensure_ascii=False)
