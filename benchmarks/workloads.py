@@ -68,7 +68,8 @@ def in_need_of_repair(folder: Path, operations: int) -> Path:
 
     def constant(name: str, values: str, type: str, result: str = "") -> str:
         operator = "const_shape" if result else "const"
-        return f'%{name} = "tosa.{operator}"() <{{values = dense<{values}> : {type}}}> : () -> {result or type}'
+        data = f"values = dense<{values}> : {type}"
+        return f'%{name} = "tosa.{operator}"() <{{{data}}}> : () -> {result or type}'
 
     lines = [
         f"func.func @main(%v0: {single}) -> {single} {{",

@@ -45,8 +45,7 @@ for name, kind in MODELS.items():
     found = main(*(each.numpy().astype(numpy.int32) for each in inputs)).to_host()
     expected = model(*inputs).detach().numpy()
     print(f"{name}: {reports[0]}")
-    print(
-        f"  largest difference {abs(found - expected).max():.1e} on values up to {abs(expected).max():.0f}"
-    )
+    difference, largest = abs(found - expected).max(), abs(expected).max()
+    print(f"  largest difference {difference:.1e} on values up to {largest:.0f}")
     assert not reports[0].diagnostics
     numpy.testing.assert_allclose(found, expected, atol=1e-3)

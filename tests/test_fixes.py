@@ -253,7 +253,20 @@ def high_rank_step(name, x, random):
 
 @pytest.mark.parametrize("least", [1, 2])
 @pytest.mark.parametrize(
-    "name", "abs add select reduce_sum argmax reverse concat slice pad tile transpose".split()
+    "name",
+    [
+        "abs",
+        "add",
+        "select",
+        "reduce_sum",
+        "argmax",
+        "reverse",
+        "concat",
+        "slice",
+        "pad",
+        "tile",
+        "transpose",
+    ],
 )
 def test_a_rank_above_the_level(name, least, random):
     x = random_array(random, random.integers(least, 3, random.integers(7, 10)), "f32")

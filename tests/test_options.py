@@ -119,7 +119,7 @@ def test_each_module_has_its_own_target():
         ),
         (
             "Ethos-U55-128",
-            {"strict_op_spec_alignment": True, "profiles": "pro_int", "extensions": "int16,int4", "level": "none", "specification_version": "1.0"},
+            {"device": "ethos-u55"},
         ),
     ],
 )  # fmt: skip
@@ -136,7 +136,9 @@ def test_parse_names_the_mistake(text, words):
         Options.parse(text)
 
 
-@pytest.mark.parametrize("text", ["vgf", "ethos-u85", "TOSA-1.1+FP+shape+var+8k"])
+@pytest.mark.parametrize(
+    "text", ["TOSA-1.00+FP+INT+int4+int16", "TOSA-1.00.0+INT+cf", "TOSA-1.1+FP+shape+var+8k"]
+)
 @pytest.mark.parametrize("spell", [spellings.as_executorch, spellings.as_upstream])
 def test_spellings_parse_back(text, spell):
     assert Options.parse(spell(Options.parse(text))) == Options.parse(text)

@@ -34,7 +34,7 @@ MAY_IMPORT = {
     "report": {"graph", "options"},
     "repair": {"graph", "spec", "options", "analysis", "rules", "formats", "report", "validation"},
     "adapters": {"the public API", "formats"},
-    "testing": {"the public API"},
+    "testing": {"the public API", "formats", "options", "report", "validation"},
 }
 
 

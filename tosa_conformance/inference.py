@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from . import spec
 from .common.errors import UsageError
 from .formats import opened
-from .graph import Graph
+from .graph import Finding, Graph, Operation
 from .options import (
     Extension,
     Level,
@@ -31,20 +32,20 @@ def minimal_target(module: Any) -> Options | None:
     The module's own `tosa.target_env` plays no part.
     """
     with opened(module) as document:
-        return smallest_target(document.graph())
+        return smallest_target([document.graph()])
 
 
-def smallest_target(graph: Graph) -> Options | None:
+def smallest_target(graphs: Sequence[Graph]) -> Options | None:
     largest = (
         largest_target(version, level) for version in SpecificationVersion for level in Level
     )
-    options = next((each for each in largest if not _refused(graph, each)), None)
+    options = next((each for each in largest if not _refused(graphs, each)), None)
     if options is None:
         return None
 
     # Only an extension that some finding asks for is worth a trial of its own.
-    bare = judge(graph, replace(options, extensions=frozenset()))
-    wanted = {name for _, finding in bare.findings for name in finding.enable}
+    bare = _findings(graphs, replace(options, extensions=frozenset()))
+    wanted = {name for _, finding in bare for name in finding.enable}
     extensions = [
         each for each in Extension if each in wanted and each in (options.extensions or ())
     ]
@@ -53,7 +54,7 @@ def smallest_target(graph: Graph) -> Options | None:
     # From the back, so that of two that would do, the older and more common one stays.
     for part in [*reversed(extensions), *reversed(Profile)]:
         smaller = _without(options, part)
-        if smaller and not _refused(graph, smaller):
+        if smaller and not _refused(graphs, smaller):
             options = smaller
     return options
 
@@ -71,11 +72,11 @@ def largest_target(
     )
 
 
-def devices_taking(graph: Graph) -> list[str]:
-    return [name for name in BUILT_IN if not _refused(graph, Options(device=name))]
+def devices_taking(graphs: Sequence[Graph]) -> list[str]:
+    return [name for name in BUILT_IN if not _refused(graphs, Options(device=name))]
 
 
-def reasons(graph: Graph, options: Options) -> dict[str, Counter[str]]:
+def reasons(graphs: Sequence[Graph], options: Options) -> dict[str, Counter[str]]:
     """For each part of a smallest target, the operations that would fail without it."""
     smaller: dict[str, Options] = {}
     if options.specification_version is not SpecificationVersion.V1_0:
@@ -91,7 +92,7 @@ def reasons(graph: Graph, options: Options) -> dict[str, Counter[str]]:
         )
     for extension in (each for each in Extension if each in extensions):
         smaller[f"extension {extension}"] = replace(options, extensions=extensions - {extension})
-    return {part: _refused(graph, target) for part, target in smaller.items()}
+    return {part: _refused(graphs, target) for part, target in smaller.items()}
 
 
 def _without(options: Options, part: str) -> Options | None:
@@ -104,10 +105,14 @@ def _without(options: Options, part: str) -> Options | None:
         return None
 
 
-def _refused(graph: Graph, options: Options) -> Counter[str]:
+def _refused(graphs: Sequence[Graph], options: Options) -> Counter[str]:
     """How many operations of each name have an error."""
-    findings = judge(graph, options).findings
+    findings = _findings(graphs, options)
     rules = {finding.rule for _, finding in findings}
     errors = {rule for rule in rules if options.severity_of(rule) is Severity.ERROR}
     refused = dict.fromkeys(operation for operation, finding in findings if finding.rule in errors)
     return Counter(operation.form.name for operation in refused)
+
+
+def _findings(graphs: Sequence[Graph], options: Options) -> list[tuple[Operation, Finding]]:
+    return [each for graph in graphs for each in judge(graph, options).findings]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from .formats import opened
@@ -49,10 +50,26 @@ def judge(graph: Graph, options: TosaValidationOptions) -> Verdict:
     return verdict
 
 
-def validate_graph(graph: Graph, options: TosaValidationOptions) -> ValidationReport:
-    return report_on(graph, judge(graph, options), options)
+def validate_graph(
+    graph: Graph,
+    options: TosaValidationOptions,
+    baseline: Mapping[str, int] | None = None,
+    *,
+    with_context: bool = False,
+) -> ValidationReport:
+    return report_on(graph, judge(graph, options), options, baseline, with_context=with_context)
 
 
-def report_on(graph: Graph, verdict: Verdict, options: TosaValidationOptions) -> ValidationReport:
+def report_on(
+    graph: Graph,
+    verdict: Verdict,
+    options: TosaValidationOptions,
+    baseline: Mapping[str, int] | None = None,
+    *,
+    with_context: bool = False,
+) -> ValidationReport:
     resolved = verdict.options or options.resolve()
-    return assemble(graph, verdict.findings, resolved, verdict.op_counts, verdict.skipped)
+    counts = verdict.op_counts, verdict.skipped
+    return assemble(
+        graph, verdict.findings, resolved, *counts, baseline or {}, with_context=with_context
+    )

@@ -5,23 +5,34 @@ from __future__ import annotations
 import gc
 import io
 import os
+import signal
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import TextIO
 
 from ..common.errors import TosaInputError, UsageError
-from . import commands
+from ..common.version import VERSION
+from . import codes
 from .arguments import parse_arguments
 from .terminal import complain
-
-# As a shell reports death by SIGINT and by SIGPIPE.
-_INTERRUPTED = 130
-_PIPE_CLOSED = 141
 
 
 def run() -> int:
     """The process is ours here. A graph has no cycles, and looking for them costs a third more."""
     gc.disable()
-    return main()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(codes.TERMINATED))  # so that we clean up
+    # Writing to a closed stdout is an error to report; there is no one to tell of a closed stderr.
+    sys.stdout = sys.stdout or _null_stream(os.O_RDONLY)
+    sys.stderr = sys.stderr or _null_stream(os.O_WRONLY)
+    code = main()
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Python would try the failed write again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return code
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -29,22 +40,54 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        parsed = parse_arguments(sys.argv[1:] if arguments is None else arguments)
-        code: int = getattr(commands, parsed.command)(parsed)
+        code = _dispatch(parse_arguments(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
         return code
-    except (
-        TosaInputError,
-        UsageError,
-    ) as error:  # unreadable input, or a target that does not exist
+    except BrokenPipeError:
+        return codes.PIPE_CLOSED
+    except (TosaInputError, UsageError, OSError) as error:
         complain(error)
-        return commands.UNUSABLE
+    except MemoryError:
+        complain("there is not enough memory")
     except KeyboardInterrupt:
         complain("interrupted")
-        return _INTERRUPTED
-    except OSError as error:
-        # Python would try the failed write again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        is_closed = isinstance(error, BrokenPipeError)
-        complain("the output was closed early" if is_closed else error)
-        return _PIPE_CLOSED if is_closed else commands.UNUSABLE
+        return codes.INTERRUPTED
+    except Exception:
+        _report_bug()
+        return codes.OUR_BUG
+    return codes.UNUSABLE
+
+
+def _dispatch(arguments: Namespace) -> int:
+    """Each command is imported when it is asked for, to keep start-up short."""
+    if arguments.command == "check":
+        from .checking import check
+
+        return check(arguments)
+    if arguments.command == "fix":
+        from .fixing import fix
+
+        return fix(arguments)
+    if arguments.command == "infer":
+        from .inferring import infer
+
+        return infer(arguments)
+    from ..reference.explanations import explain, list_rules
+
+    print(explain(arguments.name, all_rows=arguments.all) if arguments.name else list_rules())
+    return codes.CONFORMS
+
+
+def _report_bug() -> None:
+    import traceback
+
+    with suppress(OSError):
+        traceback.print_exc()
+    complain(
+        f"this is a bug in tosa-conformance {VERSION}, and no verdict on your graph; please report"
+        " it in the project's issue tracker, with the lines above and the input if you can"
+    )
+
+
+def _null_stream(mode: int) -> TextIO:
+    return open(os.open(os.devnull, mode), "w", encoding="utf-8")

@@ -10,15 +10,15 @@ from typing import NoReturn
 
 from ..common.errors import UsageError
 from ..common.version import VERSION
-from ..options import TosaValidationOptions
+from ..options.configuration import FORMATS
 from ..options.fixes import Safety
-from ..options.strings import Settings, parse_target_string
 
 _FLAGS = {
     "strict_op_spec_alignment": "refuse all that the specification forbids on the target",
     "allow_invalid_op_datatype_combinations": "let type combinations pass that no row lists",
     "validate_function_signature": "check the arguments and results of functions too",
 }
+_SWITCH = argparse.BooleanOptionalAction  # with --no-..., so that a flag can outrank a file
 _UPSTREAM_PASSES = ("--tosa-attach-target", "--tosa-validate")
 
 
@@ -31,14 +31,13 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="tosa-conformance",
         description="Tells whether TOSA graphs conform to the specification on your target.",
-        epilog="Exit codes: 0 conforms, 1 does not, 2 unreadable input or bad usage.",
+        epilog="Exit codes: 0 conforms, 1 does not, 2 unreadable input or bad usage, 70 our bug.",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True)
     _add_check(commands.add_parser("check", help="validate graphs"))
     _add_fix(commands.add_parser("fix", help="repair a graph so that it conforms"))
-    infer = commands.add_parser("infer", help="find the smallest target that a graph passes")
-    infer.add_argument("file", metavar="FILE", help="a graph, or - for standard input")
+    _add_infer(commands.add_parser("infer", help="find the smallest target that graphs pass"))
     explain = commands.add_parser("explain", help="describe a rule, a fix or an operator")
     explain.add_argument(
         "name", nargs="?", metavar="RULE|FIX|OP", help="leave out to list the rules"
@@ -48,39 +47,17 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     parsed, rest = parser.parse_known_args(_with_pass_values(arguments))
     # argparse stops collecting files at the first flag.
     files = [each for each in rest if each == "-" or not each.startswith("-")]
-    if rest and (parsed.command != "check" or files != rest):
+    if rest and ("files" not in parsed or files != rest):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if files:
         parsed.files += files
     return parsed
 
 
-def options_from(parsed: argparse.Namespace, *, strict: bool = False) -> TosaValidationOptions:
-    """A flag of its own outranks the same setting in a target string."""
-    settings: Settings = {"strict_op_spec_alignment": strict}
-    settings |= parse_target_string(parsed.target or "")
-    for flag in _UPSTREAM_PASSES:
-        given = getattr(parsed, flag.lstrip("-").replace("-", "_"))
-        if given is not None:
-            settings |= parse_target_string(f"{flag} {given}")
-    names = ("profiles", "extensions", "level", "specification_version", "warnings_as_errors")
-    for name in (*names, *_FLAGS):
-        if getattr(parsed, name) is not None:
-            settings[name] = getattr(parsed, name)
-
-    severities = dict(settings.get("severities", {}))
-    for change in ",".join(parsed.severity).split(",") if parsed.severity else ():
-        rule, equals, severity = change.partition("=")
-        if not equals:
-            raise UsageError(f"--severity takes RULE=error or RULE=warning, not {change!r}")
-        severities[rule] = severity
-    settings["severities"] = severities
-    return TosaValidationOptions(**settings, ignore=parsed.ignore)
-
-
 def target_flags(parsed: argparse.Namespace) -> str:
     """The flags that named the target, as they would be typed again."""
     flags = {
+        "--config": parsed.config,
         "--target": parsed.target,
         "--profiles": parsed.profiles and ",".join(parsed.profiles),
         "--extensions": parsed.extensions and ",".join(parsed.extensions),
@@ -102,15 +79,30 @@ def _with_pass_values(arguments: Sequence[str]) -> list[str]:
     return result
 
 
-def _add_check(parser: argparse.ArgumentParser) -> None:
+def _add_files(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files",
         nargs="+",
         metavar="FILE",
-        help="MLIR text or bytecode, a .tosa file, a directory of those, or - for standard input",
+        help="MLIR text or bytecode, a .tosa or .pte file, a directory, or - for standard input",
     )
+    parser.add_argument("--exclude", action="append", metavar="PATTERN", help="in directories")
+    _add_configuration(parser)
+
+
+def _add_check(parser: argparse.ArgumentParser) -> None:
+    _add_files(parser)
+    parser.add_argument("--force-exclude", action=_SWITCH, help="exclude named files too")
     _add_target(parser)
+    baseline = parser.add_argument_group("baseline")
+    baseline.add_argument("--baseline", metavar="FILE", help="fail only on findings not in it")
+    baseline.add_argument("--write-baseline", metavar="FILE", help="accept today's findings")
     _add_output(parser)
+
+
+def _add_infer(parser: argparse.ArgumentParser) -> None:
+    _add_files(parser)
+    parser.add_argument("--format", choices=("text", "json"), default="text")
 
 
 def _add_fix(parser: argparse.ArgumentParser) -> None:
@@ -130,9 +122,9 @@ def _add_fix(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--safety",
         choices=list(map(str, Safety)),
-        default="assuming",
         help="the least safe kind of fix to make (default: assuming)",
     )
+    _add_configuration(parser)
     _add_target(parser)
 
 
@@ -150,8 +142,8 @@ def _add_target(parser: argparse.ArgumentParser) -> None:
     )
     target.add_argument(
         "--target",
-        help="a string such as TOSA-1.0+INT+FP+8k, or iree, ethos-u55, ethos-u85 or vgf (a"
-        " device's own limits beyond TOSA are not checked)",
+        help="a string such as TOSA-1.0+INT+FP+8k, a device (ethos-u55, ethos-u65, ethos-u85,"
+        " iree, vgf or a .toml file), or auto for the one that the input states",
     )
     target.add_argument("--profiles", action="append", metavar="A,B", help="pro_int, pro_fp, none")
     target.add_argument("--extensions", action="append", metavar="A,B", help="such as bf16,int16")
@@ -170,8 +162,8 @@ def _add_target(parser: argparse.ArgumentParser) -> None:
     for name, help in _FLAGS.items():
         short = ["--strict"] if name == "strict_op_spec_alignment" else []
         flag = "--" + name.replace("_", "-")
-        rules.add_argument(*short, flag, dest=name, action="store_true", default=None, help=help)
-    rules.add_argument("--ignore", action="append", default=[], metavar="RULE", help="drop a rule")
+        rules.add_argument(*short, flag, dest=name, action=_SWITCH, help=help)
+    rules.add_argument("--ignore", action="append", metavar="RULE", help="drop a rule")
     rules.add_argument(
         "--severity",
         action="append",
@@ -181,16 +173,29 @@ def _add_target(parser: argparse.ArgumentParser) -> None:
     rules.add_argument(
         "--warnings-as-errors",
         "-Werror",
-        action="store_true",
-        default=None,
+        action=_SWITCH,
         help="fail on warnings",
     )
 
 
+def _add_configuration(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("configuration").add_mutually_exclusive_group()
+    group.add_argument(
+        "--config",
+        metavar="FILE",
+        help="in place of the nearest tosa-conformance.toml or pyproject.toml",
+    )
+    group.add_argument("--no-config", action="store_true", help="read no such file")
+
+
 def _add_output(parser: argparse.ArgumentParser) -> None:
     output = parser.add_argument_group("output")
-    output.add_argument("--all", action="store_true", help="list every diagnostic, not the causes")
-    output.add_argument("--format", choices=("text", "json", "sarif"), default="text")
+    output.add_argument("--format", choices=FORMATS)
+    output.add_argument("--output", "-o", metavar="FILE", help="write the report here")
+    output.add_argument("--all", action=_SWITCH, help="list every diagnostic, not the causes")
+    output.add_argument("--causes", action=_SWITCH, help="one SARIF result or annotation a cause")
+    output.add_argument("--show-context", action=_SWITCH, help="show producers and users too")
+    output.add_argument("--quiet", "-q", action=_SWITCH, help="print the findings alone")
     output.add_argument(
         "--jobs",
         "-j",

@@ -15,17 +15,19 @@ from ..formats.mlir.printer import print_attribute, print_attributes
 from ..formats.mlir.source import ENCODING
 from ..formats.mlir.writer import as_bytes
 from ..graph import Attribute, Constant, walk
-from ..options import TosaValidationOptions
 from ..options.fixes import Safety
 from ..repair.driver import repair_document
 from ..repair.result import render_changes
 from ..report import text
 from . import files
+from .codes import CONFORMS, DOES_NOT_CONFORM
+from .project import Project
 from .terminal import show
 
 
-def fix_file(arguments: Namespace, options: TosaValidationOptions) -> bool:
-    """Whether the result conforms."""
+def fix(arguments: Namespace) -> int:
+    project = Project(arguments, strict=True)
+    options = project.options(arguments.file)
     name = files.display_name(arguments.file)
     if arguments.in_place and arguments.file == files.STANDARD_INPUT:
         raise UsageError("standard input cannot be fixed in place; use -o -")
@@ -35,7 +37,7 @@ def fix_file(arguments: Namespace, options: TosaValidationOptions) -> bool:
 
     with files.open_input(arguments.file) as document:
         before = _lines(document) if arguments.diff else []
-        safety = Safety(arguments.safety)
+        safety = Safety(project.setting("safety") or Safety.ASSUMING)
         result = repair_document(document, options, arguments.input_shape, safety, result_name)
 
     if arguments.diff:
@@ -54,7 +56,7 @@ def fix_file(arguments: Namespace, options: TosaValidationOptions) -> bool:
         *text.render(result.report, name=result_name),
     ]
     show(lines, sys.stdout if is_file else sys.stderr)
-    return result.ok
+    return CONFORMS if result.ok else DOES_NOT_CONFORM
 
 
 def _lines(document: Document) -> list[str]:

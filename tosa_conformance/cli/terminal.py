@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TextIO, TypeVar
 
 from ..common.errors import TosaInputError
@@ -27,7 +28,8 @@ def complain(problem: object) -> None:
         line = headline(problem.place, Severity.ERROR, problem.cause)
     else:
         line = headline("tosa-conformance", Severity.ERROR, str(problem))
-    show([line], sys.stderr)
+    with suppress(OSError):  # the exit code still tells
+        show([line], sys.stderr)
 
 
 def with_progress(items: Iterable[Item], total: int) -> Iterable[Item]:

@@ -28,7 +28,10 @@ def sentence(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """The text, with characters that could act on a terminal written as escapes."""
+    """The text, with what could act on a terminal or in a CI log written as escapes."""
+    if text.lstrip().startswith("::") or text.strip() == ":":
+        text = text.replace(":", "\\x3a", 1)
+    text = text.replace("##[", "##\\x5b")
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

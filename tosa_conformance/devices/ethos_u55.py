@@ -9,14 +9,14 @@ from ..common.wording import show
 from ..graph import Finding
 from ..rules.engine.call import Call, Findings
 from ..rules.engine.rules import on, rule
+from ..spec.families import CONVOLUTIONS
 from .limits import device_of
 
 _LARGEST_STRIDE = 3
 _LARGEST_DILATION = 2
 _LONGEST_AXIS = 65536
 _UPSCALES = (2, 4, 8)
-_WIDE_ACCUMULATORS = ("tosa.conv2d", "tosa.conv3d", "tosa.depthwise_conv2d")
-_WIDE_ACCUMULATORS += ("tosa.transpose_conv2d", "tosa.matmul")
+_WIDE_ACCUMULATORS = [f"tosa.{name}" for name in (*CONVOLUTIONS, "matmul")]
 
 
 def _is_u55(call: Call) -> bool:
@@ -86,7 +86,7 @@ def argmax_batch(call: Call) -> Findings:
     if prod(shape[:-3]) > 1:
         yield Finding(
             "device-dimension",
-            f"the batch of input {show(shape)} is {prod(shape[:-3])}, but {device_of(call)} takes 1",
+            f"input {show(shape)} has a batch of {prod(shape[:-3])}, but {device_of(call)} takes 1",
             "Reshape the input to three dimensions.",
         )
 

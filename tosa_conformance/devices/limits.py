@@ -22,8 +22,10 @@ _RULE_BY_NAME = {
     "device-resize": ("scale_", "offset_", "border_"),
     "device-rank": ("rank",),
 }
-_ANY_INPUT = ("input", "input1", "input2", "input3", "weight", "bias", "A", "B", "table", "values")
-_ANY_INPUT += ("indices", "values_in", "input_real", "input_imag", "multiplier", "shift")
+_ANY_INPUT = (
+    *("input", "input1", "input2", "input3", "input_real", "input_imag", "A", "B"),
+    *("weight", "bias", "table", "values", "values_in", "indices", "multiplier", "shift"),
+)
 
 
 def device_of(call: Call) -> Device:

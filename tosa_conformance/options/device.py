@@ -22,7 +22,7 @@ class Range(NamedTuple):
 
     def __str__(self) -> str:
         if self.one_of:
-            return listed(filter(self.admits, self.one_of), "or")
+            return listed([each for each in self.one_of if self.admits(each)], "or")
         if self.min is None or self.max is None:
             return f"at most {self.max}" if self.min is None else f"at least {self.min}"
         return f"{self.min} to {self.max}"

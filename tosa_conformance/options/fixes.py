@@ -25,8 +25,10 @@ class Fix(NamedTuple):
     assumption: str | None = None
 
 
-_TYPE_RULES = ("type-combination", "extension-required", "profile-required", "version-required")
-_TYPE_RULES += ("device-type",)
+_TYPE_RULES = (
+    *("type-combination", "extension-required", "profile-required", "version-required"),
+    "device-type",
+)
 _SHAPE_RULES = ("dynamic-dimension", "unranked-tensor", "device-shape")
 
 

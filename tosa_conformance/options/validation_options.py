@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from ..common.errors import UsageError
+from ..common.tables import within
 from ..graph import TargetEnv
 from .catalog import RULES
+from .configuration import read_configuration
 from .device import Device
 from .device_files import find_device
 from .names import (
@@ -23,6 +25,7 @@ from .names import (
     parse_rule_id,
     split,
 )
+from .settings import keywords_of
 from .strings import device_settings, parse_target_string
 from .target import Target, extension_conflict
 
@@ -115,6 +118,15 @@ class TosaValidationOptions:
     def parse(cls, text: str) -> Self:
         """Read upstream's pass options, an ExecuTorch string, a device or its file, or "auto"."""
         return cls(**parse_target_string(text))
+
+    @classmethod
+    def from_config(
+        cls, path: str | os.PathLike[str], file: str | os.PathLike[str] | None = None
+    ) -> Self:
+        """Read a tosa-conformance.toml or pyproject.toml, with the overrides that match `file`."""
+        layers = read_configuration(path).layers_for(file)
+        with within(os.fspath(path)):
+            return cls(**keywords_of(layers))
 
     def with_stated(self, stated: str | None) -> TosaValidationOptions:
         """With `target_from_input`, fill in the parts left out from an input's target string."""

@@ -39,9 +39,7 @@ class Saturation:
 
     def remarks(self) -> list[str]:
         return [
-            f"{self._limits[number > 0]:.9g} serves in place of the fill value or bound {number:.20g}"
-            if isinstance(number, float)
-            else f"{self._limits[number > 0]} serves in place of the fill value or bound {number}"
+            f"{_show(self._limits[number > 0])} serves in place of the fill value or bound {number}"
             for number in self._numbers
         ]
 
@@ -136,3 +134,7 @@ class Saturation:
         return CannotMendError(
             f"the constant {number} does not fit {self._new}, and reaches {where}"
         )
+
+
+def _show(limit: Scalar) -> str:
+    return f"{limit:.9g}" if isinstance(limit, float) else str(limit)

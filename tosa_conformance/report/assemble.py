@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 from ..graph import Finding, Graph, Operation
 from ..options import Severity, TosaValidationOptions
 from .diagnostics import Cause, Diagnostic
+from .identity import Fingerprints, Position, positions_of
 from .origins import Tracer
 from .validation_report import ValidationReport
+
+_NEIGHBOURS_SHOWN = 8
 
 
 class _Member(NamedTuple):
@@ -26,18 +30,36 @@ def assemble(
     options: TosaValidationOptions,
     op_counts: Mapping[str, int],
     skipped_checks: int,
+    baseline: Mapping[str, int],
+    *,
+    with_context: bool,
 ) -> ValidationReport:
+    """`baseline` says how many findings of each kind are accepted."""
+    positions, fingerprints = positions_of(graph, dict(findings)), Fingerprints()
+    accepted = 0
     locate, severity_of = cache(graph.locate), cache(options.severity_of)
     diagnostics = []
     ignored: Counter[str] = Counter()
     groups: dict[tuple[str, ...], list[_Member]] = {}
     for operation, finding in findings:
         rule, name = finding.rule, operation.form.name
+        position = positions.get(operation) or Position()
         if rule in options.ignore:
             ignored[rule] += 1
             continue
+        kind, number = fingerprints.next(rule, operation.form, position.function)
+        if number <= baseline.get(kind, 0):
+            accepted += 1
+            continue
         diagnostic = Diagnostic(
-            rule, severity_of(rule), name, finding.message, finding.hint, locate(operation)
+            rule,
+            severity_of(rule),
+            name,
+            finding.message,
+            finding.hint,
+            locate(operation),
+            f"{kind}:{number}",
+            *position,
         )
         diagnostics.append(diagnostic)
         key = (diagnostic.severity, finding.cause) if finding.cause else (rule, name)
@@ -45,6 +67,9 @@ def assemble(
 
     tracer = Tracer(graph, locate)
     causes = [_cause(members, tracer) for members in groups.values()]
+    if with_context:
+        firsts = (members[0].operation for members in groups.values())
+        causes = [_in_context(*pair, graph) for pair in zip(causes, firsts, strict=True)]
     causes.sort(key=lambda cause: (cause.severity is not Severity.ERROR, -cause.count))
     return ValidationReport(
         diagnostics=tuple(diagnostics),
@@ -53,6 +78,8 @@ def assemble(
         op_counts=dict(op_counts),
         skipped_checks=skipped_checks,
         ignored=dict(ignored),
+        accepted=accepted,
+        gone=sum(baseline.values()) - accepted,
     )
 
 
@@ -73,6 +100,15 @@ def _cause(members: list[_Member], tracer: Tracer) -> Cause:
         origins=tracer.origins([member.operation for member in members], traits),
         diagnostics=tuple(member.diagnostic for member in members),
         fix=_fix(members),
+    )
+
+
+def _in_context(cause: Cause, first: Operation, graph: Graph) -> Cause:
+    producers = filter(None, map(graph.producers.get, first.operands))
+    users = (user for result in first.results for user in graph.users.get(result, ()))
+    before, after = (list(dict.fromkeys(each))[:_NEIGHBOURS_SHOWN] for each in (producers, users))
+    return replace(
+        cause, producers=tuple(map(graph.locate, before)), users=tuple(map(graph.locate, after))
     )
 
 

@@ -17,6 +17,8 @@ class ReportContents:
     op_counts: dict[str, int]
     skipped_checks: int  # operations with a rule that needed contents that were not to be had
     ignored: dict[str, int]  # findings that the options suppressed, by rule
+    accepted: int = 0  # findings that a baseline lists, and that are left out here
+    gone: int = 0  # those that it lists, and that the graph no longer has
 
     @property
     def ok(self) -> bool:

@@ -21,6 +21,9 @@ class Diagnostic:
     message: str
     hint: str
     location: Location
+    fingerprint: str = ""  # it outlives renumbered values, moved lines and new weights
+    function: str | None = None
+    op_index: int | None = None  # among the function's operations, in the order of the text
 
     def __str__(self) -> str:
         text = f"{self.severity}: {self.op_name}: {self.message} [{self.rule}]"
@@ -54,6 +57,9 @@ class Cause:
     origins: tuple[Origin, ...]
     diagnostics: tuple[Diagnostic, ...] = field(repr=False)
     fix: str | None = None  # the id of the fix that `repair` has for all of them
+    # Around the first operation, where the context was asked for.
+    producers: tuple[Location, ...] = field(default=(), repr=False)
+    users: tuple[Location, ...] = field(default=(), repr=False)
 
     @property
     def count(self) -> int:

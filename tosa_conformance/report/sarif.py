@@ -1,8 +1,9 @@
-"""Reports as a SARIF 2.1.0 log."""
+"""Results as a SARIF 2.1.0 log, with all that GitHub's code scanning requires."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -10,27 +11,25 @@ from urllib.parse import quote
 from ..common.errors import TosaInputError
 from ..common.version import VERSION
 from ..common.wording import printable
-from ..graph import Location
 from ..options.catalog import RULES
-from .diagnostics import Diagnostic
-from .validation_report import ValidationReport
+from .results import Place, Result
 
 Json = dict[str, Any]
 
+GITHUB_SHOWS, GITHUB_TAKES = 5_000, 25_000  # results
 
-def to_sarif(reports: Sequence[ValidationReport], unreadable: Sequence[TosaInputError]) -> Json:
-    diagnostics = [diagnostic for report in reports for diagnostic in report.diagnostics]
-    rules = sorted({diagnostic.rule for diagnostic in diagnostics})
-    driver = {
-        "name": "tosa-conformance",
-        "version": VERSION,
-        "rules": [{"id": id, "shortDescription": {"text": RULES[id].summary}} for id in rules],
-    }
+
+def to_sarif(
+    results: Iterable[Result], rule_ids: Collection[str], unreadable: Sequence[TosaInputError]
+) -> Json:
+    """Its results are an iterator, for `streaming`."""
+    rules = sorted(rule_ids)
+    driver = {"name": "tosa-conformance", "version": VERSION, "rules": list(map(_rule, rules))}
     notifications = [
         {
             "level": "error",
-            "message": _message(error.cause),
-            "locations": [_physical(error.file or "<input>", error.line, error.column)],
+            "message": {"text": _literal(error.cause)},
+            "locations": [_physical(Place(error.file or "<input>", error.line, error.column))],
         }
         for error in unreadable
     ]
@@ -40,44 +39,54 @@ def to_sarif(reports: Sequence[ValidationReport], unreadable: Sequence[TosaInput
         "invocations": [
             {"executionSuccessful": not unreadable, "toolExecutionNotifications": notifications}
         ],
-        "results": [_result(each, rules.index(each.rule)) for each in diagnostics],
+        "results": (_result(each, rules.index(each.rule)) for each in results),
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return {"$schema": schema, "version": "2.1.0", "runs": [run]}
 
 
-def _result(diagnostic: Diagnostic, rule_index: int) -> Json:
-    result = {
-        "ruleId": diagnostic.rule,
-        "ruleIndex": rule_index,
-        "level": str(diagnostic.severity),
-        "message": _message(f"{diagnostic.op_name}: {diagnostic.message}. {diagnostic.hint}"),
-        "locations": [_location(diagnostic.location)],
+def _rule(id: str) -> Json:
+    summary = RULES[id].summary
+    return {
+        "id": id,
+        "shortDescription": {"text": summary},
+        "fullDescription": {"text": f"What must hold: {summary}"},
+        "help": {"text": f"{summary} For examples, run: tosa-conformance explain {id}"},
     }
-    if frame := diagnostic.location.user_frame:
-        source = _physical(frame.file, frame.line) | {"message": {"text": "lowered from here"}}
-        result["relatedLocations"] = [source]
-    return result
 
 
-def _location(location: Location) -> Json:
-    result = _physical(location.file or "<input>", location.line, location.column)
+def _result(result: Result, rule_index: int) -> Json:
+    location, text = result.location, _literal(f"{result.message}. {result.hint}")
+    is_in_graph = result.place.line == location.line and result.place.column == location.column
+    place = _physical(result.place, len(location.ir) if is_in_graph and location.line else 1)
     if names := [name for name in (location.region, location.block, location.tensor) if name]:
-        result["logicalLocations"] = [{"name": names[-1], "fullyQualifiedName": "/".join(names)}]
-    return result
-
-
-def _physical(file: str, line: int | None = None, column: int | None = None) -> Json:
-    path = Path(printable(file))
-    place: Json = {
-        "artifactLocation": {"uri": path.as_uri() if path.is_absolute() else quote(path.as_posix())}
+        place["logicalLocations"] = [{"name": names[-1], "fullyQualifiedName": "/".join(names)}]
+    entry = {
+        "ruleId": result.rule,
+        "ruleIndex": rule_index,
+        "level": str(result.severity),
+        "message": {"text": text},
+        "locations": [place],
+        "partialFingerprints": {"primaryLocationLineHash": result.fingerprint},
     }
-    if line:
-        place["region"] = {"startLine": line} | ({"startColumn": column} if column else {})
-    return {"physicalLocation": place}
+    if result.related:  # GitHub shows one only if the message links to it
+        label = "lowered from here" if is_in_graph else "first operation"
+        entry["message"] = {"text": f"{text} [{label}](1)"}
+        entry["relatedLocations"] = [
+            _physical(result.related) | {"id": 1, "message": {"text": label}}
+        ]
+    return entry
 
 
-def _message(text: str) -> Json:
+def _physical(place: Place, length: int = 1) -> Json:
+    """A file without lines gets its first, as GitHub needs one."""
+    path, line, column = Path(place.file), place.line or 1, place.column or 1
+    uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
+    region = {"startLine": line, "startColumn": column}
+    region |= {"endLine": line, "endColumn": column + max(length, 1)}
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
+
+
+def _literal(text: str) -> str:
     """SARIF reads `[a](b)` as a link and `{0}` as a placeholder, even in plain text."""
-    escaped = printable(text).replace("](", "] (").replace("{", "{{").replace("}", "}}")
-    return {"text": escaped}
+    return printable(text).replace("](", "] (").replace("{", "{{").replace("}", "}}")

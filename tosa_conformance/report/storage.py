@@ -16,9 +16,17 @@ FORMAT_VERSION = 1
 Json = dict[str, Any]
 
 _LOCATION_FIELDS = ("file", "line", "column", "name", "region", "block", "tensor", "ir")
+_IDENTITY = ("fingerprint", "function", "op_index")
+_NEIGHBOURS = ("producers", "users")
 
 
 def to_dict(report: ReportContents) -> Json:
+    lazy = _lazily(report)
+    return lazy | {key: list(lazy[key]) for key in ("causes", "diagnostics")}
+
+
+def _lazily(report: ReportContents) -> Json:
+    """With iterators for the long lists."""
     index_of = {id(diagnostic): index for index, diagnostic in enumerate(report.diagnostics)}
     return {
         "format_version": FORMAT_VERSION,
@@ -28,7 +36,9 @@ def to_dict(report: ReportContents) -> Json:
         "skipped_checks": report.skipped_checks,
         "ignored": dict(report.ignored),
         "notes": report.notes,
-        "causes": [
+        "accepted": report.accepted,
+        "gone": report.gone,
+        "causes": (
             {
                 **_pick(cause, "title", "rule", "hint", "count", "op_counts", "fix"),
                 "severity": str(cause.severity),
@@ -37,28 +47,33 @@ def to_dict(report: ReportContents) -> Json:
                     for each in cause.origins
                 ],
                 "diagnostics": [index_of[id(each)] for each in cause.diagnostics],
+                **{
+                    side: list(map(_with_location, getattr(cause, side)))
+                    for side in _NEIGHBOURS
+                    if getattr(cause, side)
+                },
             }
             for cause in report.causes
-        ],
-        "diagnostics": [
+        ),
+        "diagnostics": (
             {
-                **_pick(each, "rule", "op_name", "message", "hint"),
+                **_pick(each, "rule", "op_name", "message", "hint", *_IDENTITY),
                 "severity": str(each.severity),
                 **_with_location(each.location),
             }
             for each in report.diagnostics
-        ],
+        ),
     }
 
 
 def run_to_dict(
     reports: Sequence[tuple[str, ReportContents]], unreadable: Sequence[TosaInputError]
 ) -> Json:
-    """The reports of one command, each with the name of its file."""
+    """The reports of one command, each with the name of its file, for `streaming`."""
     return {
         "format_version": FORMAT_VERSION,
         "ok": not unreadable and all(report.ok for _, report in reports),
-        "reports": [{"file": name, **to_dict(report)} for name, report in reports],
+        "reports": [{"file": name, **_lazily(report)} for name, report in reports],
         "unreadable": [_pick(error, "file", "line", "column", "cause") for error in unreadable],
     }
 
@@ -74,6 +89,7 @@ def fields_from_dict(stored: Mapping[str, Any]) -> Json:
             "causes": tuple(_cause(each, diagnostics) for each in stored["causes"]),
             "options": TosaValidationOptions(**stored["options"]),
             **{key: stored[key] for key in ("op_counts", "skipped_checks", "ignored")},
+            **{key: stored.get(key, 0) for key in ("accepted", "gone")},
         }
     except (LookupError, TypeError) as error:
         raise ValueError(f"this is not one whole report: {error!r}") from error
@@ -96,6 +112,7 @@ def _location(owner: Json) -> Location:
 
 def _diagnostic(stored: Json) -> Diagnostic:
     texts = {name: stored[name] for name in ("rule", "op_name", "message", "hint")}
+    texts |= {name: stored[name] for name in _IDENTITY if name in stored}
     return Diagnostic(severity=Severity(stored["severity"]), location=_location(stored), **texts)
 
 
@@ -114,4 +131,5 @@ def _cause(stored: Json, diagnostics: tuple[Diagnostic, ...]) -> Cause:
         origins,
         members,
         stored.get("fix"),
+        *(tuple(map(_location, stored.get(side, ()))) for side in _NEIGHBOURS),
     )

@@ -20,7 +20,7 @@ from .diagnostics import Cause, Diagnostic, Origin
 Span = tuple[str, str]
 Line = list[Span]
 
-_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow"}
+STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow"}
 _LONGEST_IR = 160
 _LONGEST_NAME = 60
 _LONGEST_SPAN = 600
@@ -40,11 +40,22 @@ def render(
     fixer: str = "repair(module, options)",
 ) -> Iterator[Line]:
     """`name` is the input's, for the closing line. `fixer` is the way to have it repaired."""
+    yield from render_findings(report, every_diagnostic=every_diagnostic)
+    yield from render_verdict(report, name, fixer)
+
+
+def render_findings(
+    report: ReportContents, *, every_diagnostic: bool, hints_shown: set[str] | None = None
+) -> Iterator[Line]:
+    """With `hints_shown`, a hint is given only the first time."""
     if every_diagnostic:
         for diagnostic in report.diagnostics:
-            yield from _diagnostic(diagnostic)
+            yield from _diagnostic(diagnostic, hints_shown)
     else:
-        yield from render_causes(report.causes)
+        yield from render_causes(report.causes, hints_shown)
+
+
+def render_verdict(report: ReportContents, name: str | None, fixer: str) -> Iterator[Line]:
     if fixable := sum(cause.fix is not None for cause in report.causes):
         yield note(
             f"a fix is ready for {fixable} of {counted(len(report.causes), 'cause')}: {fixer}"
@@ -65,11 +76,20 @@ def notes(report: ReportContents) -> Iterator[Line]:
     if report.ignored:
         counts = ", ".join(f"{rule} ({count})" for rule, count in report.ignored.items())
         yield note(f"ignored: {counts}")
+    if report.accepted:
+        yield note(f"{counted(report.accepted, 'finding')} accepted by the baseline")
+    yield from gone_notes(report)
 
 
-def render_causes(causes: tuple[Cause, ...]) -> Iterator[Line]:
+def gone_notes(report: ReportContents) -> Iterator[Line]:
+    if report.gone:
+        findings = counted(report.gone, "accepted finding")
+        yield note(f"{findings} now gone; --write-baseline prunes the baseline")
+
+
+def render_causes(causes: tuple[Cause, ...], hints_shown: set[str] | None) -> Iterator[Line]:
     for cause in causes[:_CAUSES_SHOWN]:
-        yield from _cause(cause)
+        yield from _cause(cause, hints_shown)
     if len(causes) > _CAUSES_SHOWN:
         yield note(f"{len(causes) - _CAUSES_SHOWN} more causes; --all lists every diagnostic")
 
@@ -104,7 +124,7 @@ def note(message: str) -> Line:
 
 def headline(place: str, severity: Severity, message: str, rule: str | None = None) -> Line:
     line = [(f"{place}: ", "bold")] if place else []
-    line += [(f"{severity}: ", _STYLES[severity]), (message, "bold")]
+    line += [(f"{severity}: ", STYLES[severity]), (message, "bold")]
     return [*line, (f" [{rule}]", "dim")] if rule else line
 
 
@@ -116,13 +136,15 @@ def plain(lines: Iterable[Line]) -> str:
     return "\n".join("".join(text for text, _ in safe(line)) for line in lines)
 
 
-def _cause(cause: Cause) -> Iterator[Line]:
+def _cause(cause: Cause, hints_shown: set[str] | None) -> Iterator[Line]:
     first, place = cause.diagnostics[0], lead(cause.location)
     yield headline(place, cause.severity, cause.title, cause.rule)
     example = f"{first.op_name}: {first.message}"
     if example != cause.title:
         yield labelled("first" if cause.count > 1 else "found", example)
     yield from _excerpt(first.location, place)
+    for label, neighbours in (("producer", cause.producers), ("user", cause.users)):
+        yield from (labelled(label, _ir(each)) for each in neighbours)
     if cause.count > 1:
         operators = operator_counts(cause.op_counts)
         yield labelled("affects", f"{counted(cause.count, 'operation')}: {operators}")
@@ -131,19 +153,26 @@ def _cause(cause: Cause) -> Iterator[Line]:
             yield labelled("from", _origin(origin))
         if rest := cause.origins[_ORIGINS_SHOWN:]:
             yield labelled("from", counted(len(rest), "more place"))
-    yield labelled("hint", cause.hint)
+    yield from _hint(cause.hint, hints_shown)
     if fix := FIXES.get(cause.fix or ""):
         yield labelled("fix", f"{fix.description} ({fix.safety})")
     yield []
 
 
-def _diagnostic(diagnostic: Diagnostic) -> Iterator[Line]:
+def _diagnostic(diagnostic: Diagnostic, hints_shown: set[str] | None) -> Iterator[Line]:
     message = f"{diagnostic.op_name}: {diagnostic.message}"
     place = lead(diagnostic.location)
     yield headline(place, diagnostic.severity, message, diagnostic.rule)
     yield from _excerpt(diagnostic.location, place)
-    yield labelled("hint", diagnostic.hint)
+    yield from _hint(diagnostic.hint, hints_shown)
     yield []
+
+
+def _hint(hint: str, shown: set[str] | None) -> Iterator[Line]:
+    if shown is None or hint not in shown:
+        yield labelled("hint", hint)
+    if shown is not None:
+        shown.add(hint)
 
 
 def lead(location: Location) -> str:
@@ -163,8 +192,11 @@ def _excerpt(location: Location, place: str) -> Iterator[Line]:
     if any(details):
         yield labelled("at", ", ".join(filter(None, details)))
     if location.ir:
-        ir = _cut(_TRAILING_LOCATION.sub("", location.ir).replace("\t", " "), _LONGEST_IR)
-        yield [("        | ", "blue"), (ir, "")]
+        yield [("        | ", "blue"), (_ir(location), "")]
+
+
+def _ir(location: Location) -> str:
+    return _cut(_TRAILING_LOCATION.sub("", location.ir).replace("\t", " "), _LONGEST_IR)
 
 
 def _origin(origin: Origin) -> str:

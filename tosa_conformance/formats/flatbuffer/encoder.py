@@ -21,7 +21,7 @@ class Blob(NamedTuple):
 class Encoder:
     """Each vector of bytes follows the tables, where an offset may point as well as inside them.
 
-    A field named `...offset` may hold a Blob too. It then gets the position of the data in the file.
+    A field named `...offset` may hold a Blob too. It then gets the data's position in the file.
     """
 
     def __init__(self, schema: Schema) -> None:

@@ -15,8 +15,8 @@ from ...graph import FUNCTIONS, Operation, Value, tensor_type
 from ...graph.attributes import plain
 from ...spec import families
 from ..builder import Builder, Sizes, sizes_of, with_size
-from ..mender import Build, Mender
 from ..edges import is_free_to_change
+from ..mender import Build, Mender
 
 
 def lower_ranks(mender: Mender, operations: list[Operation]) -> None:

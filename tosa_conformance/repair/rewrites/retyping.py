@@ -25,10 +25,10 @@ from ...graph import (
     walk,
 )
 from ..builder import Builder, CannotMendError
+from ..edges import callee_of, ends_of, has_plain_body
 from ..mender import Mender
 from ..ranges import Ranges, saturated
 from .constants import folded
-from ..edges import callee_of, ends_of, has_plain_body
 from .signs import keep_signs_only
 
 Member = Value | Operation

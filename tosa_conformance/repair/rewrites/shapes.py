@@ -28,8 +28,8 @@ from ...graph import (
 from ...graph.types import merge_shapes, shapes_agree
 from ...rules.stages.dimensions import result_shapes
 from ..builder import Builder
-from ..mender import Mender
 from ..edges import callee_of, callers_of, has_plain_body
+from ..mender import Mender
 
 InputShapes = Sequence[Sequence[int] | None]
 

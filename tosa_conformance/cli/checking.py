@@ -1,0 +1,177 @@
+"""The `check` command."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import cache
+from typing import TYPE_CHECKING
+
+from ..common.errors import TosaInputError, UsageError
+from ..common.wording import counted
+from ..options.fixes import FIXES, Safety
+from ..report import ValidationReport, text
+from ..report.overview import Overview
+from . import files
+from .arguments import target_flags
+from .codes import CONFORMS, DOES_NOT_CONFORM, UNUSABLE
+from .project import Project
+from .terminal import complain, show, with_progress
+from .workers import MANY_FILES, Job, Result, validate_all
+
+if TYPE_CHECKING:
+    from ..report.baseline import Baseline
+
+Named = tuple[str, ValidationReport]
+
+
+def check(arguments: Namespace) -> int:
+    return _Check(arguments).run()
+
+
+class _Check:
+    def __init__(self, arguments: Namespace) -> None:
+        self.arguments = arguments
+        self.project = project = Project(arguments)
+        self.inputs = files.find_inputs(
+            arguments.files, project.excludes, force=bool(project.setting("force-exclude"))
+        )
+        self.baselines: dict[str, Baseline] = {}
+        self.unreadable: list[TosaInputError] = []
+        self.passed = self.failed = 0
+
+    def run(self) -> int:
+        format, output = self.project.setting("format") or "text", self.project.setting("output")
+        if self.arguments.write_baseline:
+            self._write_baseline(self.arguments.write_baseline)
+            return UNUSABLE if self.unreadable else CONFORMS
+        if output not in (None, files.STANDARD_INPUT):
+            self._write(format, output)
+        elif format == "text":
+            show(self._as_text())
+        else:
+            sys.stdout.writelines(self._as_document(format))
+        return UNUSABLE if self.unreadable else DOES_NOT_CONFORM if self.failed else CONFORMS
+
+    def _reports(self) -> Iterator[Named]:
+        """What cannot be read is reported on the way."""
+        processes = self.project.setting("jobs")
+        if processes is not None and processes < 1:
+            raise UsageError("--jobs must be at least 1")
+        with closing(validate_all(list(map(self._job, self.inputs)), processes)) as validated:
+            results: Iterable[Result] = validated
+            if len(self.inputs) >= MANY_FILES:
+                results = with_progress(results, len(self.inputs))
+            for result, input in zip(results, self.inputs, strict=True):
+                if isinstance(result, TosaInputError):
+                    self.unreadable.append(result)
+                    sys.stdout.flush()
+                    complain(result)
+                else:
+                    self.passed += result.ok
+                    self.failed += not result.ok
+                    yield files.display_name(input), result
+
+    def _job(self, input: files.Input) -> Job | TosaInputError:
+        if isinstance(input, TosaInputError):
+            return input
+        job = Job(
+            input, self.project.options(input), {}, bool(self.project.setting("show-context"))
+        )
+        path = self.project.setting("baseline", input)
+        if path is None or self.arguments.write_baseline:
+            return job
+        if path not in self.baselines:
+            from ..report.baseline import Baseline
+
+            self.baselines[path] = Baseline(path)
+        return job._replace(accepted=self.baselines[path].accepted(files.display_name(input)))
+
+    def _write_baseline(self, path: str) -> None:
+        from ..report.baseline import Baseline
+
+        baseline, count = Baseline(path, may_be_new=True), 0
+        for name, report in self._reports():
+            baseline.record(name, report)
+            count += len(report.diagnostics)
+        baseline.save()
+        if not self.project.setting("quiet"):
+            checked = counted(self.passed + self.failed, "file")
+            show(
+                [
+                    [
+                        (f"{path}: ", "bold"),
+                        (f"accepted {counted(count, 'finding')} in {checked}", ""),
+                    ]
+                ]
+            )
+
+    def _write(self, format: str, output: str) -> None:
+        from ..common.saving import save
+
+        self._require_not_an_input(output)
+        if format == "text":
+            pieces: Iterable[str] = (text.plain([line]) + "\n" for line in self._as_text())
+        else:
+            pieces = self._as_document(format)
+        save(output, (piece.encode(errors="backslashreplace") for piece in pieces))
+
+    def _require_not_an_input(self, output: str) -> None:
+        read = cache(os.path.realpath)
+        for name in map(files.display_name, self.inputs):
+            settings = (self.project.setting(flag, name) for flag in ("baseline", "target"))
+            paths = filter(None, [name, self.project.configuration(name).path, *settings])
+            if read(output) in map(read, paths) or files.is_graph_name(output):
+                raise UsageError(
+                    f"the report would replace {output}, an input or a graph; name another file"
+                )
+
+    def _as_document(self, format: str) -> Iterable[str]:
+        from .documents import document
+
+        if format == "model-explorer":
+            files.require_one_tosa_file(self.inputs)
+        by_cause = self.project.setting("causes")
+        if by_cause is None:
+            by_cause = format == "github" and not self.project.setting("all")
+        reports = list(self._reports())
+        if not self.project.setting("quiet"):
+            gone = (line for _, report in reports for line in text.gone_notes(report))
+            show([*gone, *self._vanished_notes()], sys.stderr)
+        return document(format, reports, self.unreadable, by_cause=by_cause)
+
+    def _as_text(self) -> Iterator[text.Line]:
+        is_quiet, every = self.project.setting("quiet"), bool(self.project.setting("all"))
+        overview, hints = Overview(), set[str]() if len(self.inputs) > 1 else None
+        for name, report in self._reports():
+            overview.add(report)
+            yield from text.render_findings(report, every_diagnostic=every, hints_shown=hints)
+            if not is_quiet:
+                yield from text.render_verdict(report, name, self._fix_command(name, report))
+        if is_quiet:
+            return
+        yield from self._vanished_notes()
+        if len(self.inputs) != 1:
+            yield from overview.render()
+            tally = f"{self.passed} pass, {self.failed} fail, {len(self.unreadable)} unreadable"
+            yield [(f"{counted(len(self.inputs), 'file')}: {tally}", "bold")]
+
+    def _vanished_notes(self) -> Iterator[text.Line]:
+        for path, baseline in self.baselines.items():
+            if vanished := baseline.vanished_files():
+                files_gone = counted(len(vanished), "file")
+                yield text.note(f"{path} lists {files_gone} now gone; --write-baseline prunes it")
+
+    def _fix_command(self, name: str, report: ValidationReport) -> str:
+        file = files.STANDARD_INPUT if name == "<stdin>" else shlex.quote(name)
+        command = f"tosa-conformance fix {file} -o OUT{target_flags(self.arguments)}"
+        fixable: Sequence[tuple[str, str]] = [(c.rule, c.fix) for c in report.causes if c.fix]
+        if any(rule in FIXES["input-shapes"].rules for rule, _ in fixable):
+            command += " --input-shape SHAPE"
+        if any(FIXES[fix].safety is Safety.APPROXIMATE for _, fix in fixable):
+            command += " --safety approximate"
+        return command

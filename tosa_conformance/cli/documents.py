@@ -1,0 +1,73 @@
+"""The output of `check` in the formats that programs read."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Sequence
+
+from ..common.errors import TosaInputError
+from ..formats.flatbuffer.document import TosaFile
+from ..options import Severity
+from ..report import ValidationReport, github, results, sarif, storage, text
+from ..report.overlay import to_overlay
+from ..report.streaming import json_pieces
+from .files import open_input
+from .terminal import show
+
+Reports = Sequence[tuple[str, ValidationReport]]
+
+
+def document(
+    format: str, reports: Reports, unreadable: Sequence[TosaInputError], *, by_cause: bool
+) -> Iterator[str]:
+    if format == "junit":
+        from ..report.junit import to_junit
+
+        yield to_junit(reports, unreadable)
+    elif format == "github":
+        repository = results.Repository()
+        for result in _results(reports, by_cause):
+            yield github.annotation(result, repository)
+        yield from (github.for_unreadable(error, repository) for error in unreadable)
+    else:
+        if format == "sarif":
+            content = _sarif(reports, unreadable, by_cause)
+        elif format == "json":
+            content = storage.run_to_dict(reports, unreadable)
+        else:
+            content = _overlay(*reports[0]) if reports else {"results": {}}
+        yield from json_pieces(content)
+        yield "\n"
+
+
+def _results(reports: Reports, by_cause: bool) -> Iterator[results.Result]:
+    repository = results.Repository()
+    for _, report in reports:
+        yield from (
+            results.by_cause(report, repository) if by_cause else results.by_diagnostic(report)
+        )
+
+
+def _sarif(reports: Reports, unreadable: Sequence[TosaInputError], by_cause: bool) -> sarif.Json:
+    parts = (report.causes if by_cause else report.diagnostics for _, report in reports)
+    rules = [each.rule for part in parts for each in part]
+    if len(rules) > sarif.GITHUB_SHOWS:
+        limits = f"shows {sarif.GITHUB_SHOWS:,} and rejects over {sarif.GITHUB_TAKES:,}"
+        advice = "" if by_cause else "; --causes gives one for each cause"
+        warning = f"{len(rules):,} results, of which GitHub {limits}{advice}"
+        show([text.headline("tosa-conformance", Severity.WARNING, warning)], sys.stderr)
+    return sarif.to_sarif(_results(reports, by_cause), set(rules), unreadable)
+
+
+def _overlay(name: str, report: ValidationReport) -> sarif.Json:
+    """Model Explorer's TOSA adapter numbers the operators of a block as the file lists them."""
+    with open_input(name) as file:
+        regions = file.record["regions"] if isinstance(file, TosaFile) else []
+    nodes: dict[tuple[str | None, ...], str] = {
+        (region["name"], block["name"], output): f"{region['name']}/op{index}"
+        for region in regions
+        for block in region["blocks"]
+        for index, operator in enumerate(block["operators"])
+        for output in operator["outputs"][:1]
+    }
+    return to_overlay(report, nodes)

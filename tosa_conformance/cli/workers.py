@@ -1,0 +1,103 @@
+"""Validates files in order, in parallel if it pays."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ..common.errors import TosaInputError, UsageError
+from ..options import TosaValidationOptions
+from ..report import ValidationReport
+from ..validation import validate_graph
+from .files import STANDARD_INPUT, display_name, open_input
+
+MANY_FILES = 16  # from here on, processes and a progress bar are worth their start-up
+
+Result = ValidationReport | TosaInputError
+
+
+class Job(NamedTuple):
+    file: str
+    options: TosaValidationOptions
+    accepted: Mapping[str, int]
+    with_context: bool
+
+
+Jobs = Sequence[Job | TosaInputError]
+
+
+def validate_all(jobs: Jobs, processes: int | None) -> Generator[Result, None, None]:
+    if processes is None:
+        processes = (os.cpu_count() or 1) if len(jobs) >= MANY_FILES else 1
+    processes = min(processes, len(jobs))
+    if processes <= 1 or any(job.file == STANDARD_INPUT for job in jobs):
+        yield from map(_validate, jobs)
+    else:
+        yield from _in_processes(jobs, processes)
+
+
+def _validate(job: Job | TosaInputError) -> Result:
+    if isinstance(job, TosaInputError):
+        return job
+    try:
+        with open_input(job.file) as document:
+            graph = document.graph()
+            return validate_graph(graph, job.options, job.accepted, with_context=job.with_context)
+    except TosaInputError as error:
+        return error.with_traceback(None)
+    except UsageError as error:  # the options do not fit this module's own target
+        return TosaInputError(str(error), display_name(job.file))
+    except MemoryError:
+        pass  # the exception holds on to all that was read
+    return TosaInputError("there is not enough memory to read this", display_name(job.file))
+
+
+def _in_processes(jobs: Jobs, processes: int) -> Iterator[Result]:
+    from concurrent.futures.process import BrokenProcessPool
+
+    done = 0
+    while done < len(jobs):
+        try:
+            for result in _in_one_pool(jobs[done:], processes):
+                done += 1
+                yield result
+        except BrokenProcessPool:  # a process was killed; see if the next file alone does that
+            try:
+                yield from _in_one_pool(jobs[done : done + 1], 1)
+            except BrokenProcessPool:
+                cause = "the process that read this was killed, perhaps for lack of memory"
+                yield TosaInputError(cause, jobs[done].file)
+            done += 1
+
+
+def _in_one_pool(jobs: Jobs, processes: int) -> Iterator[Result]:
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    chunk_size = max(1, min(32, len(jobs) // (8 * processes)))
+    others = set(multiprocessing.active_children())
+    pool = ProcessPoolExecutor(processes, initializer=_start_worker)
+    try:
+        yield from pool.map(_validate, jobs, chunksize=chunk_size)
+    except BaseException:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.terminate()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    import multiprocessing
+    import threading
+
+    def die_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=die_with_parent, daemon=True).start()

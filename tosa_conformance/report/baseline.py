@@ -1,0 +1,89 @@
+"""The findings that a project has accepted, by file."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+from typing import Any
+
+from ..common.errors import UsageError
+from ..common.saving import save
+from ..common.tables import checked, read_text, within
+from ..options.configuration import relative_path
+from .contents import ReportContents
+
+FORMAT_VERSION = 1
+
+Entry = dict[str, Any]
+Accepted = dict[str, int]  # how many findings of each kind
+
+_ENTRY_KEYS: dict[str, type] = {
+    **dict.fromkeys(["rule", "function", "operation", "fingerprint"], str),
+    "count": int,
+}
+
+
+class Baseline:
+    """Its files are named from its own folder, so it holds wherever the command is run."""
+
+    def __init__(self, path: str | os.PathLike[str], *, may_be_new: bool = False) -> None:
+        self.path = os.fspath(path)
+        self.folder = os.path.dirname(os.path.abspath(path))
+        self.files: dict[str, list[Entry]] = {}
+        if not may_be_new or (os.path.exists(path) and os.path.getsize(path)):
+            with within(self.path):
+                self.files = _files(read_text(path))
+
+    def accepted(self, file: str | os.PathLike[str] | None) -> Accepted:
+        """For a graph that is no file, those of all files count."""
+        lists = [self.files.get(self._key(file), [])] if file else self.files.values()
+        accepted: Accepted = {}
+        for entry in (entry for entries in lists for entry in entries):
+            kind = entry["fingerprint"]
+            accepted[kind] = max(accepted.get(kind, 0), entry["count"])
+        return accepted
+
+    def record(self, file: str, report: ReportContents) -> None:
+        kinds = Counter(
+            (each.rule, each.function or "", each.op_name, each.fingerprint.partition(":")[0])
+            for each in report.diagnostics
+        )
+        rows = ((*kind, count) for kind, count in sorted(kinds.items()))
+        self.files[self._key(file)] = [dict(zip(_ENTRY_KEYS, row, strict=True)) for row in rows]
+
+    def vanished_files(self) -> list[str]:
+        paths = {name: os.path.join(self.folder, name) for name in self.files if name != "<stdin>"}
+        return [name for name, path in paths.items() if not os.path.exists(path)]
+
+    def save(self) -> None:
+        """One line for each kind of finding. Files that were not checked keep theirs."""
+        vanished = set(self.vanished_files())
+        sections = [
+            f"  {json.dumps(name)}: [\n   " + ",\n   ".join(map(json.dumps, entries)) + "\n  ]"
+            for name, entries in sorted(self.files.items())
+            if entries and name not in vanished
+        ]
+        lines = ["{", f' "format_version": {FORMAT_VERSION},', ' "files": {', ",\n".join(sections)]
+        save(self.path, ["\n".join([*filter(None, lines), " }", "}\n"]).encode()])
+
+    def _key(self, file: str | os.PathLike[str]) -> str:
+        return "<stdin>" if file == "<stdin>" else relative_path(file, self.folder)
+
+
+def _files(text: str) -> dict[str, list[Entry]]:
+    try:
+        stored = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"this is not a baseline, as it is not valid JSON: {error}") from None
+    if not isinstance(stored, dict) or not isinstance(stored.get("files"), dict):
+        raise UsageError("this is not a baseline; --write-baseline makes one")
+    if (version := stored.get("format_version")) != FORMAT_VERSION:
+        raise UsageError(f"format_version is {version!r}, and this release reads {FORMAT_VERSION}")
+    files: dict[str, list[Entry]] = stored["files"]
+    for name, entries in files.items():
+        with within(name):
+            for entry in entries if isinstance(entries, list) else [None]:
+                if missing := _ENTRY_KEYS.keys() - checked(entry, _ENTRY_KEYS).keys():
+                    raise UsageError(f"an entry has no {min(missing)}")
+    return files

@@ -1,0 +1,33 @@
+"""Helpers for test suites."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from .. import TosaValidationOptions, ValidationReport
+from ..formats import opened
+from ..report.baseline import Baseline
+from ..validation import require_options, validate_graph
+
+
+def assert_conforms(
+    module: Any,
+    options: TosaValidationOptions | None = None,
+    *,
+    baseline: str | os.PathLike[str] | None = None,
+) -> ValidationReport:
+    """Fail the calling test with the report's causes if `validate` finds errors.
+
+    `baseline` is a file from `--write-baseline`. A path is spared what that lists for it, and any
+    other module what it lists for any file.
+    """
+    __tracebackhide__ = True  # pytest then points at the caller
+    require_options(options)
+    file = module if isinstance(module, os.PathLike) else None
+    accepted = Baseline(baseline).accepted(file) if baseline else {}
+    with opened(module) as document:
+        report = validate_graph(document.graph(), options or TosaValidationOptions(), accepted)
+    if not report.ok:
+        raise AssertionError(str(report))
+    return report
