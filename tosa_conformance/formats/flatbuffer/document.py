@@ -50,10 +50,11 @@ class TosaFile:
         region, block, tensor, operator = operation.place
         written = operator and operator["location"]
         origin = written["text"][:_LONGEST_ORIGIN] if written else ""
+        origin = self._records.get(tensor, origin)
         if origin.startswith("loc("):
             frames, name = self._locations.read(origin)
         else:
-            frames, name = read_record(origin or self._records.get(tensor, ""))
+            frames, name = read_record(origin)
         ir = str(operation.form)
         return Location(self.file, None, None, frames, name, region, block, tensor, ir)
 

@@ -13,6 +13,7 @@ from itertools import groupby
 
 from ...graph import FUNCTIONS, Operation, Value, tensor_type
 from ...graph.attributes import plain
+from ...options.fixes import FIXES
 from ...spec import families
 from ..builder import Builder, Sizes, sizes_of, with_size
 from ..edges import is_free_to_change
@@ -25,7 +26,9 @@ def lower_ranks(mender: Mender, operations: list[Operation]) -> None:
         _lower_arguments(mender, operation)
     for operation in operations:
         if way := _WAYS.get(operation.name.removeprefix("tosa.")):
-            mender.replace(operation, partial(_reshaped_back, way), tolerating=["level-rank"])
+            mender.replace(
+                operation, partial(_reshaped_back, way), tolerating=FIXES["lower-rank"].rules
+            )
         elif operation.name == "tosa.reshape":
             _bypass(mender, operation)
         elif operation.name not in ("tosa.const", *FUNCTIONS):

@@ -1,0 +1,105 @@
+"""Narrowing gives the old results, or else leaves the graph and says why."""
+
+import pytest
+from graphs import chain
+from repairs import PLAIN, assert_computes, mended
+
+from tosa_conformance import repair
+
+SHIFT = "1xi8=0"
+
+
+def test_the_sign_test_of_a_floor_division_does_not_wrap():
+    graph = chain(
+        ["4xi64"], ("mul", [0, "1xi64=50257", SHIFT], "4xi64"), ("greater", ["1xi64=0", -1], "4xi1")
+    )
+    assert_computes(
+        mended(graph, "narrow-i64"), [[7, 45000, -45000, 0]], [False, False, True, False]
+    )
+
+
+def test_bitwise_not_of_a_bool_constant():
+    graph = chain(
+        ["2xf32"],
+        ("bitwise_not", ["2xi1=[true, false]"], "2xi1"),
+        ("select", [-1, "2xf32=2.0", "2xf32=3.0"], "2xf32"),
+        ("pow", [0, -1], "2xf32"),
+    )
+    assert_computes(repair(graph, PLAIN).module, [[2, 2]], [8, 4])
+
+
+def test_a_shared_constant_comes_ahead_of_both_islands():
+    shift = "round = false"
+    graph = chain(
+        ["1xi64"] * 4,
+        ("add", [0, 0], "1xi64"),
+        ("arithmetic_right_shift", [2, 3], "1xi64", shift),
+        ("arithmetic_right_shift", [4, 1], "1xi64", shift),
+        results=(5, 6),
+    )
+    assert_computes(mended(graph, "narrow-i64"), [[4], [1], [-9], [40]], [-1], [4])
+
+
+CALL = """
+func.func private @twice(%a: tensor<1xi64>) -> tensor<1xi64> {
+  %r = tosa.add %a, %a : (tensor<1xi64>, tensor<1xi64>) -> tensor<1xi64>
+  return %r : tensor<1xi64>
+}
+func.func @main() -> tensor<1xi64> {
+  %k = "tosa.const"() <{values = dense<2000000000> : tensor<1xi64>}> : () -> tensor<1xi64>
+  %r = call @twice(%k) : (tensor<1xi64>) -> tensor<1xi64>
+  return %r : tensor<1xi64>
+}"""
+FILL = ("select", ["1xi1", "1xf64=1.0e300", 0], "1xf64")
+
+
+@pytest.mark.parametrize(
+    ("graph", "words"),
+    [
+        (
+            chain(
+                ["1xf64"], ("clamp", [0], "1xf64", "min_val = 1.0e-300 : f64, max_val = 1.0 : f64")
+            ),
+            "1e-300",
+        ),
+        (
+            chain(
+                ["1xi64"],
+                ("clamp", [0], "1xi64", "min_val = 5000000000 : i64, max_val = 6000000000 : i64"),
+            ),
+            "5000000000",
+        ),
+        (chain([], ("pow", ["1xf64=10.0", "1xf64=50.5"], "1xf64")), "3.16e+50"),
+        (chain([], ("exp", ["2xf64=[-200.0, 1.0]"], "2xf64")), "too small"),
+        (
+            chain(
+                ["1xi64"],
+                ("bitwise_xor", [0, "1xi64=1540483477"], "1xi64"),
+                ("mul", [-1, "1xi64=16777619", SHIFT], "1xi64"),
+            ),
+            "tosa.mul",
+        ),
+        (CALL, "4000000000"),
+        (
+            chain(
+                ["1xf64"],
+                ("mul", [0, "1xf64=1.7976931348623157E+308", SHIFT], "1xf64"),
+                ("mul", [-1, "1xf64=1.0e-30", SHIFT], "1xf64"),
+            ),
+            "a result",
+        ),
+        (chain(["1xf64"], FILL, ("sub", [-1, -1], "1xf64"), ("tanh", [-1], "1xf64")), "tosa.sub"),
+        (
+            chain(
+                ["1xi64"],
+                ("select", ["1xi1", "1xi64=5000000000", 0], "1xi64"),
+                ("equal", [-1, "1xi64=2147483647"], "1xi1"),
+            ),
+            "tosa.equal",
+        ),
+    ],
+)
+def test_an_assumption_that_the_graph_disproves(graph, words):
+    result = repair(graph, PLAIN)
+    assert not result.ok
+    assert any(words in error.hint for error in result.report.errors), result
