@@ -53,7 +53,7 @@ class Network:
         result = tensor(self.shape, self.element)
         self.value = self.emit(name, [self.value, *others], attributes, result)
 
-    def constant(self, number: int, shape: Shape, element: str) -> str:
+    def constant(self, number: int | str, shape: Shape, element: str) -> str:
         type = tensor(shape, element)
         return self.emit("const", [], f"values = dense<{number}> : {type}", type)
 
@@ -273,4 +273,27 @@ def random_network(seed: int) -> str:
     for layer in random.choices(list(_LAYERS), list(_LAYERS.values()), k=random.randint(1, 6)):
         if prod(net.shape) <= _MOST_ELEMENTS:
             layer(net)
+    return net.text()
+
+
+def mobilenet(width: float, resolution: int) -> str:
+    """MobileNet v1 in int8, with random weights."""
+    net = Network(Random(0), [1, resolution, resolution, 3])
+
+    def block(name: str, kernel: int, stride: int, depth: int) -> None:
+        size, channels = net.shape[1] // stride, net.shape[3]
+        shape = [depth, kernel, kernel, channels] if name == "conv2d" else [3, 3, channels, 1]
+        weight = net.constant(f'"0x{net.random.randbytes(prod(shape)).hex()}"', shape, "i8")
+        pad = [kernel // 2 * (stride == 1), kernel // 2] * 2
+        window = f"pad = {array(pad)}, stride = {array([stride] * 2)}, dilation = {array([1, 1])}"
+        operands = [weight, net.constant(1, [depth], "i32"), net.zero(), net.zero()]
+        net.apply(name, operands, f"acc_type = i32, {window}", [1, size, size, depth], "i32")
+        net.rescale("i8")
+        net.apply("clamp", [], "min_val = 0 : i8, max_val = 127 : i8")
+
+    block("conv2d", 3, 2, int(32 * width))
+    depths = [64, 128, 128, 256, 256, *[512] * 6, 1024, 1024]
+    for before, depth in zip([64, *depths], depths, strict=False):
+        block("depthwise_conv2d", 3, depth // before, net.shape[3])
+        block("conv2d", 1, 1, int(depth * width))
     return net.text()

@@ -7,6 +7,7 @@ import re
 import sys
 import time
 from pathlib import Path
+from timeit import repeat
 
 from tosa_conformance import TosaValidationOptions, repair, validate
 
@@ -88,7 +89,42 @@ def upstream_repair(path: Path) -> list[float]:
     return []
 
 
-PROBES = {each.__name__: each for each in (live, text, live_repair, text_repair, upstream_repair)}
+def by_function(count: Path) -> list[float]:
+    """Seconds for a live module of this many functions, one at a time."""
+    from torch_mlir import ir
+
+    function = SMALL_FAILING.read_text()
+    text = "".join(function.replace("@main", f"@f{index}") for index in range(int(count.name)))
+    module = ir.Module.parse(text, ir.Context())
+    validate(module.body.operations[0])  # so that the imports do not count
+    start = time.perf_counter()
+    for operation in module.body.operations:
+        validate(operation)
+    return [time.perf_counter() - start]
+
+
+def shared_locations(depth: Path) -> list[float]:
+    """Seconds for a live module whose locations share their parts, and for the same as text."""
+    from torch_mlir import ir
+
+    aliases = ['#l0 = loc("model.py":7:1)']
+    aliases += [f"#l{n + 1} = loc(callsite(#l{n} at #l{n}))" for n in range(int(depth.name))]
+    body = f"%y = tosa.sin %x : (tensor<f64>) -> tensor<f64> loc(#l{depth.name})"
+    text = "\n".join([*aliases, f"func.func @main(%x: tensor<f64>) {{ {body} return }}"])
+    seconds = []
+    for module in (ir.Module.parse(text, ir.Context()), text):
+        str(validate(module))
+        seconds.append(min(repeat(lambda given=module: str(validate(given)), number=1)))
+    return seconds
+
+
+PROBES = {
+    each.__name__: each
+    for each in (
+        *(live, text, by_function, shared_locations),
+        *(live_repair, text_repair, upstream_repair),
+    )
+}
 
 if __name__ == "__main__":
     print(json.dumps(PROBES[sys.argv[1]](Path(sys.argv[2]))))

@@ -87,7 +87,7 @@ def at_most(work: str, ours: float, peer: float, times: float, unit: str = "s") 
 def rows(folder: Path, repeats: int) -> Iterator[Row]:
     for name in workloads.NETWORKS:
         ours, peer = medians(repeats, probe("live", folder / f"{name}.mlirbc"))
-        yield faster(f"Live {name}, against torch-mlir's pass", ours, peer, 5)
+        yield faster(f"Live {name}, against torch-mlir's pass", ours, peer, 6)
 
     def against_tosa_opt(path: Path) -> list[float]:
         return medians(repeats, whole_process(*COMMAND, path), whole_process(*PEER, path))
@@ -115,6 +115,51 @@ def rows(folder: Path, repeats: int) -> Iterator[Row]:
 
 def under(work: str, megabytes: float, bound: int, peer: str = "") -> Row:
     return Row(work, f"{megabytes:.0f} MB", peer, "", f"under {bound} MB", megabytes < bound)
+
+
+def rows_for_other_ways_in(folder: Path, repeats: int) -> Iterator[Row]:
+    both = (probe("text", folder / f"chain.{suffix}") for suffix in ("tosa", "mlir"))
+    ours, _, text, _ = medians(repeats, *both)
+    yield at_most("A .tosa of 40,000 operations, against the same as text", ours, text, 3)
+
+    unlike = workloads.all_different(folder, 50_000)
+    ours, _, peer, _ = medians(
+        repeats, whole_process(*COMMAND, unlike), whole_process(*PEER, unlike)
+    )
+    yield at_most("50,000 operations, no two alike, against tosa-opt", ours, peer, 2)
+
+    many, few = medians(repeats, *(probe("by_function", Path(n)) for n in ("2000", "200")))
+    yield at_most("2,000 against 200 live functions, one at a time", many, few, 12)
+    live, text = medians(repeats, probe("shared_locations", Path("26")))
+    yield at_most("Live locations that share their parts 26 deep, against text", live, text, 2)
+
+    def memory(*arguments: object) -> float:
+        return medians(1, whole_process(*COMMAND, *arguments))[1]
+
+    pair = workloads.row_against_column(folder)
+    yield under(
+        "4096x1 less 1x4096 i64 constants", memory(pair, "--target=TOSA-1.1+INT+int64"), 100
+    )
+    for name in workloads.NETWORKS:
+        size = (bytecode := folder / f"{name}.mlirbc").stat().st_size / 1e6
+        yield under(f"{name} as {size:.0f} MB of bytecode", memory(bytecode), round(size * 2.6))
+    for format in ("json", "sarif"):
+        failing = workloads.all_failing(folder, 100_000)
+        yield under(f"100,000 findings as {format}", memory(failing, "--format", format), 200)
+
+
+def device_rows(folder: Path, repeats: int) -> Iterator[Row]:
+    vela = Path(sys.executable).with_name("vela")
+    for name in workloads.MOBILENETS:
+        graph = folder / f"{name}.tosa"
+        flags = [
+            "--accelerator-config=ethos-u55-128",
+            "--output-format=raw",
+            f"--output-dir={folder}",
+        ]
+        ours = whole_process(*COMMAND, graph, "--target=ethos-u55-128")
+        seconds, _, peer, _ = medians(3 * repeats, ours, whole_process(vela, graph, *flags))
+        yield faster(f"{name} for an Ethos-U55, against Vela", seconds, peer, 3)
 
 
 def repair_rows(folder: Path, repeats: int) -> Iterator[Row]:
@@ -165,7 +210,12 @@ def _kinds(folder: Path) -> dict[str, Callable[[int], Path]]:
     }
 
 
-GROUPS: dict[str, Callable[[Path, int], Iterator[Row]]] = {"check": rows, "repair": repair_rows}
+GROUPS: dict[str, Callable[[Path, int], Iterator[Row]]] = {
+    "check": rows,
+    "ways-in": rows_for_other_ways_in,
+    "repair": repair_rows,
+    "devices": device_rows,
+}
 
 
 def main() -> int:
@@ -177,10 +227,12 @@ def main() -> int:
     parser.add_argument("--only", action="append", choices=GROUPS)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    if not (options.folder / "bert_base.light.mlir").exists():
-        # In another process, or each child would start out with this one's peak memory.
-        code = f"from benchmarks.workloads import *; lower_networks(Path({str(options.folder)!r}))"
-        subprocess.run([sys.executable, "-c", code], check=True)
+    last_files = {"lower_networks": "bert_base.light.mlir", "serialize_graphs": "chain.tosa"}
+    for builder, last_file in last_files.items():
+        if not (options.folder / last_file).exists():
+            # In another process, or each child would start out with this one's peak memory.
+            code = f"from benchmarks.workloads import *; {builder}(Path({str(options.folder)!r}))"
+            subprocess.run([sys.executable, "-c", code], check=True)
 
     # As pip does when it installs, in case this is an editable install that writes no bytecode.
     for checkout in filter(None, [ROOT, options.against]):

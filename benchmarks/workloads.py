@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
+from random import Random
 
 NETWORKS = ("resnet50", "bert_base")
+MOBILENETS = {"mobilenet_0.25_96": (0.25, 96), "mobilenet_1.0_224": (1.0, 224)}
 
 
 def lower_networks(folder: Path) -> None:
@@ -41,6 +43,15 @@ def repeated(folder: Path, operations: int, *, failing: bool = False) -> Path:
     )
     path = folder / f"repeated_{operations}{'_failing' * failing}.mlir"
     path.write_text("".join(copies), encoding="utf-8")
+    return path
+
+
+def all_failing(folder: Path, operations: int) -> Path:
+    """A chain with one finding for each operation."""
+    step = '  %v{} = "tosa.sin"(%v{}) : (tensor<1x8xf64>) -> tensor<1x8xf64>\n'
+    steps = (step.format(index + 1, index) for index in range(operations))
+    with (path := folder / f"failing_{operations}.mlir").open("w") as file:
+        file.writelines(["func.func @main(%v0: tensor<1x8xf64>) {\n", *steps, "  return\n}\n"])
     return path
 
 
@@ -97,4 +108,33 @@ def in_need_of_repair(folder: Path, operations: int) -> Path:
     path.write_text(
         "\n".join([*lines, f"return %v{operations} : {single}", "}", ""]), encoding="utf-8"
     )
+    return path
+
+
+def serialize_graphs(folder: Path) -> None:
+    """The .tosa files, and the text of one of them."""
+    from .layers import Network, mobilenet
+    from .reference_model import serialized
+
+    for name, size in MOBILENETS.items():
+        (folder / f"{name}.tosa").write_bytes(serialized(mobilenet(*size)))
+
+    net = Network(Random(0), [1, 8, 8, 4], "i32")
+    for name in ("add", "maximum", "sub", "minimum") * 10_000:
+        net.apply(name, ["%x"])
+    (folder / "chain.mlir").write_text(net.text())
+    (folder / "chain.tosa").write_bytes(serialized(net.text()))
+
+
+def row_against_column(folder: Path) -> Path:
+    data = "".join(number.to_bytes(8, "little").hex() for number in range(4096))
+    row, column = "tensor<1x4096xi64>", "tensor<4096x1xi64>"
+    lines = [
+        "func.func @main() {",
+        f'%a = "tosa.const"() <{{values = dense<"0x{data}"> : {column}}}> : () -> {column}',
+        f'%b = "tosa.const"() <{{values = dense<"0x{data}"> : {row}}}> : () -> {row}',
+        f'%c = "tosa.sub"(%a, %b) : ({column}, {row}) -> tensor<4096x4096xi64>',
+        "return }",
+    ]
+    (path := folder / "row_against_column.mlir").write_text("\n".join(lines))
     return path

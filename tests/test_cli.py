@@ -110,7 +110,7 @@ def test_flags(run, flags, code):
 
 def test_inferred_flags_can_be_pasted(run):
     forms = dict(
-        line.strip().split(": ", 1) for line in run("infer bf16.mlir")[1].splitlines()[-4:]
+        line.strip().split(": ", 1) for line in run("infer bf16.mlir")[1].splitlines()[-5:]
     )
     for flags in (forms["flags"], forms["upstream"], f"--target {forms['ExecuTorch']}"):
         assert run(f"check bf16.mlir {flags}")[1].startswith(
@@ -197,7 +197,7 @@ def test_a_closed_pipe(jobs):
     line = [*COMMAND, "check", "passing.mlir", "failing.mlir", "--jobs", jobs]
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
-        assert process.stderr.read() == b"tosa-conformance: error: the output was closed early\n"
+        assert process.stderr.read() == b""
     assert process.returncode == 141
 
 
