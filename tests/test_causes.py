@@ -50,5 +50,5 @@ def test_a_cause_takes_the_hint_that_clears_all_of_it():
     has_none = op("gather", ["1x2x1xi64", "1x2xi32"], "1x2x1xi64")
     (cause,) = validate("// -----\n".join([has_a_row, has_a_row, has_none]), STRICT).causes
     assert cause.count == 3
-    assert "tosa-narrow-i64-to-i32" in cause.hint
+    assert "Compute in i32" in cause.hint
     assert "Enable" not in cause.hint

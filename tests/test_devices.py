@@ -247,3 +247,19 @@ def test_mistakes_in_a_device_file(npu, old, new, words):
     npu.write_text(NPU.replace(old, new, 1))
     with pytest.raises(ValueError, match=re.escape(words)):
         Options(device=npu)
+
+
+def test_a_missing_type_is_an_error_in_relaxed_mode_too():
+    options = Options(device={"extends": "iree", "missing-types": ["i64"]})
+    assert [each.rule for each in validate(op("identity", ["2xi64"], "2xi64"), options).errors] == [
+        "device-type"
+    ]
+
+
+def test_any_input_can_be_required_to_be_constant():
+    options = Options(
+        device={"extends": "iree", "limits": [{"operators": ["concat"], "constant": ["input1"]}]}
+    )
+    assert rules(op("concat", ["1xi8=1", "1xi8"], "2xi8", "axis = 0 : i32"), options) == [
+        "device-constant"
+    ]

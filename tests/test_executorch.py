@@ -8,7 +8,7 @@ from graphs import op
 from benchmarks.programs import program
 from benchmarks.reference_model import serialized
 from tosa_conformance import TosaInputError, TosaValidationOptions, repair, validate
-from tosa_conformance.formats.flatbuffer.origins import read_record
+from tosa_conformance.formats.flatbuffer.debug_info import read_record
 
 AUTO = TosaValidationOptions.parse("auto")
 DIVISION = op("intdiv", ["4xi32", "4xi32"], "4xi32")
@@ -85,3 +85,11 @@ def test_programs_that_cannot_be_used():
         validate(whole[:-20])
     with pytest.raises(TosaInputError, match="not repaired"):
         repair(whole)
+
+
+def test_a_dump_is_repaired_for_its_own_target(tmp_path):
+    (dump := tmp_path / "x_TOSA-1.0+INT+u55.tosa").write_bytes(
+        serialized(op("slice", ["4xi8", [1], [-1]], "3xi8"))
+    )
+    result = repair(dump, AUTO)
+    assert (result.ok, len(result.changes), result.report.options.device) == (True, 1, "ethos-u55")

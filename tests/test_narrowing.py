@@ -103,3 +103,12 @@ def test_an_assumption_that_the_graph_disproves(graph, words):
     result = repair(graph, PLAIN)
     assert not result.ok
     assert any(words in error.hint for error in result.report.errors), result
+
+
+def test_an_operation_with_a_wrong_enum_value_is_still_readable():
+    graph = """func.func @main(%x: tensor<2xf64>) {
+      %y = tosa.maximum %x, %x {nan_mode = WRONG} : (tensor<2xf64>, tensor<2xf64>) -> tensor<2xf64>
+      %z = tosa.abs %x : (tensor<2xf64>) -> tensor<2xf64>
+      return
+    }"""
+    assert [error.rule for error in repair(graph, PLAIN).report.errors] == ["attribute"]

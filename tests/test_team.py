@@ -198,3 +198,29 @@ def test_the_hook_under_pre_commit(monkeypatch, tmp_path):
     assert installed("pre-commit", f"validate-manifest {manifest}")[0] == 0
     code, output = installed("pre-commit", "run --all-files")
     assert (code, "2 files: 1 pass, 1 fail, 0 unreadable" in output) == (1, True)
+
+
+def test_settings_and_excluded_graphs_are_not_replaced_either():
+    Path("npu.toml").write_text('extends = "iree"')
+    model = "models/gpu/b.mlir"
+    assert main(["fix", model, "--target", "npu.toml", "-o", "npu.toml"]) == 2
+    assert main(["check", model, "--exclude", "gpu", "--force-exclude", "-o", model]) == 2
+
+
+@pytest.mark.parametrize(
+    "pattern", ["/models/npu", "{}/models/npu/a.mlir", "**/npu/*.mlir", "./models/npu/"]
+)
+def test_spellings_of_a_pattern(pattern, tmp_path):
+    assert main(["check", "models", "--exclude", pattern.format(tmp_path)]) == 0
+
+
+def test_an_excluded_folder_is_not_entered():
+    Path("models/old/pyproject.toml").write_text("[tool.tosa-conformance")
+    assert main(["check", "models", "--exclude", "npu"]) == 0
+
+
+def test_a_device_brings_its_own_mode():
+    Path("pyproject.toml").write_text(PYPROJECT.replace("exclude", "strict = false\nexclude"))
+    assert TosaValidationOptions.from_config(
+        "pyproject.toml", "models/npu/a.mlir"
+    ).strict_op_spec_alignment

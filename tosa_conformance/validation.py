@@ -43,10 +43,11 @@ def engine_of(*, with_devices: bool) -> Engine:
 def judge(graph: Graph, options: TosaValidationOptions) -> Verdict:
     may_have_device = options.device is not None or options.target_from_input
     verdict = check(graph, options, engine_of(with_devices=may_have_device))
-    if device := (verdict.options or options).device:
-        from .devices import with_tolerances
+    resolved = verdict.options or options
+    if device := resolved.device:
+        from .devices import adjusted
 
-        verdict.findings = list(with_tolerances(verdict.findings, device))
+        verdict.findings = list(adjusted(verdict.findings, device, resolved))
     return verdict
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import re
-import shlex
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -12,6 +11,7 @@ from ..common.errors import UsageError
 from ..common.version import VERSION
 from ..options.configuration import FORMATS
 from ..options.fixes import Safety
+from ..options.settings import UPSTREAM_PASSES
 
 _FLAGS = {
     "strict_op_spec_alignment": "refuse all that the specification forbids on the target",
@@ -19,7 +19,7 @@ _FLAGS = {
     "validate_function_signature": "check the arguments and results of functions too",
 }
 _SWITCH = argparse.BooleanOptionalAction  # with --no-..., so that a flag can outrank a file
-_UPSTREAM_PASSES = ("--tosa-attach-target", "--tosa-validate")
+_UPSTREAM_PASSES = [f"--{name}" for name in UPSTREAM_PASSES]
 
 
 class _Parser(argparse.ArgumentParser):
@@ -52,21 +52,6 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     if files:
         parsed.files += files
     return parsed
-
-
-def target_flags(parsed: argparse.Namespace) -> str:
-    """The flags that named the target, as they would be typed again."""
-    flags = {
-        "--config": parsed.config,
-        "--target": parsed.target,
-        "--profiles": parsed.profiles and ",".join(parsed.profiles),
-        "--extensions": parsed.extensions and ",".join(parsed.extensions),
-        "--level": parsed.level,
-        "--spec-version": parsed.specification_version,
-        "--tosa-attach-target": parsed.tosa_attach_target,
-        "--tosa-validate": parsed.tosa_validate,
-    }
-    return "".join(f" {flag} {shlex.quote(value)}" for flag, value in flags.items() if value)
 
 
 def _with_pass_values(arguments: Sequence[str]) -> list[str]:

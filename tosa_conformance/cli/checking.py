@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-import os
-import shlex
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing
-from functools import cache
 from typing import TYPE_CHECKING
 
 from ..common.errors import TosaInputError, UsageError
 from ..common.wording import counted
-from ..options.fixes import FIXES, Safety
 from ..report import ValidationReport, text
 from ..report.overview import Overview
 from . import files
-from .arguments import target_flags
 from .codes import CONFORMS, DOES_NOT_CONFORM, UNUSABLE
 from .project import Project
+from .suggestions import fix_command
 from .terminal import complain, show, with_progress
-from .workers import MANY_FILES, Job, Result, validate_all
+from .workers import MANY_FILES, Checked, Job, validate_all
 
 if TYPE_CHECKING:
     from ..report.baseline import Baseline
@@ -47,6 +43,8 @@ class _Check:
     def run(self) -> int:
         format, output = self.project.setting("format") or "text", self.project.setting("output")
         if self.arguments.write_baseline:
+            if self.arguments.format or self.arguments.output:
+                raise UsageError("--write-baseline writes no report; leave out --format and -o")
             self._write_baseline(self.arguments.write_baseline)
             return UNUSABLE if self.unreadable else CONFORMS
         if output not in (None, files.STANDARD_INPUT):
@@ -63,7 +61,7 @@ class _Check:
         if processes is not None and processes < 1:
             raise UsageError("--jobs must be at least 1")
         with closing(validate_all(list(map(self._job, self.inputs)), processes)) as validated:
-            results: Iterable[Result] = validated
+            results: Iterable[Checked] = validated
             if len(self.inputs) >= MANY_FILES:
                 results = with_progress(results, len(self.inputs))
             for result, input in zip(results, self.inputs, strict=True):
@@ -113,25 +111,17 @@ class _Check:
     def _write(self, format: str, output: str) -> None:
         from ..common.saving import save
 
-        self._require_not_an_input(output)
+        names = [*self.arguments.files, *map(files.display_name, self.inputs)]
+        files.require_not_a_graph(output, names)
+        self.project.require_not_ours(output, names)
         if format == "text":
             pieces: Iterable[str] = (text.plain([line]) + "\n" for line in self._as_text())
         else:
             pieces = self._as_document(format)
         save(output, (piece.encode(errors="backslashreplace") for piece in pieces))
 
-    def _require_not_an_input(self, output: str) -> None:
-        read = cache(os.path.realpath)
-        for name in map(files.display_name, self.inputs):
-            settings = (self.project.setting(flag, name) for flag in ("baseline", "target"))
-            paths = filter(None, [name, self.project.configuration(name).path, *settings])
-            if read(output) in map(read, paths) or files.is_graph_name(output):
-                raise UsageError(
-                    f"the report would replace {output}, an input or a graph; name another file"
-                )
-
     def _as_document(self, format: str) -> Iterable[str]:
-        from .documents import document
+        from .rendering import render
 
         if format == "model-explorer":
             files.require_one_tosa_file(self.inputs)
@@ -142,7 +132,7 @@ class _Check:
         if not self.project.setting("quiet"):
             gone = (line for _, report in reports for line in text.gone_notes(report))
             show([*gone, *self._vanished_notes()], sys.stderr)
-        return document(format, reports, self.unreadable, by_cause=by_cause)
+        return render(format, reports, self.unreadable, by_cause=by_cause)
 
     def _as_text(self) -> Iterator[text.Line]:
         is_quiet, every = self.project.setting("quiet"), bool(self.project.setting("all"))
@@ -151,7 +141,9 @@ class _Check:
             overview.add(report)
             yield from text.render_findings(report, every_diagnostic=every, hints_shown=hints)
             if not is_quiet:
-                yield from text.render_verdict(report, name, self._fix_command(name, report))
+                yield from text.render_verdict(
+                    report, name, fix_command(self.arguments, name, report)
+                )
         if is_quiet:
             return
         yield from self._vanished_notes()
@@ -165,13 +157,3 @@ class _Check:
             if vanished := baseline.vanished_files():
                 files_gone = counted(len(vanished), "file")
                 yield text.note(f"{path} lists {files_gone} now gone; --write-baseline prunes it")
-
-    def _fix_command(self, name: str, report: ValidationReport) -> str:
-        file = files.STANDARD_INPUT if name == "<stdin>" else shlex.quote(name)
-        command = f"tosa-conformance fix {file} -o OUT{target_flags(self.arguments)}"
-        fixable: Sequence[tuple[str, str]] = [(c.rule, c.fix) for c in report.causes if c.fix]
-        if any(rule in FIXES["input-shapes"].rules for rule, _ in fixable):
-            command += " --input-shape SHAPE"
-        if any(FIXES[fix].safety is Safety.APPROXIMATE for _, fix in fixable):
-            command += " --safety approximate"
-        return command

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -27,14 +27,22 @@ def find_inputs(
     for argument in dict.fromkeys(arguments):
         if argument == STANDARD_INPUT or not os.path.isdir(argument):
             inputs += [] if force and is_excluded(argument) else [argument]
-        elif found := [each for each in _search(argument) if not is_excluded(display_name(each))]:
+        elif found := _search(argument, is_excluded):
             inputs += found
         else:
             cause = (
                 f"this directory has no graphs ({', '.join(GRAPH_SUFFIXES)}) that are not excluded"
             )
             inputs.append(TosaInputError(cause, argument))
-    return inputs
+    unique: dict[str, Input] = {}
+    for input in inputs:
+        unique.setdefault(os.path.abspath(display_name(input)), input)
+    return list(unique.values())
+
+
+def require_not_a_graph(output: str, inputs: Iterable[str]) -> None:
+    if is_graph_name(output) or os.path.realpath(output) in map(os.path.realpath, inputs):
+        raise UsageError(f"the report would take the place of a graph, {output}; name another file")
 
 
 def require_one_tosa_file(inputs: Sequence[Input]) -> None:
@@ -58,11 +66,15 @@ def open_input(name: str) -> AbstractContextManager[Document]:
     return opened(sys.stdin.buffer.read() if sys.stdin else b"", display_name(name))
 
 
-def _search(directory: str) -> list[Input]:
+def _search(directory: str, is_excluded: Callable[[str], bool]) -> list[Input]:
     found: list[Input] = []
 
     def unreadable(error: OSError) -> None:
         found.append(TosaInputError(f"cannot be listed: {error.strerror}", error.filename))
+
+    def wanted(folder: str, names: Iterable[str]) -> list[str]:
+        visible = (name for name in sorted(names) if not name.startswith("."))
+        return [name for name in visible if not is_excluded(os.path.join(folder, name))]
 
     visited = set()  # links are followed, and may lead in a circle
     for folder, subfolders, names in os.walk(directory, onerror=unreadable, followlinks=True):
@@ -70,9 +82,9 @@ def _search(directory: str) -> list[Input]:
             subfolders.clear()
             continue
         visited.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        graphs = (name for name in sorted(names) if is_graph_name(name))
-        found += [_regular(os.path.join(folder, name)) for name in graphs if name[0] != "."]
+        subfolders[:] = wanted(folder, subfolders)
+        graphs = wanted(folder, filter(is_graph_name, names))
+        found += [_regular(os.path.join(folder, name)) for name in graphs]
     return found
 
 

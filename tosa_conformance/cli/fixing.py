@@ -33,6 +33,8 @@ def fix(arguments: Namespace) -> int:
         raise UsageError("standard input cannot be fixed in place; use -o -")
     destination = arguments.file if arguments.in_place else arguments.output
     is_file = destination not in (None, files.STANDARD_INPUT)
+    if is_file:
+        project.require_not_ours(destination, [arguments.file])
     result_name = destination if is_file else f"{name} (fixed)"
 
     with files.open_input(arguments.file) as document:

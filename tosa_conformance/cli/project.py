@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 from argparse import Namespace
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+from ..common.errors import UsageError
+from ..common.paths import matches
 from ..common.tables import within
 from ..options import TosaValidationOptions
-from ..options.configuration import Configuration, find_configuration, matches, read_configuration
+from ..options.configuration import Configuration, find_configuration, read_configuration
 from ..options.settings import Layer, keywords_of
 from .files import STANDARD_INPUT
 
@@ -40,8 +43,19 @@ class Project:
         return self._options[key]
 
     def excludes(self, file: str) -> bool:
+        """A folder's own configuration cannot take back what the one around it excludes."""
         by_flag = matches(file, self.flags["exclude"], ".") if "exclude" in self.flags else False
-        return by_flag or self.configuration(file).excludes(file)
+        around = self.configuration(os.path.dirname(os.path.abspath(file)))
+        return by_flag or around.excludes(file)
+
+    def require_not_ours(self, output: str, files: Sequence[str]) -> None:
+        """Output must not replace the settings of any of these files."""
+        paths = {self.configuration(file).path for file in files}
+        paths |= {self.setting(flag, file) for file in files for flag in ("baseline", "target")}
+        if os.path.realpath(output) in map(os.path.realpath, filter(None, paths)):
+            raise UsageError(
+                f"the output would replace the settings in {output}; name another file"
+            )
 
     def configuration(self, file: str) -> Configuration:
         """A file outside any project takes that of the working directory."""

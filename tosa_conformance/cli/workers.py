@@ -15,7 +15,7 @@ from .files import STANDARD_INPUT, display_name, open_input
 
 MANY_FILES = 16  # from here on, processes and a progress bar are worth their start-up
 
-Result = ValidationReport | TosaInputError
+Checked = ValidationReport | TosaInputError
 
 
 class Job(NamedTuple):
@@ -28,7 +28,7 @@ class Job(NamedTuple):
 Jobs = Sequence[Job | TosaInputError]
 
 
-def validate_all(jobs: Jobs, processes: int | None) -> Generator[Result, None, None]:
+def validate_all(jobs: Jobs, processes: int | None) -> Generator[Checked, None, None]:
     if processes is None:
         processes = (os.cpu_count() or 1) if len(jobs) >= MANY_FILES else 1
     processes = min(processes, len(jobs))
@@ -38,7 +38,7 @@ def validate_all(jobs: Jobs, processes: int | None) -> Generator[Result, None, N
         yield from _in_processes(jobs, processes)
 
 
-def _validate(job: Job | TosaInputError) -> Result:
+def _validate(job: Job | TosaInputError) -> Checked:
     if isinstance(job, TosaInputError):
         return job
     try:
@@ -54,7 +54,7 @@ def _validate(job: Job | TosaInputError) -> Result:
     return TosaInputError("there is not enough memory to read this", display_name(job.file))
 
 
-def _in_processes(jobs: Jobs, processes: int) -> Iterator[Result]:
+def _in_processes(jobs: Jobs, processes: int) -> Iterator[Checked]:
     from concurrent.futures.process import BrokenProcessPool
 
     done = 0
@@ -72,7 +72,7 @@ def _in_processes(jobs: Jobs, processes: int) -> Iterator[Result]:
             done += 1
 
 
-def _in_one_pool(jobs: Jobs, processes: int) -> Iterator[Result]:
+def _in_one_pool(jobs: Jobs, processes: int) -> Iterator[Checked]:
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 

@@ -2,8 +2,8 @@
 
 from ..rules import RuleSet
 from . import ethos_u55, limits
-from .tolerances import with_tolerances
+from .adjustments import adjusted
 
 DEVICE_RULES = RuleSet.of(limits, ethos_u55)
 
-__all__ = ["DEVICE_RULES", "with_tolerances"]
+__all__ = ["DEVICE_RULES", "adjusted"]

@@ -10,7 +10,7 @@ from ..graph.findings import DYNAMIC, rank_trait
 from ..options.device import Device, Limit
 from ..options.fixes import RETYPINGS
 from ..rules.engine.call import Call, Findings
-from ..rules.engine.rules import Condition, rule
+from ..rules.engine.rules import EVERY_INPUT, Condition, rule
 from ..spec.families import POOLS
 from .quantities import value_of
 
@@ -22,10 +22,6 @@ _RULE_BY_NAME = {
     "device-resize": ("scale_", "offset_", "border_"),
     "device-rank": ("rank",),
 }
-_ANY_INPUT = (
-    *("input", "input1", "input2", "input3", "input_real", "input_imag", "A", "B"),
-    *("weight", "bias", "table", "values", "values_in", "indices", "multiplier", "shift"),
-)
 
 
 def device_of(call: Call) -> Device:
@@ -141,11 +137,11 @@ def bounds(call: Call) -> Findings:
             yield finding._replace(fix="split-pool" if is_fixable else None)
 
 
-@rule(when=_with_limits("constant"), values=_ANY_INPUT)
+@rule(when=_with_limits("constant"), values=[EVERY_INPUT])
 def constant_inputs(call: Call) -> Findings:
     for limit, condition in _in_force(call):
-        for name in limit.constant:
-            if name in call.read_values and not call.is_constant(name):
+        for name in (entry for input in limit.constant for entry in call.entries(input)):
+            if not call.is_constant(name):
                 message = (
                     f"{name} is computed at run time, but {device_of(call)} needs a"
                     f" constant{condition}"

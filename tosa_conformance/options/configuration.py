@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ..common.errors import UsageError
+from ..common.paths import matches
 from ..common.tables import checked, one_of, read_text, read_toml, within
 from .device_files import is_device_file
 from .fixes import Safety
@@ -51,26 +51,6 @@ class Configuration(NamedTuple):
 
     def _matches(self, file: str | os.PathLike[str], patterns: Iterable[str]) -> bool:
         return matches(file, patterns, os.path.dirname(self.path))
-
-
-def matches(file: str | os.PathLike[str], patterns: Iterable[str], root: str) -> bool:
-    """A pattern names the file or a folder above it. Without a slash, it does so at any depth."""
-    parts = relative_path(file, root).split("/")
-    prefixes = ["/".join(parts[: count + 1]) for count in range(len(parts))]
-    for written in patterns:
-        pattern = written.replace("\\", "/").rstrip("/")
-        names = prefixes if "/" in pattern else parts
-        spellings = {each.removeprefix("./") for each in (pattern, pattern.replace("**/", ""))}
-        if any(fnmatchcase(name, spelling) for name in names for spelling in spellings):
-            return True
-    return False
-
-
-def relative_path(file: str | os.PathLike[str], root: str) -> str:
-    """With forward slashes. A link to the folder is resolved, and one to the file is not."""
-    folder, name = os.path.split(os.path.abspath(file))
-    path = os.path.relpath(os.path.join(os.path.realpath(folder), name), os.path.realpath(root))
-    return path.replace(os.sep, "/")
 
 
 def find_configuration(folder: str | os.PathLike[str]) -> str | None:
@@ -118,6 +98,8 @@ def _layer(table: object, more: dict[str, type | tuple[type, ...]], folder: str)
     """Paths in it count from the file's own folder."""
     layer = checked(table, _FOR_EACH_FILE | more)
     for key, value in layer.items():
+        if "\\x00" in repr(value):
+            raise UsageError(f"{key} holds a null character")
         if key in _CHOICES:
             one_of(key, value, _CHOICES[key])
         elif key in ("baseline", "output") or (key == "target" and is_device_file(value)):

@@ -51,7 +51,7 @@ class Tolerance(NamedTuple):
     same_types: bool
 
 
-class Table(NamedTuple):
+class DeviceTable(NamedTuple):
     name: str
     family: str | None = None  # the built-in device whose functions apply
     target: str | None = None
@@ -69,7 +69,7 @@ class Table(NamedTuple):
 class Device:
     """Like a profile or a level, it prints as its name and is equal to it."""
 
-    def __init__(self, table: Table, stored: str | Mapping[str, Any]) -> None:
+    def __init__(self, table: DeviceTable, stored: str | Mapping[str, Any]) -> None:
         self.table = table
         self.name = table.name
         self.stored = stored  # a built-in's name or a file's contents, for a stored report

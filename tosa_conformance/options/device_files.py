@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import Any
 
@@ -13,7 +13,7 @@ from ..common.errors import UsageError
 from ..common.tables import checked, one_of, read_toml, within
 from ..spec.elements import ELEMENT_SINCE
 from ..spec.quantities import quantities_of
-from .device import Device, Limit, Range, Table, Tolerance
+from .device import Device, DeviceTable, Limit, Range, Tolerance
 from .names import Severity, parse_name, parse_rule_id
 
 BUILT_IN = ("ethos-u55", "ethos-u65", "ethos-u85", "iree", "vgf")
@@ -60,7 +60,11 @@ def find_device(given: Device | str | os.PathLike[str] | Mapping[str, Any]) -> D
         with within(os.fspath(given)):
             name = os.path.splitext(os.path.basename(given))[0]
             return find_device({"name": name} | read_toml(given))
-    return _built_in(built_in_name(str(given)) or one_of("device", given, BUILT_IN))
+    return _named(str(given))
+
+
+def _named(text: str) -> Device:
+    return _built_in(built_in_name(text) or one_of("device", text, BUILT_IN))
 
 
 @cache
@@ -69,14 +73,13 @@ def _built_in(name: str) -> Device:
     return Device(table._replace(family=table.family or name), name)
 
 
-def _table(written: dict[str, Any]) -> Table:
+def _table(written: dict[str, Any]) -> DeviceTable:
     keys = checked(written, _DEVICE_KEYS)
     if (version := keys.get("format-version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise UsageError(f"format-version is {version}, and this release reads {FORMAT_VERSION}")
-    base = Table("")
+    base = DeviceTable("")
     if "extends" in keys:
-        name = built_in_name(keys["extends"]) or one_of("device", keys["extends"], BUILT_IN)
-        base = _built_in(name).table
+        base = _named(keys["extends"]).table
     elif "target" not in keys:
         raise UsageError('target is missing; give one such as "TOSA-1.0+INT+8k"')
     if keys.get("max-rank", 1) < 1:
@@ -86,7 +89,7 @@ def _table(written: dict[str, Any]) -> Table:
             parse_rule_id(rule): parse_name(Severity, severity)
             for rule, severity in keys.get("severities", {}).items()
         }
-    return Table(
+    return DeviceTable(
         name=keys.get("name", "device"),
         family=base.family,
         target=keys.get("target", base.target),
@@ -102,7 +105,7 @@ def _table(written: dict[str, Any]) -> Table:
     )
 
 
-def _entries(keys: dict[str, Any], key: str, read: Any) -> tuple[Any, ...]:
+def _entries(keys: dict[str, Any], key: str, read: Callable[[object], Any]) -> tuple[Any, ...]:
     entries = []
     for number, entry in enumerate(keys.get(key, ()), 1):
         with within(f"entry {number} of {key}"):
@@ -117,7 +120,7 @@ def _limit(written: object) -> Limit:
         raise UsageError("it limits nothing; add missing-types, bounds, constant or followed-by")
     for operator in sorted(operators) if "constant" in keys else ():
         inputs = [argument.name for argument in spec.operator(operator).inputs]
-        _names(keys, "constant", f"input of {operator}", inputs)
+        _names("constant", keys["constant"], f"input of {operator}", inputs)
     follower = keys.get("followed-by")
     return Limit(
         operators=operators,
@@ -126,7 +129,8 @@ def _limit(written: object) -> Limit:
         missing_types=_types(keys, "missing-types"),
         bounds=_ranges(keys, "bounds", operators),
         constant=tuple(keys.get("constant", ())),
-        followed_by=follower and min(_operators({"followed-by": [follower]}, "followed-by")),
+        followed_by=follower
+        and one_of("operator", follower.removeprefix("tosa."), spec.operator_names()),
         hint=keys.get("hint"),
         enforced=keys.get("enforced", True),
     )
@@ -175,14 +179,14 @@ def _required_operators(keys: dict[str, Any]) -> frozenset[str]:
 
 def _operators(keys: dict[str, Any], key: str) -> frozenset[str]:
     names = [str(name).lower().removeprefix("tosa.") for name in keys.get(key, ())]
-    return _names({key: names}, key, "operator", spec.operator_names())
+    return _names(key, names, "operator", spec.operator_names())
 
 
 def _types(keys: dict[str, Any], key: str) -> frozenset[str]:
     names = ["i1" if name == "bool" else name for name in keys.get(key, ())]
-    return _names({key: names}, key, "element type", ELEMENT_SINCE)
+    return _names(key, names, "element type", ELEMENT_SINCE)
 
 
-def _names(keys: dict[str, Any], key: str, kind: str, known: Collection[str]) -> frozenset[str]:
+def _names(key: str, names: list[Any], kind: str, known: Collection[str]) -> frozenset[str]:
     with within(key):
-        return frozenset(one_of(kind, name, known) for name in keys.get(key, ()))
+        return frozenset(one_of(kind, name, known) for name in names)

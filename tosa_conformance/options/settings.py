@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..common.errors import UsageError
+from .device_files import find_device
 from .names import split
-from .strings import Settings, parse_target_string
+from .strings import Settings, device_settings, parse_target_string
 
 Layer = Mapping[str, Any]  # only what was given, by long flag
 
@@ -38,7 +39,7 @@ def keywords_of(layers: Iterable[Layer]) -> Settings:
         strings = [f"--{name} {layer[name]}" for name in UPSTREAM_PASSES if name in layer]
         if "target" in layer:
             implied = parse_target_string(layer["target"])
-            replaced = (*_TARGET, *implied)
+            replaced = (*_TARGET, *implied, *_implied_by_device(implied))
             settings = {key: value for key, value in settings.items() if key not in replaced}
         for string in strings:
             settings |= parse_target_string(string)
@@ -46,6 +47,10 @@ def keywords_of(layers: Iterable[Layer]) -> Settings:
         ignored += split(layer.get("ignore", ()))
         severities |= _severities(layer.get("severity", {}))
     return implied | settings | {"ignore": ignored, "severities": severities}
+
+
+def _implied_by_device(settings: Settings) -> Settings:
+    return device_settings(find_device(settings["device"])) if "device" in settings else {}
 
 
 def _severities(given: Mapping[str, str] | Iterable[str]) -> dict[str, str]:

@@ -48,7 +48,7 @@ def parse_target_string(text: str) -> Settings:
     name = text.strip().lower()
     if name == AUTO:
         return {"target_from_input": True, "strict_op_spec_alignment": True}
-    if is_device_file(name) or built_in_name(name):
+    if (is_device_file(name) and "device=" not in name) or built_in_name(name):
         return {"device": text.strip()}
     if re.match(r"tosa[-_]\d", name):
         return _parse_executorch(text.strip())
@@ -61,6 +61,9 @@ def device_settings(device: Device) -> Settings:
         settings = parse_target_string(device.table.target or "")
         if "device" in settings or "target_from_input" in settings:
             raise UsageError("this is a TOSA target; name a device with extends")
+        for flag in _UPSTREAM_FLAGS[1:]:
+            if flag.replace("-", "_") in settings:
+                raise UsageError(f"{flag} is no part of a device; give it as an option")
     return settings
 
 

@@ -46,12 +46,14 @@ def repair_document(
 ) -> RepairResult:
     """`name` is what the report calls the result."""
     document = editable(document)
-    run = _Run(document.graph(), options, safety)
+    graph = document.graph()
+    run = _Run(graph, options.with_stated(graph.stated_targets.get(graph.roots[0])), safety)
     run.mend(input_shapes)
     changes = tuple(run.changes())
     output = write(document, run.rewriter.edits)
     with output.reopened(name) as written:
         graph = written.graph()
+        graph.stated_targets = {}  # the result's name does not choose its target
         verdict = judge(graph, run.options)
         verdict.findings = run.with_reasons(graph, verdict)
         return RepairResult(output, report_on(graph, verdict, run.options), changes)

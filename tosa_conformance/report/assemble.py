@@ -37,7 +37,7 @@ def assemble(
     """`baseline` says how many findings of each kind are accepted."""
     positions, fingerprints = positions_of(graph, dict(findings)), Fingerprints()
     accepted = 0
-    locate, severity_of = cache(graph.locate), cache(options.severity_of)
+    locate, severity_of = graph.locate, cache(options.severity_of)
     diagnostics = []
     ignored: Counter[str] = Counter()
     groups: dict[tuple[str, ...], list[_Member]] = {}
@@ -65,6 +65,7 @@ def assemble(
         key = (diagnostic.severity, finding.cause) if finding.cause else (rule, name)
         groups.setdefault(key, []).append(_Member(operation, finding, diagnostic))
 
+    del positions  # a tenth of the peak memory
     tracer = Tracer(graph, locate)
     causes = [_cause(members, tracer) for members in groups.values()]
     if with_context:
@@ -97,7 +98,9 @@ def _cause(members: list[_Member], tracer: Tracer) -> Cause:
         rule=Counter(member.finding.rule for member in members).most_common(1)[0][0],
         severity=first.severity,
         hint=hint,
-        origins=tracer.origins([member.operation for member in members], traits),
+        origins=tracer.origins(
+            {each.operation: each.diagnostic.location for each in members}, traits
+        ),
         diagnostics=tuple(member.diagnostic for member in members),
         fix=_fix(members),
     )

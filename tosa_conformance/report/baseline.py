@@ -8,9 +8,9 @@ from collections import Counter
 from typing import Any
 
 from ..common.errors import UsageError
+from ..common.paths import relative_path
 from ..common.saving import save
 from ..common.tables import checked, read_text, within
-from ..options.configuration import relative_path
 from .contents import ReportContents
 
 FORMAT_VERSION = 1

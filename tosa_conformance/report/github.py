@@ -10,10 +10,11 @@ _IN_DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_DATA | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def annotation(result: Result, repository: Repository) -> str:
-    place = result.place._replace(file=repository.name_of(result.place.file) or result.place.file)
+def annotation(result: Result) -> str:
     message = f"{printable(result.message)}\n{printable(result.hint)}"
-    return _command(str(result.severity), place, f"tosa-conformance ({result.rule})", message)
+    return _command(
+        str(result.severity), result.place, f"tosa-conformance ({result.rule})", message
+    )
 
 
 def for_unreadable(error: TosaInputError, repository: Repository) -> str:

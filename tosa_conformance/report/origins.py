@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,12 +24,14 @@ class Tracer:
         self.graph = graph
         self.locate = locate
 
-    def origins(self, operations: list[Operation], traits: frozenset[str]) -> tuple[Origin, ...]:
+    def origins(
+        self, operations: Mapping[Operation, Location], traits: frozenset[str]
+    ) -> tuple[Origin, ...]:
         """Without traits to follow, a fault starts at the operations that have it."""
         if traits:
-            entries: Iterable[_Entry] = self._trace(operations, traits)
+            entries: Iterable[_Entry] = self._trace(list(operations), traits)
         else:
-            entries = (_Entry("operation", op.form.name, self.locate(op)) for op in operations)
+            entries = (_Entry("operation", op.name, place) for op, place in operations.items())
 
         groups: dict[tuple[object, ...], list[_Entry]] = {}
         for entry in entries:

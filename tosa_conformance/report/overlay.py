@@ -13,13 +13,14 @@ _COLOURS = {Severity.ERROR: "#f28b82", Severity.WARNING: "#fdd663"}
 
 
 def to_overlay(
-    report: ReportContents, nodes: Mapping[tuple[str | None, ...], str]
+    report: ReportContents, numbers: Mapping[tuple[str | None, ...], int]
 ) -> dict[str, Any]:
-    """`nodes` has the id of the node at each region, block and tensor."""
+    """The TOSA adapter makes its ids from `numbers`, the operators' places in their blocks."""
     results: dict[str, dict[str, str]] = {}
     for each in [*report.errors, *report.warnings]:
         location = each.location
-        if node := nodes.get((location.region, location.block, location.tensor)):
+        if (place := (location.region, location.block, location.tensor)) in numbers:
+            node = f"{location.region}/op{numbers[place]}"
             message = printable(f"{each.message} [{each.rule}]")
             if node in results:
                 results[node]["value"] += f"; {message}"

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from ..common.paths import relative_path
 from ..common.wording import counted
 from ..graph import Location
 from ..options import Severity
-from ..options.configuration import relative_path
 from .contents import ReportContents
 from .diagnostics import Cause
 
@@ -36,10 +37,11 @@ class Repository:
     """The checkout around the working directory, or else that directory."""
 
     def __init__(self) -> None:
-        here = Path.cwd()
+        self._here = here = Path.cwd()
         self.root = next((each for each in (here, *here.parents) if (each / ".git").exists()), here)
+        self.name_of = cache(self._name_of)
 
-    def name_of(self, file: str | Path) -> str | None:
+    def _name_of(self, file: str | Path) -> str | None:
         name = relative_path(file, str(self.root)) if os.path.isfile(file) else None
         return None if name is None or name.startswith("../") else name
 
@@ -51,12 +53,12 @@ class Repository:
         frame = location.user_frame
         if frame is None or not frame.line or frame.in_library:
             return None
-        folders = (self.root, Path.cwd(), Path(location.file or "").parent)
+        folders = (self.root, self._here, Path(location.file or "").parent)
         names = (self.name_of(folder / frame.file) for folder in folders)
         return next((Place(name, frame.line) for name in names if name), None)
 
 
-def by_diagnostic(report: ReportContents) -> Iterator[Result]:
+def by_diagnostic(report: ReportContents, repository: Repository) -> Iterator[Result]:
     for each in report.diagnostics:
         frame = each.location.user_frame
         yield Result(
@@ -65,8 +67,8 @@ def by_diagnostic(report: ReportContents) -> Iterator[Result]:
             f"{each.op_name}: {each.message}",
             each.hint,
             each.fingerprint,
-            _in_graph(each.location),
-            frame and Place(frame.file, frame.line),
+            repository.in_graph(each.location),
+            frame and (repository.in_source(each.location) or Place(frame.file, frame.line)),
             each.location,
         )
 

@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 from ..files import Bytes
 from .schema import SCALAR_CODES, Record, Schema, Span
 
+Reader = Callable[[int], Any]  # of what stands at a position
+
 _CUT_SHORT = "it refers to bytes that it does not have"
 
 
@@ -28,13 +30,16 @@ class _Layout(NamedTuple):
     names: list[str]  # of the fields that are there, in the order of their offsets
     defaults: Record
     enums: list[tuple[str, str]]  # each field with its type
-    pointers: list[tuple[str, int, str]]  # each field with its offset and its type
+    pointers: list[tuple[str, int, Reader]]  # each field with its offset
+    union: tuple[str, int, dict[int, str]] | None  # likewise, with its members by tag
 
 
 class Decoder:
     def __init__(self, buffer: Bytes, schema: Schema) -> None:
         self.buffer = buffer
+        self._size = len(buffer)
         self._schema = schema
+        self._lists: dict[tuple[str, int], Callable[[int], tuple[Any, ...]]] = {}
         self._layouts: dict[tuple[str, int], _Layout] = {}
         self._unsigned = _unpacker("<I", buffer)
         self._signed = _unpacker("<i", buffer)
@@ -47,9 +52,11 @@ class Decoder:
             return self._table(table, self._unsigned(0)[0])
         except struct.error:
             raise DamagedError(_CUT_SHORT) from None
+        finally:
+            self._layouts.clear()  # their readers refer back to us
 
     def span(self, start: int, length: int) -> Span:
-        if start < 0 or start + length > len(self.buffer):
+        if start < 0 or start + length > self._size:
             raise DamagedError(
                 f"it refers to byte {start + length:,}, but has only {len(self.buffer):,}"
             )
@@ -58,7 +65,9 @@ class Decoder:
     def _table(self, name: str, position: int) -> Record:
         """The hot path."""
         key = (name, position - self._signed(position)[0])
-        unpack, names, defaults, enums, pointers = self._layouts.get(key) or self._layout(*key)
+        unpack, names, defaults, enums, pointers, union = self._layouts.get(key) or self._layout(
+            *key
+        )
         record = defaults.copy()
         if not names:
             return record
@@ -66,43 +75,50 @@ class Decoder:
         for field, type in enums:
             number = record[field]
             record[field] = self._schema.enums[type].get(number) or f"{type} {number}"
-        for field, offset, type in pointers:
-            target = position + offset + record[field]
-            if type == "string":
-                record[field] = self._string(target)
-            elif type[0] == "[":
-                record[field] = self._vector(type, target)
-            elif type in self._schema.unions:
-                member = self._schema.unions[type].get(record.pop("tag", 0), "")
-                record[field] = self._table(member, target) | {"table": member}
-            else:
-                record[field] = self._table(type, target)
+        for field, offset, read in pointers:
+            record[field] = read(position + offset + record[field])
+        if union:
+            field, offset, members = union
+            member = members.get(record.pop("tag", 0), "")
+            record[field] = self._table(member, position + offset + record[field])
+            record[field]["table"] = member
         return record
+
+    def _reader(self, type: str) -> Reader:
+        plain = {"string": self._string, "[ubyte]": self._blob, "[int32]": self._integers}
+        if type in plain:
+            return plain[type]
+        if type[0] == "[":
+            return partial(self._objects, self._reader(type[1:-1]))
+        return partial(self._table, type)
 
     def _string(self, position: int) -> str:
         (length,) = self._unsigned(position)
-        terminated = self.buffer[position + 4 : position + 5 + length]
+        end = position + 4 + length
         self._budget -= length >> 4
-        if len(terminated) <= length or self._budget < 0:
+        if end >= self._size or self._budget < 0:
             raise self._fault()
-        return terminated[:-1].decode("utf-8", "backslashreplace")
+        return self.buffer[position + 4 : end].decode("utf-8", "backslashreplace")
 
-    def _vector(self, type: str, position: int) -> Any:
+    def _blob(self, position: int) -> Span:
+        return self.span(position + 4, self._unsigned(position)[0])
+
+    def _integers(self, position: int, code: str = "i") -> tuple[int, ...]:
         (count,) = self._unsigned(position)
-        start = position + 4
-        if type == "[ubyte]":
-            return self.span(start, count)
         self._budget -= 8 * count
         if self._budget < 0:
             raise self._fault()
-        stored = self.buffer[start : start + 4 * count]
-        if type == "[int32]":
-            return struct.unpack(f"<{count}i", stored)
-        offsets = enumerate(struct.unpack(f"<{count}I", stored))
-        if type == "[string]":
-            return [self._string(start + 4 * index + offset) for index, offset in offsets]
-        entry = type[1:-1]
-        return [self._table(entry, start + 4 * index + offset) for index, offset in offsets]
+        unpack = self._lists.get((code, count))
+        if unpack is None:
+            unpack = self._lists[code, count] = _unpacker(f"<{count}{code}", self.buffer)
+        return unpack(position + 4)
+
+    def _objects(self, read: Reader, position: int) -> list[Any]:
+        objects = []
+        for offset in self._integers(position, "I"):
+            position += 4
+            objects.append(read(position + offset))
+        return objects
 
     def _layout(self, name: str, vtable: int) -> _Layout:
         (size,) = struct.unpack("<H", self._bytes(vtable, 2))
@@ -114,7 +130,7 @@ class Decoder:
         offsets = dict(enumerate(struct.unpack(f"<{slots}H", self._bytes(vtable + 4, 2 * slots))))
 
         present: list[tuple[int, str, str]] = []
-        enums, pointers = [], []
+        enums, pointers, union = [], [], None
         for field, type, slot, _ in fields:
             if type in self._schema.unions and offsets.get(slot - 1):
                 present.append((offsets[slot - 1], "tag", "B"))
@@ -122,8 +138,10 @@ class Decoder:
                 present.append((offset, field, SCALAR_CODES.get(type, "I")))
                 if type in self._schema.enums:
                     enums.append((field, type))
+                elif type in self._schema.unions:
+                    union = field, offset, self._schema.unions[type]
                 elif type not in SCALAR_CODES:
-                    pointers.append((field, offset, type))
+                    pointers.append((field, offset, self._reader(type)))
         present.sort()
         codes = "<"
         for offset, _, code in present:  # fields that overlap make a format that is refused
@@ -131,7 +149,7 @@ class Decoder:
 
         names = [field for _, field, _ in present]
         defaults = {field.name: field.default for field in fields}
-        layout = _Layout(_unpacker(codes, self.buffer), names, defaults, enums, pointers)
+        layout = _Layout(_unpacker(codes, self.buffer), names, defaults, enums, pointers, union)
         self._layouts[name, vtable] = layout
         return layout
 

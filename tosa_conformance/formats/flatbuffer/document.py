@@ -9,24 +9,31 @@ from ...graph import Graph, Location, Operation
 from ..files import Bytes
 from ..mlir.locations import LocationTable
 from .blocks import ModuleBuilder
+from .debug_info import read_record, records_beside, target_in_name
 from .decoder import DamagedError, Decoder
-from .origins import read_record, records_beside, target_in_name
 from .schema import READER_VERSION, Record, Schema, tosa_schema
 
+_BYTES_HELD_PER_OPERATOR = 1024
 _LONGEST_ORIGIN = 8192  # characters
 
 # The one table that every version of the format lays out alike.
 _VERSION_ONLY = {"Root": ["version Version"], "Version": ["_major int32 -1", "_minor int32 -1"]}
+# Enough to count the operators: a vector that is read as bytes gives its length.
+_OUTLINE = {
+    "Root": ["version ubyte", "regions [Region]"],
+    "Region": ["name ubyte", "blocks [Block]"],
+    "Block": ["name ubyte", "operators [ubyte]"],
+}
 
 
 class TosaFile:
     def __init__(self, buffer: Bytes, file: str | None, path: str | None = None) -> None:
         self._path = path
         self.file = file
-        self.decoder = Decoder(buffer, tosa_schema())
         self._locations = LocationTable()
         try:
             _check_version(Decoder(buffer, Schema({"table": _VERSION_ONLY})).root("Root"))
+            self.decoder = Decoder(_held_if_mostly_tables(buffer), tosa_schema())
             self.record = self.decoder.root("TosaGraph")
             _check_compatibility(self.record["compatibility"])
             self.builder = ModuleBuilder(self.decoder, self.record)
@@ -41,6 +48,16 @@ class TosaFile:
     def graph(self) -> Graph:
         target = target_in_name(self.file)
         return Graph([self.module], self.locate, (), {self.module: target} if target else None)
+
+    def operator_numbers(self) -> dict[tuple[str | None, ...], int]:
+        """Each operator's place in its block as the file lists it, by region, block and result."""
+        return {
+            (region["name"], block["name"], output): number
+            for region in self.record["regions"]
+            for block in region["blocks"]
+            for number, operator in enumerate(block["operators"])
+            for output in operator["outputs"][:1]
+        }
 
     @cached_property
     def _records(self) -> dict[str, str]:
@@ -57,6 +74,13 @@ class TosaFile:
             frames, name = read_record(origin)
         ir = str(operation.form)
         return Location(self.file, None, None, frames, name, region, block, tensor, ir)
+
+
+def _held_if_mostly_tables(buffer: Bytes) -> Bytes:
+    """Tables are decoded twice as fast from memory, but weights should stay in the file."""
+    regions = Decoder(buffer, Schema({"table": _OUTLINE})).root("Root")["regions"]
+    count = sum(block["operators"].length for region in regions for block in region["blocks"])
+    return buffer[:] if len(buffer) <= count * _BYTES_HELD_PER_OPERATOR else buffer
 
 
 def _check_version(root: Record) -> None:

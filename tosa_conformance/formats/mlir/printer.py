@@ -61,7 +61,11 @@ def print_attribute(attribute: Attribute) -> str:
         entries = ", ".join(_number(value, attribute.type) for value in attribute.values)
         return f"array<{attribute.type}{entries and ': '}{entries}>"
     if isinstance(attribute, Enum):
-        return f"#tosa.{attribute.kind}<{attribute.value}>"
+        # The custom syntax lets a wrong value through to the rules, and this one would not.
+        is_known = attribute.value in spec.dialect_enums().get(attribute.kind, [attribute.value])
+        return (
+            f"#tosa.{attribute.kind}<{attribute.value}>" if is_known else _string(attribute.value)
+        )
     if isinstance(attribute, Symbol):
         return "::".join(f"@{_name(name)}" for name in attribute.path)
     if isinstance(attribute, Type | FunctionType):

@@ -20,7 +20,7 @@ from ...analysis import Analysis
 from ...graph import Constant, Finding, Form, Graph, Operation, Type, Value
 from ...options import Target
 from .call import Call, DataType
-from .rules import Check, OperatorRule, RuleSet
+from .rules import EVERY_INPUT, Check, OperatorRule, RuleSet
 from .signatures import Signature, declared_type, signature_of
 
 _DATA = ("values", "initial_value")  # attributes whose contents only a declared read shows
@@ -60,6 +60,7 @@ class Plan:
         self.neighbours: Tier = []
         read: dict[str, None] = {}
         bounded: dict[str, None] = {}
+        inputs = [argument.name for argument in call.operator.inputs]
         for rank, each in enumerate(rules):
             if not each.applies_to(call):
                 continue
@@ -69,7 +70,8 @@ class Plan:
             else:
                 tier = self.shapes if reads.shapes else types
             tier.append((rank, each.check))
-            read |= dict.fromkeys(key for name in reads.values for key in call.entries(name))
+            names = inputs if EVERY_INPUT in reads.values else reads.values
+            read |= dict.fromkeys(key for name in names for key in call.entries(name))
             bounded |= dict.fromkeys(key for name in reads.bounds for key in call.entries(name))
 
         self.constant_positions = [signature.positions[name] for name in signature.constants]

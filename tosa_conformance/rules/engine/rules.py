@@ -16,6 +16,8 @@ Check = Callable[[Call], Iterable[Finding]]
 Condition = Callable[[Call], object]  # it is asked once, of a call without shapes or values
 StructureCheck = Callable[[Operation, Scope], Iterable[Finding]]
 
+EVERY_INPUT = "*"  # among the names of the values that a rule reads
+
 
 class Reads(NamedTuple):
     """What a rule looks at besides the target, the attributes and the element types.

@@ -17,7 +17,7 @@ from .terminal import show
 Reports = Sequence[tuple[str, ValidationReport]]
 
 
-def document(
+def render(
     format: str, reports: Reports, unreadable: Sequence[TosaInputError], *, by_cause: bool
 ) -> Iterator[str]:
     if format == "junit":
@@ -27,7 +27,7 @@ def document(
     elif format == "github":
         repository = results.Repository()
         for result in _results(reports, by_cause):
-            yield github.annotation(result, repository)
+            yield github.annotation(result)
         yield from (github.for_unreadable(error, repository) for error in unreadable)
     else:
         if format == "sarif":
@@ -44,7 +44,9 @@ def _results(reports: Reports, by_cause: bool) -> Iterator[results.Result]:
     repository = results.Repository()
     for _, report in reports:
         yield from (
-            results.by_cause(report, repository) if by_cause else results.by_diagnostic(report)
+            results.by_cause(report, repository)
+            if by_cause
+            else results.by_diagnostic(report, repository)
         )
 
 
@@ -60,14 +62,5 @@ def _sarif(reports: Reports, unreadable: Sequence[TosaInputError], by_cause: boo
 
 
 def _overlay(name: str, report: ValidationReport) -> sarif.Json:
-    """Model Explorer's TOSA adapter numbers the operators of a block as the file lists them."""
     with open_input(name) as file:
-        regions = file.record["regions"] if isinstance(file, TosaFile) else []
-    nodes: dict[tuple[str | None, ...], str] = {
-        (region["name"], block["name"], output): f"{region['name']}/op{index}"
-        for region in regions
-        for block in region["blocks"]
-        for index, operator in enumerate(block["operators"])
-        for output in operator["outputs"][:1]
-    }
-    return to_overlay(report, nodes)
+        return to_overlay(report, file.operator_numbers() if isinstance(file, TosaFile) else {})

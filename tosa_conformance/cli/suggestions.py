@@ -1,0 +1,31 @@
+"""The `fix` command that goes with a `check`."""
+
+from __future__ import annotations
+
+import shlex
+from argparse import Namespace
+
+from ..options.fixes import FIXES, Safety
+from ..options.settings import UPSTREAM_PASSES
+from ..report import ValidationReport
+from .files import STANDARD_INPUT
+
+_REPEATED = (
+    *("config", "target", "profiles", "extensions", "level", "specification-version"),
+    *(*UPSTREAM_PASSES, "ignore", "severity"),
+)
+
+
+def fix_command(arguments: Namespace, name: str, report: ValidationReport) -> str:
+    words = ["tosa-conformance", "fix", STANDARD_INPUT if name == "<stdin>" else name, "-o", "OUT"]
+    if arguments.no_config:
+        words.append("--no-config")
+    for flag in _REPEATED:
+        if value := getattr(arguments, flag.replace("-", "_")):
+            words += [f"--{flag}", value if isinstance(value, str) else ",".join(value)]
+    fixable = [(cause.rule, cause.fix) for cause in report.causes if cause.fix]
+    if any(rule in FIXES["input-shapes"].rules for rule, _ in fixable):
+        words += ["--input-shape", "SHAPE"]
+    if any(FIXES[fix].safety is Safety.APPROXIMATE for _, fix in fixable):
+        words += ["--safety", "approximate"]
+    return shlex.join(words)
