@@ -19,14 +19,21 @@ from .arguments import parse_arguments
 from .terminal import complain
 
 
+class _Termination(BaseException):
+    """SIGTERM has arrived."""
+
+
 def run() -> int:
     """The process is ours here. A graph has no cycles, and looking for them costs a third more."""
     gc.disable()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(codes.TERMINATED))  # so that we clean up
+    signal.signal(signal.SIGTERM, _raise_termination)  # so that temporary files are removed
     # Writing to a closed stdout is an error to report; there is no one to tell of a closed stderr.
     sys.stdout = sys.stdout or _null_stream(os.O_RDONLY)
     sys.stderr = sys.stderr or _null_stream(os.O_WRONLY)
-    code = main()
+    try:
+        code = main()
+    except _Termination:
+        os._exit(codes.TERMINATED)  # without waiting for a worker; they end when we do
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
@@ -87,6 +94,10 @@ def _report_bug() -> None:
         f"this is a bug in tosa-conformance {VERSION}, and no verdict on your graph; please report"
         " it in the project's issue tracker, with the lines above and the input if you can"
     )
+
+
+def _raise_termination(*_: object) -> None:
+    raise _Termination
 
 
 def _null_stream(mode: int) -> TextIO:

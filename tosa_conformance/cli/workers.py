@@ -83,10 +83,10 @@ def _in_one_pool(jobs: Jobs, processes: int) -> Iterator[Checked]:
         yield from pool.map(_validate, jobs, chunksize=chunk_size)
     except BaseException:
         for worker in set(multiprocessing.active_children()) - others:
-            worker.terminate()
+            worker.kill()
+        pool.shutdown(wait=False, cancel_futures=True)  # one may have been starting just now
         raise
-    finally:
-        pool.shutdown(cancel_futures=True)
+    pool.shutdown()
 
 
 def _start_worker() -> None:
