@@ -140,9 +140,7 @@ def rows_for_other_ways_in(folder: Path, repeats: int) -> Iterator[Row]:
     yield under(
         "4096x1 less 1x4096 i64 constants", memory(pair, "--target=TOSA-1.1+INT+int64"), 100
     )
-    for name in workloads.NETWORKS:
-        size = (bytecode := folder / f"{name}.mlirbc").stat().st_size / 1e6
-        yield under(f"{name} as {size:.0f} MB of bytecode", memory(bytecode), round(size * 2.6))
+    yield under("Bytecode with 190 MB of weights", memory(folder / "weights.mlirbc"), 500)
     for format in ("json", "sarif"):
         failing = workloads.all_failing(folder, 100_000)
         yield under(f"100,000 findings as {format}", memory(failing, "--format", format), 200)
@@ -227,7 +225,11 @@ def main() -> int:
     parser.add_argument("--only", action="append", choices=GROUPS)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    last_files = {"lower_networks": "bert_base.light.mlir", "serialize_graphs": "chain.tosa"}
+    last_files = {
+        "lower_networks": "bert_base.light.mlir",
+        "serialize_graphs": "chain.tosa",
+        "heavy_bytecode": "weights.mlirbc",
+    }
     for builder, last_file in last_files.items():
         if not (options.folder / last_file).exists():
             # In another process, or each child would start out with this one's peak memory.

@@ -138,3 +138,17 @@ def row_against_column(folder: Path) -> Path:
     ]
     (path := folder / "row_against_column.mlir").write_text("\n".join(lines))
     return path
+
+
+def heavy_bytecode(folder: Path) -> None:
+    """190 MB of weights, in 19 resources."""
+    from torch_mlir import ir
+
+    type, data = "tensor<2500000xf32>", "04000000" + "0000803F" * 2_500_000
+    constant = '%{0} = "tosa.const"() <{{values = dense_resource<w{0}> : {1}}}> : () -> {1}\n'
+    body = "".join(constant.format(index, type) for index in range(19))
+    resources = ", ".join(f'w{index}: "0x{data}"' for index in range(19))
+    text = f"func.func @main() {{ {body} return }}"
+    text += f"{{-# dialect_resources: {{ builtin: {{ {resources} }} }} #-}}"
+    with open(folder / "weights.mlirbc", "wb") as file:
+        ir.Module.parse(text, ir.Context()).operation.write_bytecode(file)

@@ -263,3 +263,27 @@ def test_any_input_can_be_required_to_be_constant():
     assert rules(op("concat", ["1xi8=1", "1xi8"], "2xi8", "axis = 0 : i32"), options) == [
         "device-constant"
     ]
+
+
+def test_a_tosa_file_with_a_dynamic_batch_is_fixed_for_vela(tmp_path):
+    graph = chain(
+        ["?x4x4x2xi8"],
+        ("reshape", [0, [-1, 32]], "?x32xi8"),
+        ("slice", [-1, [0, 0], [-1, 8]], "?x8xi8"),
+    )
+    (file := tmp_path / "model.tosa").write_bytes(serialized(graph))
+    assert (
+        main(
+            [
+                "fix",
+                str(file),
+                "--in-place",
+                "--target",
+                "ethos-u85-256",
+                "--input-shape",
+                "1x4x4x2",
+            ]
+        )
+        == 0
+    )
+    assert vela.compiles(file.read_bytes(), "ethos-u85")

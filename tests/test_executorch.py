@@ -36,6 +36,8 @@ def rules(module):
 def test_auto_takes_the_target_in_a_dumps_name(tmp_path, target, expected):
     (dump := tmp_path / f"output_tag0_{target}.tosa").write_bytes(serialized(DIVISION))
     assert rules(dump) == expected
+    (copy := tmp_path / "out.tosa").write_bytes(dump.read_bytes())
+    assert rules(copy) == expected
 
 
 def test_auto_takes_a_modules_target_and_never_guesses():

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import tosa_conformance
 from tosa_conformance.maintenance import (
     accounting,
     flatbuffer_schema,
@@ -46,7 +47,8 @@ def imported_parts(path):
             for alias in node.names if module.startswith("tosa_conformance") else ():
                 part = f"{module}.{alias.name}".split(".")[1]
                 is_module = (PACKAGE / part).is_dir() or (PACKAGE / f"{part}.py").exists()
-                yield part if is_module else "the public API"
+                is_exported = module == "tosa_conformance" and part in tosa_conformance.__all__
+                yield part if is_module and not is_exported else "the public API"
 
 
 @pytest.mark.parametrize("part", sorted(MAY_IMPORT))

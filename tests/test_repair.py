@@ -58,7 +58,7 @@ def times(*factors, element="i64", source=None):
         (times("1.0e-60", element="f64"), "too small"),
         (times("1.0e30", "1.0e30", "1.0e-30", element="f64"), "does not fit f32"),
         (times("1.0e-30", "1.0e-30", "1.0e30", element="f64"), "too small"),
-        (op("sub", ["4xi1", "4xi1"], "4xi1"), "no rewrite"),
+        (op("sub", ["4xi1", "4xi1"], "4xi1"), "no fix"),
         (op("abs", ["?xf32"], "?xf32"), "give input shapes"),
         (
             op(

@@ -111,6 +111,7 @@ def test_the_nearest_file_counts_as_windows_saves_it():
         ('exclude = ["old"]', 'format = "sarf"', "did you mean 'sarif'"),
         ('exclude = ["old"]', 'strict = "yes"', "strict is true or false"),
         ('exclude = ["old"]', 'ignore = ["axes"]', "did you mean 'axis'"),
+        ('"ethos-u55"', '""', "target is empty"),
         ("ethos-u55", "ethos-u56", "entry 1 of overrides: unknown"),
     ],
 )

@@ -56,8 +56,8 @@ class BytecodeFile:
             cause = f"this MLIR bytecode is damaged or from another build ({'; '.join(refusals)})"
             raise TosaInputError(f"{cause}; text in the generic form crosses builds", file)
         raise TosaInputError(
-            "reading MLIR bytecode needs a host: install the extra tosa-conformance[iree] or"
-            " tosa-conformance[torch], or pass the graph as text",
+            "reading MLIR bytecode needs a host: install iree-base-compiler or torch-mlir (the"
+            " extras tosa-conformance[iree] and [torch]), or pass the graph as text",
             file,
         )
 

@@ -12,7 +12,7 @@ _LIBRARY_PATH = re.compile(
     r"(^|[/\\])((site|dist)-packages|torch|torch_mlir)[/\\]"
     r"|^<eval_with_key"
 )
-_COMPILER_PATH = re.compile(r"(^|[/\\])executorch[/\\](backends|exir)[/\\]")
+_COMPILER_PATH = re.compile(r"(^|[/\\])(executorch[/\\](backends|exir)|fx[/\\]passes)[/\\]")
 _TORCH_PATH = re.compile(r"(^|[/\\])torch[/\\]|^<")
 
 

@@ -100,6 +100,8 @@ def _layer(table: object, more: dict[str, type | tuple[type, ...]], folder: str)
     for key, value in layer.items():
         if "\\x00" in repr(value):
             raise UsageError(f"{key} holds a null character")
+        if value == "" and key not in UPSTREAM_PASSES:
+            raise UsageError(f"{key} is empty")
         if key in _CHOICES:
             one_of(key, value, _CHOICES[key])
         elif key in ("baseline", "output") or (key == "target" and is_device_file(value)):

@@ -130,7 +130,7 @@ def _limit(written: object) -> Limit:
         bounds=_ranges(keys, "bounds", operators),
         constant=tuple(keys.get("constant", ())),
         followed_by=follower
-        and one_of("operator", follower.removeprefix("tosa."), spec.operator_names()),
+        and one_of("operator", follower.lower().removeprefix("tosa."), spec.operator_names()),
         hint=keys.get("hint"),
         enforced=keys.get("enforced", True),
     )

@@ -158,7 +158,7 @@ class _Run:
 
     def _reason(self, operation: Operation | None, finding: Finding) -> str:
         if finding.fix is None:
-            return "no rewrite keeps the results here"
+            return "there is no fix for it"
         if self._broken:
             return f"the graph's {self._broken.rule} error must go first"
         if not self.safety.includes(needed := FIXES[finding.fix].safety):

@@ -31,6 +31,8 @@ class Baseline:
         self.path = os.fspath(path)
         self.folder = os.path.dirname(os.path.abspath(path))
         self.files: dict[str, list[Entry]] = {}
+        if not may_be_new and not os.path.exists(path):
+            raise UsageError(f"{self.path}: there is no such baseline; --write-baseline makes one")
         if not may_be_new or (os.path.exists(path) and os.path.getsize(path)):
             with within(self.path):
                 self.files = _files(read_text(path))

@@ -35,12 +35,11 @@ def _lazily(report: ReportContents) -> Json:
         "op_counts": dict(report.op_counts),
         "skipped_checks": report.skipped_checks,
         "ignored": dict(report.ignored),
-        "notes": report.notes,
-        "accepted": report.accepted,
-        "gone": report.gone,
+        **_if_set(report, "notes", "accepted", "gone"),
         "causes": (
             {
-                **_pick(cause, "title", "rule", "hint", "count", "op_counts", "fix"),
+                **_pick(cause, "title", "rule", "hint", "count", "op_counts"),
+                **_if_set(cause, "fix"),
                 "severity": str(cause.severity),
                 "origins": [
                     {**_pick(each, "kind", "description", "count"), **_with_location(each.location)}
@@ -57,7 +56,8 @@ def _lazily(report: ReportContents) -> Json:
         ),
         "diagnostics": (
             {
-                **_pick(each, "rule", "op_name", "message", "hint", *_IDENTITY),
+                **_pick(each, "rule", "op_name", "message", "hint"),
+                **(_pick(each, *_IDENTITY) if each.fingerprint else {}),
                 "severity": str(each.severity),
                 **_with_location(each.location),
             }
@@ -97,6 +97,11 @@ def fields_from_dict(stored: Mapping[str, Any]) -> Json:
 
 def _pick(source: object, *names: str) -> Json:
     return {name: getattr(source, name) for name in names}
+
+
+def _if_set(source: object, *names: str) -> Json:
+    """So that a report of 0.1.0, which has none of these, is written back as it was."""
+    return {name: value for name, value in _pick(source, *names).items() if value}
 
 
 def _with_location(location: Location) -> Json:

@@ -178,7 +178,8 @@ def _hint(hint: str, shown: set[str] | None) -> Iterator[Line]:
 def lead(location: Location) -> str:
     """The user's source line if there is one, as that is what they can change."""
     frame = location.user_frame
-    return str(frame) if frame and frame.line else location.place or _source(location)
+    is_in_a_file = frame and frame.line and frame.file != "<stdin>"
+    return str(frame) if is_in_a_file else location.place or _source(location)
 
 
 def _source(location: Location) -> str:

@@ -6,6 +6,7 @@ import json
 import os
 import re
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ...common.errors import UsageError
@@ -38,6 +39,17 @@ def records_beside(path: str) -> dict[str, str]:
 def target_in_name(file: str | None) -> str | None:
     found = _TARGET_IN_NAME.search(os.path.basename(file or ""))
     return found and found[1]
+
+
+def target_of_twin(path: str | None) -> str | None:
+    """For Vela, ExecuTorch leaves a copy of a dump that is named out.tosa."""
+    if path is None or os.path.basename(path) != "out.tosa":
+        return None
+    from filecmp import cmp
+
+    dumps = sorted(Path(path).parent.glob("*TOSA-*.tosa"))
+    twins = (dump for dump in dumps if dump.is_file() and cmp(dump, path, shallow=False))
+    return next((target_in_name(twin.name) for twin in twins), None)
 
 
 def _as_record(event: dict[str, Any]) -> str:

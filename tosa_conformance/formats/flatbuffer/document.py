@@ -9,7 +9,7 @@ from ...graph import Graph, Location, Operation
 from ..files import Bytes
 from ..mlir.locations import LocationTable
 from .blocks import ModuleBuilder
-from .debug_info import read_record, records_beside, target_in_name
+from .debug_info import read_record, records_beside, target_in_name, target_of_twin
 from .decoder import DamagedError, Decoder
 from .schema import READER_VERSION, Record, Schema, tosa_schema
 
@@ -46,7 +46,7 @@ class TosaFile:
             raise TosaInputError(error.cause, file) from None
 
     def graph(self) -> Graph:
-        target = target_in_name(self.file)
+        target = target_in_name(self.file) or target_of_twin(self._path)
         return Graph([self.module], self.locate, (), {self.module: target} if target else None)
 
     def operator_numbers(self) -> dict[tuple[str | None, ...], int]:
