@@ -39,6 +39,7 @@ def run() -> int:
             stream.flush()
         except OSError:  # Python would try the failed write again as it exits
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    gc.freeze()  # or Python looks for cycles after all, as it exits
     return code
 
 

@@ -119,7 +119,7 @@ def _limit(written: object) -> Limit:
     if not any(map(keys.get, ("missing-types", "bounds", "constant", "followed-by"))):
         raise UsageError("it limits nothing; add missing-types, bounds, constant or followed-by")
     for operator in sorted(operators) if "constant" in keys else ():
-        inputs = [argument.name for argument in spec.operator(operator).inputs]
+        inputs = [argument.name for argument in spec.operator_at(operator, "1.0").inputs]
         _names("constant", keys["constant"], f"input of {operator}", inputs)
     follower = keys.get("followed-by")
     return Limit(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from .errata import COMPONENTS
-from .tables import operator
+from .tables import operator_at
 
 # Of the first tensor, beside the specification's own names.
 OF_TENSOR = ("rank", "size", "last_size")
@@ -14,7 +14,7 @@ OF_AXIS = ("axis", "axis_size", "axes_after", "size_before_axis", "size_after_ax
 
 @cache
 def quantities_of(name: str) -> frozenset[str]:
-    definition = operator(name)
+    definition = operator_at(name, "1.0")  # every version has the same arguments, and this few rows
     names = set(OF_TENSOR)
     for argument in (*definition.inputs, *definition.attributes, *definition.outputs):
         letters = argument.letters
