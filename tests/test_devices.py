@@ -287,3 +287,9 @@ def test_a_tosa_file_with_a_dynamic_batch_is_fixed_for_vela(tmp_path):
         == 0
     )
     assert vela.compiles(file.read_bytes(), "ethos-u85")
+
+
+@pytest.mark.parametrize(("depth", "fits"), [(16384, True), (16385, False)])
+def test_the_depth_of_an_i32_transpose(depth, fits):
+    graph = op("transpose", [f"2x3x{depth}xi32"], f"3x2x{depth}xi32", "perms = array<i32: 1, 0, 2>")
+    assert validate(graph, U55).ok == vela.compiles(serialized(graph), "ethos-u55") == fits

@@ -113,7 +113,15 @@ def transposed_sizes(call: Call) -> Findings:
     if shape is None or sorted(perms or ()) != list(range(len(shape))) or not perms:
         return
     longest = max(_swapped_sizes(shape, perms), default=0)
-    if longest > _LONGEST_AXIS:
+    # With the last axis in place, an i32 is copied as four i8.
+    is_copied = longest and call.element("input1") == "i32" and perms[-1] == len(shape) - 1
+    if is_copied and 4 * shape[-1] > _LONGEST_AXIS:
+        yield Finding(
+            "device-dimension",
+            f"the last axis has {shape[-1]} i32, but {device_of(call)} takes {_LONGEST_AXIS // 4}",
+            "Slice the last axis, transpose each part, and concat them.",
+        )
+    elif longest > _LONGEST_AXIS:
         yield Finding(
             "device-dimension",
             f"it moves {longest} elements as one axis, but {device_of(call)} takes at most"
