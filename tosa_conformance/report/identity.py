@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from functools import cache
 from typing import NamedTuple
 
@@ -43,17 +43,20 @@ class Fingerprints:
 
     def __init__(self) -> None:
         self._seen: Counter[str] = Counter()
+        self._descriptions: dict[Hashable, str] = {}
         self._kind = cache(_kind)
 
     def next(self, rule: str, form: Form, function: str | None) -> tuple[str, int]:
-        kind = self._kind(rule, form, function)
-        self._seen[kind] += 1
-        return kind, self._seen[kind]
+        key = form.result_types if form.name == "tosa.const" else form  # each has its own form
+        description = self._descriptions.get(key) or self._descriptions.setdefault(
+            key, _description(form)
+        )
+        kind = self._kind(rule, function, description)
+        number = self._seen[kind] = self._seen.get(kind, 0) + 1
+        return kind, number
 
 
-def _kind(rule: str, form: Form, function: str | None) -> str:
-    from hashlib import sha256  # slow to import, and a sound graph has no need of it
-
+def _description(form: Form) -> str:
     # The scale of a quantized type changes with the weights.
     types = [
         [(type.shape, storage_element(type.element)) for type in side]
@@ -64,4 +67,10 @@ def _kind(rule: str, form: Form, function: str | None) -> str:
         for name, value in sorted(form.attributes.items())
         if isinstance(value, Integers | Enum) or (isinstance(value, Number) and name == "axis")
     ]
-    return sha256(ascii([rule, function, form.name, types, attributes]).encode()).hexdigest()[:16]
+    return f"{form.name!a}, {types!a}, {attributes!a}"
+
+
+def _kind(rule: str, function: str | None, description: str) -> str:
+    from hashlib import sha256  # slow to import, and a sound graph has no need of it
+
+    return sha256(f"[{rule!a}, {function!a}, {description}]".encode()).hexdigest()[:16]

@@ -22,12 +22,17 @@ class _Entry(NamedTuple):
 class Tracer:
     def __init__(self, graph: Graph, locate: Callable[[Operation], Location]) -> None:
         self.graph = graph
-        self.locate = locate
+        self._locate = locate
+        self._located: Mapping[Operation, Location] = {}
+
+    def locate(self, operation: Operation) -> Location:
+        return self._located.get(operation) or self._locate(operation)
 
     def origins(
         self, operations: Mapping[Operation, Location], traits: frozenset[str]
     ) -> tuple[Origin, ...]:
         """Without traits to follow, a fault starts at the operations that have it."""
+        self._located = operations
         if traits:
             entries: Iterable[_Entry] = self._trace(list(operations), traits)
         else:
