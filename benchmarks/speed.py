@@ -179,14 +179,15 @@ def repair_rows(folder: Path, repeats: int) -> Iterator[Row]:
 
 
 def against_checkout(other: Path, folder: Path, repeats: int) -> Iterator[Row]:
-    """Each row's work, by this checkout and by another one."""
+    """Each row's work, by this checkout and by one of 0.1.0, which pauses the cycle collector."""
     probes = {f"Live {name}": ("live", folder / f"{name}.mlirbc") for name in workloads.NETWORKS}
     for count in (20_000, 200_000):
         for kind, build in _kinds(folder).items():
             probes[f"{count:,} operations, {kind}"] = ("text", build(count))
     for work, (name, path) in probes.items():
         turns = repeats * (1 if "200,000" in work else 4)
-        ours, _, theirs, _ = medians(turns, probe(name, path), probe(name, path, other))
+        mine = probe("text_without_collector" if name == "text" else name, path)
+        ours, _, theirs, _ = medians(turns, mine, probe(name, path, other))
         yield at_most(work, ours, theirs, 1.15)
 
     files = {

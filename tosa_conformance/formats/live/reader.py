@@ -7,10 +7,8 @@ which import each dialect's Python classes and cannot wrap block-scaled data.
 
 from __future__ import annotations
 
-import re
 import sys
 from functools import partial
-from math import prod
 from typing import Any
 
 from ...common.errors import TosaInputError
@@ -31,19 +29,12 @@ from ...graph.elements import byte_width
 from ..mlir import read_attribute, read_operations
 from ..mlir.literals import ELIDED
 from ..mlir.locations import Origin
-from ..mlir.source import ENCODING
 from .locations import origin_of
+from .printing import LONGEST_RESOURCE, has_light_resources, without_weights
 
-# A longer constant is fetched if a rule asks for it. For a resource that is slow, so the small
-# ones, such as the variances that batch normalization takes a root of, are printed if that is cheap.
-_LONGEST_PRINTED = 16  # elements
-_LONGEST_RESOURCE = 16_400  # characters
-_RESOURCE_HEADER = 16  # of those, at most
-_MOST_RESOURCE_ELEMENTS = 1 << 20
-_RESOURCE_SHAPE = re.compile(rf"dense_resource<(?!{ELIDED})[^<>]*> : tensor<((?:[0-9]{{1,19}}x)*)")
+_RESOURCE_HEADER = 16  # characters, at most
 _MOST_OUTER_OPERATIONS = 64
 _TARGET = "tosa.target_env"
-_FOREIGN_VALUE = "<<UNKNOWN SSA VALUE>>"  # how hosts print a value of another module, or of none
 
 
 def is_live(source: object) -> bool:
@@ -92,11 +83,11 @@ def _read(root: Any) -> Graph:
     hosts = _with_nested(root)
     is_part = parent_of(root) is not None
     outer = _outer_producers(hosts) if is_part else []
-    printed = "\n".join(map(_without_weights, [*outer, root]))
+    printed = "\n".join(map(without_weights, [*outer, root]))
     # A part's text has no resources.
-    longest = _LONGEST_RESOURCE if not is_part and _has_light_resources(printed) else 0
+    longest = LONGEST_RESOURCE if not is_part and has_light_resources(printed) else 0
     if longest:
-        printed = _without_weights(root, longest)
+        printed = without_weights(root, longest)
     *definitions, top = operations = read_operations(printed, is_part=is_part)
     for operation, host in zip(walk(operations), [*outer, *hosts], strict=True):
         operation.place = host
@@ -114,26 +105,6 @@ def _read(root: Any) -> Graph:
 
     modules = _enclosing_modules(root, _symbols_named(top)) if is_part else []
     return Graph([top], locate, [*modules, *definitions])
-
-
-def _has_light_resources(printed: str) -> bool:
-    """With any limit but 0, a host writes every resource out before it drops the long ones."""
-    shapes = (sizes.split("x")[:-1] for sizes in _RESOURCE_SHAPE.findall(printed))
-    return 0 < sum(prod(map(int, shape)) for shape in shapes) <= _MOST_RESOURCE_ELEMENTS
-
-
-def _without_weights(host: Any, longest_resource: int = 0) -> str:
-    """A local scope is quicker, above all for a part of a module, but it has no resources."""
-    is_isolated = host.name in ("builtin.module", "tosa.variable", *FUNCTIONS)
-    printed: bytes = host.get_asm(
-        binary=True,  # a quarter quicker than as a str
-        print_generic_op_form=True,
-        assume_verified=True,
-        large_elements_limit=_LONGEST_PRINTED,
-        large_resource_limit=longest_resource,
-        use_local_scope=is_isolated and not longest_resource,
-    )
-    return printed.decode(*ENCODING).replace(_FOREIGN_VALUE, "%defined_elsewhere")
 
 
 def _with_nested(root: Any) -> list[Any]:
@@ -240,5 +211,5 @@ def _declarations(module: Any, symbols: set[str]) -> list[Operation]:
             attributes = {"sym_name": host.attributes["sym_name"].value, "function_type": signature}
             declarations.append(Operation(Form(host.name, frozen(attributes)), (), (), host))
         elif host.name == "tosa.variable":
-            declarations += read_operations(_without_weights(host), is_part=True)
+            declarations += read_operations(without_weights(host), is_part=True)
     return declarations

@@ -106,7 +106,7 @@ class Checker:
         caching: bool = True,
     ) -> None:
         self.target = target
-        self._rules = rules.operator_rules
+        self._rules = rules
         self._binding = binding
         self._graph = graph
         self._analysis = analysis
@@ -175,7 +175,7 @@ class Checker:
         assert signature is not None
         call = self._call(signature, map(_element_only, types))
         call.written, call.region_count = written, form.region_count
-        self._plans[key] = Plan(call, self._rules)
+        self._plans[key] = Plan(call, self._rules.for_operator(call.name))
         return Entry(self._plans[key])
 
     def _shaped(self, operation: Operation, plan: Plan) -> _Shaped:

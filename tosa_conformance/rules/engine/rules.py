@@ -39,8 +39,7 @@ class OperatorRule(NamedTuple):
     reads: Reads
 
     def applies_to(self, call: Call) -> bool:
-        is_named = not self.operators or call.name in self.operators
-        return is_named and (self.when is None or bool(self.when(call)))
+        return self.when is None or bool(self.when(call))
 
 
 class StructureRule(NamedTuple):
@@ -82,6 +81,11 @@ class RuleSet:
             if isinstance(each, StructureRule):
                 for name in each.operations:
                     self.structure_checks.setdefault(name, []).append(each.check)
+
+    def for_operator(self, name: str) -> list[OperatorRule]:
+        return [
+            rule for rule in self.operator_rules if name in rule.operators or not rule.operators
+        ]
 
     @classmethod
     def of(cls, *modules: ModuleType) -> Self:
