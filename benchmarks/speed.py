@@ -164,7 +164,13 @@ def repair_rows(folder: Path, repeats: int) -> Iterator[Row]:
     heavy = folder / "bert_base.mlir"
     ours = whole_process(*COMMAND[:3], "fix", heavy, "-o", heavy.with_suffix(".fixed"))
     peer = whole_process(sys.executable, "-m", "benchmarks.probes", "upstream_repair", heavy)
-    seconds, memory, peer_seconds, peer_memory = medians(repeats, ours, peer)
+
+    def clear() -> Sequence[float]:
+        """Or each side would wait for the disk to take the other's result."""
+        heavy.with_suffix(".fixed").unlink(missing_ok=True)
+        return []
+
+    seconds, memory, peer_seconds, peer_memory = medians(repeats, ours, clear, peer, clear)
     yield faster(
         "Repair of bert_base as text, against torch-mlir's passes", seconds, peer_seconds, 3
     )

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy
@@ -398,6 +399,26 @@ def test_an_interrupted_write_loses_nothing(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         save(tmp_path / "a", interrupted())
     assert (os.listdir(tmp_path), (tmp_path / "a").read_text()) == (["a"], "whole")
+
+
+def test_a_result_takes_the_files_place_only_once_it_has_been_read_back(tmp_path, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    (tmp_path / "a.mlir").write_text(FAILING)
+    monkeypatch.setattr(import_module("tosa_conformance.repair.driver"), "report_on", interrupted)
+    assert main(["fix", str(tmp_path / "a.mlir"), "--in-place"]) == 130
+    assert (os.listdir(tmp_path), (tmp_path / "a.mlir").read_text()) == (["a.mlir"], FAILING)
+
+
+def test_a_sound_file_is_copied_but_not_rewritten_in_place(tmp_path):
+    sound, copy = tmp_path / "sound.mlir", tmp_path / "copy.mlir"
+    sound.write_text(repair(FAILING).module)
+    before = sound.stat().st_ino
+    assert (
+        main(["fix", str(sound), "--in-place"]) == main(["fix", str(sound), "-o", str(copy)]) == 0
+    )
+    assert (sound.stat().st_ino, copy.read_text()) == (before, sound.read_text())
 
 
 def test_unreadable_input_is_an_input_error():

@@ -6,8 +6,10 @@ import difflib
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
+from contextlib import nullcontext
 
 from ..common.errors import UsageError
+from ..common.saving import Draft, is_replaceable
 from ..common.wording import printable
 from ..formats import Document
 from ..formats.mlir import TextFile
@@ -37,17 +39,20 @@ def fix(arguments: Namespace) -> int:
         project.require_not_ours(destination, [arguments.file])
     result_name = destination if is_file else f"{name} (fixed)"
 
-    with files.open_input(arguments.file) as document:
+    draft = Draft(destination) if is_file and is_replaceable(destination) else None
+    with draft or nullcontext(), files.open_input(arguments.file) as document:
         before = _lines(document) if arguments.diff else []
         safety = Safety(project.setting("safety") or Safety.ASSUMING)
-        result = repair_document(document, options, arguments.input_shape, safety, result_name)
+        result = repair_document(
+            document, options, arguments.input_shape, safety, result_name, draft
+        )
 
     if arguments.diff:
         with result.output.reopened(None) as fixed:
             _print_diff(difflib.unified_diff(before, _lines(fixed), name, name))
     elif not is_file:
         sys.stdout.buffer.writelines(result.output.pieces())
-    elif result.changes or not arguments.in_place:
+    elif not (draft and draft.is_written) and (result.changes or not arguments.in_place):
         result.write(destination)
     sys.stdout.flush()
 

@@ -4,24 +4,71 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+AnyPath = str | os.PathLike[str]
 
 
-def save(path: str | os.PathLike[str], pieces: Iterable[bytes]) -> None:
-    if os.path.exists(path) and not os.path.isfile(path):  # such as /dev/null, or a pipe
+class Draft:
+    """A file beside a path. If it is written and the `with` block ends well, it takes its place."""
+
+    def __init__(self, destination: AnyPath) -> None:
+        self._destination = destination
+        self._place = place = Path(os.path.realpath(destination))  # a link stays a link
+        self._path = place.parent / f".{place.name[:100]}.{os.urandom(4).hex()}.tmp"
+        self._written: IO[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        try:
+            if self._written:
+                self._written.close()
+            if self._written and error is None:
+                with self._naming_the_destination():
+                    if self._place.exists():
+                        shutil.copymode(self._place, self._path)
+                    self._path.replace(self._place)
+        finally:
+            with suppress(OSError):
+                self._path.unlink()
+
+    @property
+    def is_written(self) -> bool:
+        return self._written is not None
+
+    def write(self, pieces: Iterable[bytes]) -> IO[bytes]:
+        """Returns the file, to be read until the block ends."""
+        with self._naming_the_destination():
+            with self._path.open("xb") as file:
+                file.writelines(pieces)
+            self._written = self._path.open("rb")
+        return self._written
+
+    @contextmanager
+    def _naming_the_destination(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, os.fspath(self._destination)) from None
+
+
+def is_replaceable(path: AnyPath) -> bool:
+    """As /dev/null and a pipe are not."""
+    return os.path.isfile(path) or not os.path.exists(path)
+
+
+def save(path: AnyPath, pieces: Iterable[bytes]) -> None:
+    if is_replaceable(path):
+        with Draft(path) as draft:
+            draft.write(pieces)
+    else:
         with open(path, "wb") as stream:
             stream.writelines(pieces)
-        return
-    place = Path(os.path.realpath(path))  # a link stays a link
-    draft = place.with_name(f".{place.name[:100]}.{os.urandom(4).hex()}.tmp")
-    try:
-        with draft.open("xb") as file:
-            file.writelines(pieces)
-        if place.exists():
-            shutil.copymode(place, draft)
-        draft.replace(place)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)

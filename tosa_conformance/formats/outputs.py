@@ -12,9 +12,10 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from ..common.errors import TosaInputError
+from ..common.saving import Draft
 from ..graph.edits import Edits
 from .bytecode import BytecodeFile
-from .files import Bytes, FileBytes, pieces
+from .files import Bytes, FileBytes, pieces, take_file
 from .flatbuffer.document import TosaFile
 from .flatbuffer.writer import write_flatbuffer
 from .inputs import Document, read_data
@@ -40,26 +41,26 @@ def editable(document: Document) -> Document:
     return LiveCopy(document) if isinstance(document, LiveModule) else document
 
 
-def write(document: Document, edits: Edits) -> Output:
+def write(document: Document, edits: Edits, draft: Draft | None = None) -> Output:
+    """A changed file goes straight into `draft`, so that its weights are copied only once."""
     if isinstance(document, LiveCopy):
         document.apply(edits)
         return document
+    if isinstance(document, TextFile) and document.source.is_str:
+        return _Text("".join(map(str, write_text(document, edits))))
+    if draft and edits:
+        return _File(take_file(draft.write(_contents(document, edits)), None))
+    return _File(_spooled(_contents(document, edits)))
+
+
+def _contents(document: Document, edits: Edits) -> Iterable[bytes]:
     if isinstance(document, TextFile):
-        text = write_text(document, edits)
-        return (
-            _Text("".join(map(str, text)))
-            if document.source.is_str
-            else _File(_spooled(as_bytes(text)))
-        )
+        return as_bytes(write_text(document, edits))
     if isinstance(document, BytecodeFile):
-        text = write_text(document.text, edits)
-        return _File(document.encode(as_bytes(text)) if edits else _spooled(pieces(document.data)))
+        text = as_bytes(write_text(document.text, edits))
+        return pieces(document.encode(text) if edits else document.data)
     if isinstance(document, TosaFile):
-        return _File(
-            _spooled(
-                write_flatbuffer(document, edits) if edits else pieces(document.decoder.buffer)
-            )
-        )
+        return write_flatbuffer(document, edits) if edits else pieces(document.decoder.buffer)
     raise TosaInputError("a .pte can be checked, but not repaired; repair its dumped .tosa")
 
 

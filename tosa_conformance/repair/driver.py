@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..common.saving import Draft
 from ..formats import Document
 from ..formats.outputs import editable, write
 from ..graph import FUNCTIONS, Finding, Graph, Location, Operation, walk
@@ -43,14 +44,15 @@ def repair_document(
     input_shapes: InputShapes | None,
     safety: Safety,
     name: str | None = None,
+    draft: Draft | None = None,
 ) -> RepairResult:
-    """`name` is what the report calls the result."""
+    """`name` is what the report calls the result. If anything changes, `draft` gets the result."""
     document = editable(document)
     graph = document.graph()
     run = _Run(graph, options.with_stated(graph.stated_targets.get(graph.roots[0])), safety)
     run.mend(input_shapes)
     changes = tuple(run.changes())
-    output = write(document, run.rewriter.edits)
+    output = write(document, run.rewriter.edits, draft)
     with output.reopened(name) as written:
         graph = written.graph()
         graph.stated_targets = {}  # the result's name does not choose its target
