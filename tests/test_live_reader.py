@@ -93,16 +93,20 @@ def test_a_clone_and_its_parts(ir):
         assert broken_rules(part) == ["division-by-zero"]
 
 
+@pytest.mark.parametrize("length", [2, 5000, 2_000_000])
+@pytest.mark.parametrize("name", ["d", "a:b é"])
 @pytest.mark.parametrize(("divisor", "rules"), [(1, []), (0, ["division-by-zero"])])
-def test_resources_are_read_when_a_rule_needs_them(ir, divisor, rules):
-    module = ir.Module.parse(op("intdiv", ["2xi32", "2xi32=1"], "2xi32"))
+def test_resources_are_read_when_a_rule_needs_them(ir, divisor, rules, name, length):
+    type = f"{length}xi32"
+    module = ir.Module.parse(op("intdiv", [type, f"{type}=1"], type))
     constant = body_of(module)[0]
-    data = numpy.array([7, divisor], numpy.int32)
+    data = numpy.array([7] * (length - 1) + [divisor], numpy.int32)
     constant.attributes["values"] = ir.DenseResourceElementsAttr.get_from_buffer(
-        data, "d", constant.results[0].type
+        data, name, constant.results[0].type
     )
-    report = validate(module, STRICT)
-    assert ([error.rule for error in report.errors], report.skipped_checks) == (rules, 0)
+    for whole_or_part in (module, module.body.operations[0]):
+        report = validate(whole_or_part, STRICT)
+        assert ([error.rule for error in report.errors], report.skipped_checks) == (rules, 0)
 
 
 def test_long_constants_that_print_alike_keep_their_own_values(ir):
@@ -112,10 +116,9 @@ def test_long_constants_that_print_alike_keep_their_own_values(ir):
             f'%y{index} = "tosa.intdiv"(%x, %d{index}) : (tensor<200xi32>, tensor<200xi32>) -> tensor<200xi32> loc("{index}":1:1)\n'
         )
 
-    module = ir.Module.parse(
-        f"func.func @f(%x: tensor<200xi32>) {{ {division(0, 2)}{division(1, 0)}{division(2, 3)} return }}"
-    )
-    assert [error.location.source for error in validate(module, STRICT).errors] == ["1:1"]
+    divisions = "".join(map(division, range(12), [2, 0, *range(3, 12), 0]))
+    module = ir.Module.parse(f"func.func @f(%x: tensor<200xi32>) {{ {divisions} return }}")
+    assert [error.location.source for error in validate(module, STRICT).errors] == ["1:1", "11:1"]
     assert broken_rules(body_of(module)[3]) == ["division-by-zero"]
 
 

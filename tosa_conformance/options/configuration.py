@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from .settings import KEYWORDS, UPSTREAM_PASSES, Layer
 FORMATS = ("text", "json", "sarif", "github", "junit", "model-explorer")
 
 _NAME = "tosa-conformance"
+_MAY_HOLD_OURS = re.compile(r"tool\W*(tosa|\]|=)")  # [tool.tosa-..., [tool] or tool = {
 _NAMES = (list, str)
 _FOR_EACH_FILE: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(KEYWORDS, bool),
@@ -62,7 +64,7 @@ def find_configuration(folder: str | os.PathLike[str]) -> str | None:
             return own
         with within(project):
             # Parsing takes longer than most checks, and most projects have nothing for us.
-            is_mentioned = os.path.isfile(project) and "tosa" in read_text(project)
+            is_mentioned = os.path.isfile(project) and _MAY_HOLD_OURS.search(read_text(project))
             if is_mentioned and _own_table(read_toml(project)) is not None:
                 return project
         here, below = os.path.dirname(here), here

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -38,16 +39,17 @@ class Tracer:
         else:
             entries = (_Entry("operation", op.name, place) for op, place in operations.items())
 
-        groups: dict[tuple[object, ...], list[_Entry]] = {}
+        firsts: dict[Hashable, _Entry] = {}
+        counts: Counter[Hashable] = Counter()
+        lines: dict[Hashable, Hashable] = {}  # a few frames serve many operations
         for entry in entries:
-            alike = (
-                entry.kind,
-                entry.description,
-                entry.location.source,
-                entry.location.library_frame,
-            )
-            groups.setdefault(alike, []).append(entry)
-        origins = [Origin(*group[0], count=len(group)) for group in groups.values()]
+            place = entry.location
+            if (stack := (place.frames, place.name)) not in lines:
+                lines[stack] = place.source, place.library_frame
+            alike = entry.kind, entry.description, lines[stack]
+            firsts.setdefault(alike, entry)
+            counts[alike] += 1
+        origins = [Origin(*first, count=counts[alike]) for alike, first in firsts.items()]
         origins.sort(key=lambda each: (_ORDER[each.kind], -each.count, each.location.line or 0))
         return tuple(origins)
 
@@ -104,11 +106,11 @@ class Tracer:
 
     def _with_frames(self, location: Location, values: Iterable[Value]) -> Location:
         """Frontends give no source line to inputs and many constants, so borrow the first use's."""
-        users = (next(iter(self.graph.users.get(value, ())), None) for value in values)
-        user = next(filter(None, users), None)
-        if location.frames or user is None:
-            return location
-        return replace(location, frames=self.locate(user).frames)
+        for value in () if location.frames else values:
+            for user in self.graph.users.get(value, ()):
+                frames = self.locate(user).frames
+                return replace(location, frames=frames) if frames else location
+        return location
 
 
 def _inputs(operation: Operation) -> Sequence[Value]:

@@ -3,23 +3,14 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 from contextlib import suppress
-from math import prod
 from typing import Any
 
 from ...graph import FUNCTIONS
-from ..mlir.literals import ELIDED
 from ..mlir.source import ENCODING
 
-# A longer constant is fetched if a rule asks for it. For a resource that is slow, so the small
-# ones, such as the variances of batch normalization, are printed where that is cheap.
-_LONGEST_PRINTED = 16  # elements
-LONGEST_RESOURCE = 16_400  # characters
-_MOST_RESOURCE_ELEMENTS = 1 << 20
-
-_RESOURCE_SHAPE = re.compile(rf"dense_resource<(?!{ELIDED})[^<>]*> : tensor<((?:[0-9]{{1,19}}x)*)")
+_LONGEST_PRINTED = 16  # elements; a longer constant is fetched if a rule asks for it
 _FOREIGN_VALUE = "<<UNKNOWN SSA VALUE>>"  # how hosts print a value of another module, or of none
 
 
@@ -36,12 +27,6 @@ def without_weights(host: Any, longest_resource: int = 0) -> str:
     }
     printed: bytes = _through_memory_file(host, options) or host.get_asm(**options)
     return printed.decode(*ENCODING).replace(_FOREIGN_VALUE, "%defined_elsewhere")
-
-
-def has_light_resources(printed: str) -> bool:
-    """With any limit but 0, a host writes every resource out before it drops the long ones."""
-    shapes = (sizes.split("x")[:-1] for sizes in _RESOURCE_SHAPE.findall(printed))
-    return 0 < sum(prod(map(int, shape)) for shape in shapes) <= _MOST_RESOURCE_ELEMENTS
 
 
 def _through_memory_file(host: Any, options: dict[str, Any]) -> bytes | None:

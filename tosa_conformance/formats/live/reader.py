@@ -8,15 +8,12 @@ which import each dialect's Python classes and cannot wrap block-scaled data.
 from __future__ import annotations
 
 import sys
-from functools import partial
 from typing import Any
 
 from ...common.errors import TosaInputError
 from ...graph import (
-    DATA_ATTRIBUTES,
     FUNCTIONS,
     Block,
-    Constant,
     Form,
     Graph,
     Location,
@@ -25,14 +22,12 @@ from ...graph import (
     frozen,
     walk,
 )
-from ...graph.elements import byte_width
 from ..mlir import read_attribute, read_operations
-from ..mlir.literals import ELIDED
 from ..mlir.locations import Origin
 from .locations import origin_of
-from .printing import LONGEST_RESOURCE, has_light_resources, without_weights
+from .printing import without_weights
+from .weights import Weights
 
-_RESOURCE_HEADER = 16  # characters, at most
 _MOST_OUTER_OPERATIONS = 64
 _TARGET = "tosa.target_env"
 
@@ -84,15 +79,12 @@ def _read(root: Any) -> Graph:
     is_part = parent_of(root) is not None
     outer = _outer_producers(hosts) if is_part else []
     printed = "\n".join(map(without_weights, [*outer, root]))
-    # A part's text has no resources.
-    longest = LONGEST_RESOURCE if not is_part and has_light_resources(printed) else 0
-    if longest:
-        printed = without_weights(root, longest)
     *definitions, top = operations = read_operations(printed, is_part=is_part)
+    weights = Weights(None if is_part else root)
     for operation, host in zip(walk(operations), [*outer, *hosts], strict=True):
         operation.place = host
-        if not operation.operands and _was_left_out(operation.form.data, longest):
-            _link_data(operation, host)
+        if not operation.operands:
+            weights.link(operation, host)
 
     origins: dict[Any, Origin] = {}
 
@@ -119,32 +111,6 @@ def _with_nested(root: Any) -> list[Any]:
 
     root.walk(note, ir.WalkOrder.PRE_ORDER)
     return hosts
-
-
-def _was_left_out(data: Constant | None, longest_resource: int) -> bool:
-    if data is None or not str(data.source).startswith("dense_resource"):
-        return False
-    digits = 2 * byte_width(data.type.element) * (data.type.size or 0)
-    return ELIDED in data.source or digits + _RESOURCE_HEADER > longest_resource
-
-
-def _link_data(operation: Operation, host: Any) -> None:
-    """Let a constant whose data was not printed fetch it from the host."""
-    form = operation.form
-    data, key = form.data, DATA_ATTRIBUTES[form.name]
-    assert data is not None
-    linked = Constant(data.type, partial(_fetch, host, key))
-    operation.form = Form(form.name, frozen({**form.attributes, key: linked}), *form[2:])
-
-
-def _fetch(host: Any, key: str) -> bytes | None:
-    fetched = read_attribute(str(host.attributes[key]))
-    if isinstance(fetched, Constant) and (data := fetched.tobytes()) is not None:
-        return data
-    # Only an operation without a parent prints its resources.
-    text = host.clone(ip=False).get_asm(print_generic_op_form=True, assume_verified=True)
-    fetched = read_operations(text, is_part=True)[0].form.attributes[key]
-    return fetched.tobytes() if isinstance(fetched, Constant) else None
 
 
 def _outer_producers(hosts: list[Any]) -> list[Any]:

@@ -83,12 +83,7 @@ class _Resource(NamedTuple):
 
     def load(self) -> bytes | None:
         source, resources, name, type, offset = self
-        if name not in resources:
-            return None
-        count = source.hex_length(resources[name]) - _ALIGNMENT_DIGITS
-        if count != 2 * (type.size or 0) * elements.byte_width(storage_element(type.element)):
-            return None
-        return _from_hex(source, resources[name], _ALIGNMENT_DIGITS, type, offset)
+        return resource_bytes(resources.get(name), type, source, offset)
 
 
 class Literals:
@@ -152,6 +147,17 @@ class Literals:
         if elements.integer_bits(stored) or "," not in literal or _NO_DECIMAL.search(literal):
             return Constant(type, _from_list(literal, type))
         return Constant(type, partial(_from_list, literal, type))  # rounding floats takes time
+
+
+def resource_bytes(
+    digits: str | None, type: Type, source: Source | None = None, offset: int = 0
+) -> bytes | None:
+    """None unless the digits fill the type. They may be a marker of the source's."""
+    source = source or Source("")
+    needed = 2 * (type.size or 0) * elements.byte_width(storage_element(type.element))
+    if digits is None or source.hex_length(digits) != _ALIGNMENT_DIGITS + needed:
+        return None
+    return _from_hex(source, digits, _ALIGNMENT_DIGITS, type, offset)
 
 
 def opaque_constant(type: Type, written: str) -> Constant:

@@ -24,7 +24,7 @@ _WEIGHTS = f'"0x(?=[0-9A-Fa-f]{{{_SHORTEST_CUT}}}|{_MARKER})'
 _WEIGHTS_IN_TEXT, _WEIGHTS_IN_BYTES = re.compile(_WEIGHTS), re.compile(_WEIGHTS.encode())
 _MARKED = re.compile(_MARKER + r"(\d{1,9})")
 _MARKED_STRING = re.compile(f'{_MARKER}(?<="0x{_MARKER})' + r"(\d{1,9})")
-_WINDOW = 1 << 17  # small enough to stay in the processor's cache
+_WINDOW = 1 << 18  # small enough to stay in the processor's cache
 _BYTE_ORDER_MARK = "\ufeff"
 
 # Bytes that are no UTF-8 do no harm in a comment or a string, and are written back as they were.
