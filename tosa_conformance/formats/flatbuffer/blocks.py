@@ -60,8 +60,9 @@ class ModuleBuilder:
         self.built: list[tuple[Record, Block]] = []
         self._open_blocks: set[int] = set()
         self._times_built: Counter[int] = Counter()
+        self._weights = {id(block): _weight(block) for _, block in self.blocks}
         # A block that several operators name is built for each, which could grow without bound.
-        self._budget = min(limits.MAX_OPERATIONS, 10_000 + 16 * sum(map(_weight, self.blocks)))
+        self._budget = min(limits.MAX_OPERATIONS, 10_000 + 16 * sum(self._weights.values()))
 
     def build(self) -> Operation:
         functions: list[Operation] = []
@@ -87,7 +88,7 @@ class ModuleBuilder:
             raise DamagedError(f"the block {block['name']!r} contains itself")
         if len(self._open_blocks) + 2 > limits.MAX_NESTING:  # a module and a function make two
             raise TosaInputError(limits.TOO_DEEP)
-        self._budget -= _weight((region, block))
+        self._budget -= self._weights[id(block)]
         if self._budget < 0:
             raise TosaInputError(f"{limits.TOO_MANY}, or repeats its blocks too often")
         self._open_blocks.add(id(block))
@@ -98,8 +99,7 @@ class ModuleBuilder:
         return built
 
 
-def _weight(entry: tuple[str, Record]) -> int:
-    block = entry[1]
+def _weight(block: Record) -> int:
     names = sum([1 + len(op["inputs"]) + len(op["outputs"]) for op in block["operators"]])
     listed = sum(len(block[key]) for key in ("tensors", "shapes", "inputs", "outputs"))
     return 1 + (names + listed) // 4

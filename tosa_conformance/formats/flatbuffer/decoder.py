@@ -1,20 +1,25 @@
 """FlatBuffer tables as dictionaries.
 
-The flatbuffers runtime trusts its buffer and takes one call for each field, so we decode a whole
-table at a time here, and check every offset before it is followed.
+The flatbuffers runtime trusts its buffer and takes one call for each field, so we decode here, and
+check every offset before it is followed. Each reader takes many positions at once, such as the
+names of all of a block's tensors, which saves a call for each.
 """
 
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import accumulate, pairwise
+from operator import add
+from typing import Any, NamedTuple, TypeVar
 
 from ..files import Bytes
 from .schema import SCALAR_CODES, Record, Schema, Span
 
-Reader = Callable[[int], Any]  # of what stands at a position
+Positions = Sequence[int]
+Reader = Callable[[Positions], Sequence[Any]]  # of what stands at each
+Key = TypeVar("Key")
 
 _CUT_SHORT = "it refers to bytes that it does not have"
 
@@ -39,8 +44,6 @@ class Decoder:
         self.buffer = buffer
         self._size = len(buffer)
         self._schema = schema
-        self._lists: dict[tuple[str, int], Callable[[int], tuple[Any, ...]]] = {}
-        self._layouts: dict[tuple[str, int], _Layout] = {}
         self._unsigned = _unpacker("<I", buffer)
         self._signed = _unpacker("<i", buffer)
         # Offsets may point at the same object many times, so a small file could ask for any
@@ -49,11 +52,9 @@ class Decoder:
 
     def root(self, table: str) -> Record:
         try:
-            return self._table(table, self._unsigned(0)[0])
+            return self._tables(table, self._unsigned(0))[0]
         except struct.error:
             raise DamagedError(_CUT_SHORT) from None
-        finally:
-            self._layouts.clear()  # their readers refer back to us
 
     def span(self, start: int, length: int) -> Span:
         if start < 0 or start + length > self._size:
@@ -62,63 +63,89 @@ class Decoder:
             )
         return Span(start, length)
 
-    def _table(self, name: str, position: int) -> Record:
-        """The hot path."""
-        key = (name, position - self._signed(position)[0])
-        unpack, names, defaults, enums, pointers, union = self._layouts.get(key) or self._layout(
-            *key
-        )
-        record = defaults.copy()
-        if not names:
-            return record
-        record.update(zip(names, unpack(position), strict=False))
+    def _tables(self, name: str, positions: Positions) -> list[Record]:
+        vtables = [position - self._signed(position)[0] for position in positions]
+        return _in_groups(vtables, positions, partial(self._alike, name))
+
+    def _alike(self, name: str, vtable: int, positions: Positions) -> list[Record]:
+        unpack, names, defaults, enums, pointers, union = self._layout(name, vtable)
+        stored = zip(*map(unpack, positions), strict=True) if names else ()
+        columns: dict[str, Sequence[Any]] = dict(zip(names, stored, strict=True))
+
+        def targets(field: str, offset: int) -> Positions:
+            return [at + offset + to for at, to in zip(positions, columns[field], strict=True)]
+
         for field, type in enums:
-            number = record[field]
-            record[field] = self._schema.enums[type].get(number) or f"{type} {number}"
+            known = self._schema.enums[type]
+            columns[field] = [known.get(number) or f"{type} {number}" for number in columns[field]]
         for field, offset, read in pointers:
-            record[field] = read(position + offset + record[field])
+            columns[field] = read(targets(field, offset))
         if union:
             field, offset, members = union
-            member = members.get(record.pop("tag", 0), "")
-            record[field] = self._table(member, position + offset + record[field])
-            record[field]["table"] = member
-        return record
+            tables = [members.get(tag, "") for tag in columns.pop("tag", [0] * len(positions))]
+            columns[field] = _in_groups(tables, targets(field, offset), self._members)
+
+        records = [defaults.copy() for _ in positions]
+        for field, column in columns.items():
+            for record, value in zip(records, column, strict=True):
+                record[field] = value
+        return records
+
+    def _members(self, table: str, positions: Positions) -> list[Record]:
+        records = self._tables(table, positions)
+        for record in records:
+            record["table"] = table
+        return records
 
     def _reader(self, type: str) -> Reader:
-        plain = {"string": self._string, "[ubyte]": self._blob, "[int32]": self._integers}
-        if type in plain:
-            return plain[type]
+        if type == "string":
+            return self._strings
+        if type == "[ubyte]":
+            return self._blobs
+        if type == "[int32]":
+            return self._integers
         if type[0] == "[":
             return partial(self._objects, self._reader(type[1:-1]))
-        return partial(self._table, type)
+        return partial(self._tables, type)
 
-    def _string(self, position: int) -> str:
-        (length,) = self._unsigned(position)
-        end = position + 4 + length
-        self._budget -= length >> 4
-        if end >= self._size or self._budget < 0:
-            raise self._fault()
-        return self.buffer[position + 4 : end].decode("utf-8", "backslashreplace")
+    def _strings(self, positions: Positions) -> list[str]:
+        lengths, buffer = self._lengths(positions), self.buffer
+        self._spend(sum(lengths) >> 4)
+        if max(map(add, positions, lengths), default=0) + 4 >= self._size:
+            raise DamagedError(_CUT_SHORT)
+        return [
+            buffer[at + 4 : at + 4 + length].decode("utf-8", "backslashreplace") if length else ""
+            for at, length in zip(positions, lengths, strict=True)
+        ]
 
-    def _blob(self, position: int) -> Span:
-        return self.span(position + 4, self._unsigned(position)[0])
+    def _blobs(self, positions: Positions) -> list[Span]:
+        empty = Span()
+        sized = zip(positions, self._lengths(positions), strict=True)
+        return [self.span(at + 4, length) if length else empty for at, length in sized]
 
-    def _integers(self, position: int, code: str = "i") -> tuple[int, ...]:
-        (count,) = self._unsigned(position)
-        self._budget -= 8 * count
+    def _integers(self, positions: Positions, code: str = "i") -> list[tuple[int, ...]]:
+        counts = self._lengths(positions)
+        self._spend(8 * sum(counts))
+        unpackers = {count: _unpacker(f"<{count}{code}", self.buffer) for count in set(counts)}
+        return [unpackers[count](at + 4) for at, count in zip(positions, counts, strict=True)]
+
+    def _objects(self, read: Reader, positions: Positions) -> list[Sequence[Any]]:
+        vectors = self._integers(positions, "I")
+        targets = []
+        for position, offsets in zip(positions, vectors, strict=True):
+            for offset in offsets:
+                position += 4
+                targets.append(position + offset)
+        objects, ends = read(targets), accumulate(map(len, vectors), initial=0)
+        return [objects[start:end] for start, end in pairwise(ends)]
+
+    def _lengths(self, positions: Positions) -> list[int]:
+        return [length for (length,) in map(self._unsigned, positions)]
+
+    def _spend(self, work: int) -> None:
+        self._budget -= work
         if self._budget < 0:
-            raise self._fault()
-        unpack = self._lists.get((code, count))
-        if unpack is None:
-            unpack = self._lists[code, count] = _unpacker(f"<{count}{code}", self.buffer)
-        return unpack(position + 4)
-
-    def _objects(self, read: Reader, position: int) -> list[Any]:
-        objects = []
-        for offset in self._integers(position, "I"):
-            position += 4
-            objects.append(read(position + offset))
-        return objects
+            raise DamagedError("its parts refer to each other more often than its size allows")
 
     def _layout(self, name: str, vtable: int) -> _Layout:
         (size,) = struct.unpack("<H", self._bytes(vtable, 2))
@@ -149,18 +176,24 @@ class Decoder:
 
         names = [field for _, field, _ in present]
         defaults = {field.name: field.default for field in fields}
-        layout = _Layout(_unpacker(codes, self.buffer), names, defaults, enums, pointers, union)
-        self._layouts[name, vtable] = layout
-        return layout
+        return _Layout(_unpacker(codes, self.buffer), names, defaults, enums, pointers, union)
 
     def _bytes(self, start: int, length: int) -> bytes:
         self.span(start, length)
         return self.buffer[start : start + length]
 
-    def _fault(self) -> DamagedError:
-        if self._budget < 0:
-            return DamagedError("its parts refer to each other more often than its size allows")
-        return DamagedError(_CUT_SHORT)
+
+def _in_groups(
+    keys: Sequence[Key], positions: Positions, read: Callable[[Key, Positions], list[Record]]
+) -> list[Record]:
+    """Read the positions that have one key together, and give the records in their first order."""
+    groups: dict[Key, list[int]] = {key: [] for key in dict.fromkeys(keys)}
+    if len(groups) == 1:
+        return read(keys[0], positions)
+    for key, position in zip(keys, positions, strict=True):
+        groups[key].append(position)
+    records = {key: iter(read(key, group)) for key, group in groups.items()}
+    return [next(records[key]) for key in keys]
 
 
 def _unpacker(codes: str, buffer: Bytes) -> Callable[[int], tuple[Any, ...]]:
