@@ -35,14 +35,15 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True)
-    _add_check(commands.add_parser("check", help="validate graphs"))
-    _add_fix(commands.add_parser("fix", help="repair a graph so that it conforms"))
-    _add_infer(commands.add_parser("infer", help="find the smallest target that graphs pass"))
-    explain = commands.add_parser("explain", help="describe a rule, a fix or an operator")
-    explain.add_argument(
-        "name", nargs="?", metavar="RULE|FIX|OP", help="leave out to list the rules"
-    )
-    explain.add_argument("--all", action="store_true", help="list a long table's draft rows too")
+    for name, summary, add_flags in [
+        ("check", "validate graphs", _add_check),
+        ("fix", "repair a graph so that it conforms", _add_fix),
+        ("infer", "find the smallest target that graphs pass", _add_infer),
+        ("explain", "describe a rule, a fix or an operator", _add_explain),
+    ]:
+        command = commands.add_parser(name, help=summary)
+        if name in arguments:  # the others' flags would only slow the start
+            add_flags(command)
 
     parsed, rest = parser.parse_known_args(_with_pass_values(arguments))
     # argparse stops collecting files at the first flag.
@@ -88,6 +89,13 @@ def _add_check(parser: argparse.ArgumentParser) -> None:
 def _add_infer(parser: argparse.ArgumentParser) -> None:
     _add_files(parser)
     parser.add_argument("--format", choices=("text", "json"), default="text")
+
+
+def _add_explain(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "name", nargs="?", metavar="RULE|FIX|OP", help="leave out to list the rules"
+    )
+    parser.add_argument("--all", action="store_true", help="list a long table's draft rows too")
 
 
 def _add_fix(parser: argparse.ArgumentParser) -> None:

@@ -14,7 +14,11 @@ _LONGEST_PRINTED = 16  # elements; a longer constant is fetched if a rule asks f
 _FOREIGN_VALUE = "<<UNKNOWN SSA VALUE>>"  # how hosts print a value of another module, or of none
 
 
-def without_weights(host: Any, longest_resource: int = 0) -> str:
+def without_weights(host: Any) -> str:
+    return with_resources(host, 0).decode(*ENCODING).replace(_FOREIGN_VALUE, "%defined_elsewhere")
+
+
+def with_resources(host: Any, longest_resource: int) -> bytes:
     """Without a local scope, a host numbers the values of the whole module for each part of it."""
     is_isolated = host.name in ("builtin.module", "tosa.variable", *FUNCTIONS)
     options = {
@@ -26,7 +30,7 @@ def without_weights(host: Any, longest_resource: int = 0) -> str:
         "use_local_scope": is_isolated and not longest_resource,  # it leaves out the resources
     }
     printed: bytes = _through_memory_file(host, options) or host.get_asm(**options)
-    return printed.decode(*ENCODING).replace(_FOREIGN_VALUE, "%defined_elsewhere")
+    return printed
 
 
 def _through_memory_file(host: Any, options: dict[str, Any]) -> bytes | None:

@@ -13,10 +13,10 @@ from typing import Any
 from ...graph import DATA_ATTRIBUTES, Constant, Form, Operation, frozen
 from ..mlir import read_attribute, read_operations
 from ..mlir.literals import ELIDED, resource_bytes
-from .printing import without_weights
+from .printing import with_resources
 
 _LEFT_OUT = "dense_resource<"
-_RESOURCE = re.compile(r'\n +([^\n:]+): "0x')
+_RESOURCE = re.compile(rb'\n +([^\n:]+): "0x')
 _WHOLE = {"print_generic_op_form": True, "assume_verified": True}
 
 _MOST_PRINTED_IN_PLACE = 8  # for each, a host numbers all the values of the function
@@ -56,19 +56,20 @@ class Weights:
         return fetched.tobytes() if isinstance(fetched, Constant) else None
 
     def _resource(self, host: Any, name: str, data: Constant) -> bytes | None:
-        digits = self._short_resources.get(name)
-        if digits is None:  # only an operation without a parent prints its resources
+        if short := self._short_resources.get(name):
+            digits = str(short, "ascii")
+        else:  # only an operation without a parent prints its resources
             printed = host.clone(ip=False).get_asm(**_WHOLE)
             digits = printed.partition(f' {name}: "0x')[2].partition('"')[0]
         return resource_bytes(digits, data.type)
 
     @cached_property
-    def _short_resources(self) -> dict[str, str]:
+    def _short_resources(self) -> dict[str, memoryview]:
         if self._module is None or self._resource_elements > _MOST_RESOURCE_ELEMENTS:
             return {}
-        printed = without_weights(self._module, _LONGEST_RESOURCE)
-        resources, position = {}, printed.find("\n{-#\n")
+        printed = with_resources(self._module, _LONGEST_RESOURCE)
+        resources, position = {}, printed.find(b"\n{-#\n")
         while position >= 0 and (entry := _RESOURCE.search(printed, position)):
-            position = printed.index('"', entry.end())
-            resources[entry[1]] = printed[entry.end() : position]
+            position = printed.index(b'"', entry.end())
+            resources[entry[1].decode()] = memoryview(printed)[entry.end() : position]
         return resources

@@ -9,7 +9,7 @@ from types import MappingProxyType
 from ...common.nesting import Nested
 from ...graph import UNKNOWN, Block, Form, Operation, Region, Value
 from .. import limits
-from . import foreign, syntax
+from . import syntax
 from .lines import LINE, LineForms
 from .parser import Argument, Body, Parser, Parts
 from .scanner import STRING, SUFFIX, WORD, Scanner, unquote
@@ -56,6 +56,8 @@ class OperationParser(Parser):
         parts = Parts()
         parse = syntax.parser_for(name, generic=is_generic)
         if parse is None:
+            from . import foreign  # few graphs need it, and its patterns are slow to compile
+
             operands = yield from foreign.operation(self, name, parts, start)
             form = Form(name, region_count=len(parts.regions))
             results = [Value(UNKNOWN) for _ in result_names]
