@@ -72,6 +72,14 @@ def medians(repeats: int, *measures: Measure) -> list[float]:
     return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
 
 
+def middle_pair(repeats: int, ours: Measure, theirs: Measure) -> tuple[float, float]:
+    """The two times of the turn with the median ratio. A shared machine's speed drifts by more
+    than the difference between two checkouts, but seldom within one turn.
+    """
+    pairs = [(ours()[0], theirs()[0]) for _ in range(repeats)]
+    return sorted(pairs, key=lambda pair: pair[0] / pair[1])[repeats // 2]
+
+
 def faster(work: str, ours: float, peer: float, times: int) -> Row:
     ratio = f"{peer / ours:.1f} times faster"
     return Row(
@@ -193,8 +201,7 @@ def against_checkout(other: Path, folder: Path, repeats: int) -> Iterator[Row]:
     for work, (name, path) in probes.items():
         turns = repeats * (1 if "200,000" in work else 4)
         mine = probe("text_without_collector" if name == "text" else name, path)
-        ours, _, theirs, _ = medians(turns, mine, probe(name, path, other))
-        yield at_most(work, ours, theirs, 1.15)
+        yield at_most(work, *middle_pair(turns, mine, probe(name, path, other)), 1.15)
 
     files = {
         "bert_base with its weights": folder / "bert_base.mlir",
@@ -203,8 +210,7 @@ def against_checkout(other: Path, folder: Path, repeats: int) -> Iterator[Row]:
     }
     for work, path in files.items():
         both = (whole_process(*COMMAND, path, checkout=each) for each in (ROOT, other))
-        ours, _, theirs, _ = medians(3 * repeats, *both)
-        yield at_most(work, ours, theirs, 1.15)
+        yield at_most(work, *middle_pair(5 * repeats, *both), 1.15)
 
 
 def _kinds(folder: Path) -> dict[str, Callable[[int], Path]]:
