@@ -300,8 +300,8 @@ def test_a_tosa_file_keeps_its_names_and_its_outside_data():
         (block,) = written.record["regions"][0]["blocks"]
     offset = next(each["offset"] for each in block["tensors"] if each["name"] == "w")
     assert (block["inputs"], block["outputs"], result.module[offset : offset + 2]) == (
-        ["x"],
-        ["y"],
+        ("x",),
+        ("y",),
         bytes([100, 2]),
     )
 

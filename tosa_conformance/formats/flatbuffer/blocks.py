@@ -226,8 +226,10 @@ class _BlockBuilder:
                 yield key, typed(key, "NEAREST_NEIGHBOR" if value == "NEAREST" else value)
 
     def _types_of(self, names: Sequence[str]) -> tuple[Type, ...]:
-        types = self.types
-        return tuple([types.get(name) or self._captured_type(name) for name in names])
+        try:
+            return tuple(map(self.types.__getitem__, names))
+        except KeyError:
+            return tuple([self.types.get(name) or self._captured_type(name) for name in names])
 
     def _captured_type(self, name: str) -> Type:
         value = self._captured(name)
@@ -249,7 +251,7 @@ class _BlockBuilder:
     ) -> Operation:
         faults: list[str] = []
         values = {} if self.variables else self.values
-        operands = [values.get(name) or self._use(name, place, faults) for name in inputs]
+        operands = tuple([values.get(name) or self._use(name, place, faults) for name in inputs])
         results = tuple(map(Value, form.result_types, outputs))
         operation = Operation(form, operands, results, place, regions or ())
         self.operations.append(operation)
@@ -293,16 +295,15 @@ def _by_name(block: Record) -> dict[str, Record]:
     return records
 
 
-def _in_dependency_order(operators: list[Record]) -> list[Record]:
+def _in_dependency_order(operators: Sequence[Record]) -> Sequence[Record]:
     """The format does not order operators. Most files do, and theirs is kept, as is a cycle."""
+    if _is_in_order(operators):
+        return operators
     producers = {
         tensor: index
         for index, operator in reversed(list(enumerate(operators)))
         for tensor in operator["outputs"]
     }
-    uses = ((index, name) for index, each in enumerate(operators) for name in each["inputs"])
-    if all(producers.get(name, -1) < index for index, name in uses):
-        return operators
     needs = {
         index: [producers[tensor] for tensor in operator["inputs"] if tensor in producers]
         for index, operator in enumerate(operators)
@@ -311,3 +312,12 @@ def _in_dependency_order(operators: list[Record]) -> list[Record]:
         return [operators[index] for index in TopologicalSorter(needs).static_order()]
     except CycleError:
         return operators
+
+
+def _is_in_order(operators: Sequence[Record]) -> bool:
+    to_come = {tensor for operator in operators for tensor in operator["outputs"]}
+    for operator in operators:
+        if not to_come.isdisjoint(operator["inputs"]):
+            return False
+        to_come.difference_update(operator["outputs"])
+    return True

@@ -136,7 +136,8 @@ class Decoder:
             for offset in offsets:
                 position += 4
                 targets.append(position + offset)
-        objects, ends = read(targets), accumulate(map(len, vectors), initial=0)
+        # The cycle collector soon stops visiting a tuple of names, but never a list.
+        objects, ends = tuple(read(targets)), accumulate(map(len, vectors), initial=0)
         return [objects[start:end] for start, end in pairwise(ends)]
 
     def _lengths(self, positions: Positions) -> list[int]:
