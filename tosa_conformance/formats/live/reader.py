@@ -7,7 +7,6 @@ which import each dialect's Python classes and cannot wrap block-scaled data.
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 from ...common.errors import TosaInputError
@@ -24,11 +23,11 @@ from ...graph import (
 )
 from ..mlir import read_attribute, read_operations
 from ..mlir.locations import Origin
+from .hosts import Hosts, bindings_of, parent_of
 from .locations import origin_of
 from .printing import without_weights
 from .weights import Weights
 
-_MOST_OUTER_OPERATIONS = 64
 _TARGET = "tosa.target_env"
 
 
@@ -36,31 +35,24 @@ def is_live(source: object) -> bool:
     return hasattr(getattr(source, "operation", None), "get_asm")
 
 
-def bindings_of(host: Any) -> Any:
-    """The `ir` module that an operation belongs to."""
-    return sys.modules[type(host.operation).__module__]
-
-
 class LiveModule:
     def __init__(self, source: Any) -> None:
         self.source = source
 
     def graph(self) -> Graph:
+        return self.read()[0]
+
+    def read(self) -> tuple[Graph, Hosts]:
+        """Each operation's `place` is its position among the hosts."""
         try:
-            return _read(_supported(self.source.operation))
+            hosts = Hosts(_supported(self.source.operation))
+            return _read(hosts), hosts
         except TosaInputError as error:  # a line of the printed text would mean nothing to users
             raise TosaInputError(error.cause) from None
         except RuntimeError as error:
             if "invalidated" not in str(error):  # how the bindings refuse an erased operation
                 raise
             raise TosaInputError(f"cannot read this module: {error}") from error
-
-
-def parent_of(host: Any) -> Any:
-    try:
-        return host.parent
-    except ValueError:  # it is detached, as a clone is
-        return None
 
 
 def _supported(root: Any) -> Any:
@@ -74,22 +66,20 @@ def _supported(root: Any) -> Any:
     return root
 
 
-def _read(root: Any) -> Graph:
-    hosts = _with_nested(root)
-    is_part = parent_of(root) is not None
-    outer = _outer_producers(hosts) if is_part else []
-    printed = "\n".join(map(without_weights, [*outer, root]))
+def _read(hosts: Hosts) -> Graph:
+    root, is_part = hosts.root, hosts.is_part
+    printed = "\n".join(map(without_weights, [*hosts.outer, root]))
     *definitions, top = operations = read_operations(printed, is_part=is_part)
-    weights = Weights(None if is_part else root)
-    for operation, host in zip(walk(operations), [*outer, *hosts], strict=True):
-        operation.place = host
+    weights = Weights(hosts)
+    for place, operation in enumerate(walk(operations)):
+        operation.place = place
         if not operation.operands:
-            weights.link(operation, host)
+            weights.link(operation)
 
     origins: dict[Any, Origin] = {}
 
     def locate(operation: Operation) -> Location:
-        location = operation.place.location
+        location = hosts.in_order[operation.place].location
         if (identity := location.attr) not in origins:
             origins[identity] = origin_of(location)
         frames, name = origins[identity]
@@ -97,42 +87,6 @@ def _read(root: Any) -> Graph:
 
     modules = _enclosing_modules(root, _symbols_named(top)) if is_part else []
     return Graph([top], locate, [*modules, *definitions])
-
-
-def _with_nested(root: Any) -> list[Any]:
-    """In the order of the text."""
-    ir = bindings_of(root)
-    hosts: list[Any] = []
-    advance = ir.WalkResult.ADVANCE
-
-    def note(host: Any) -> Any:
-        hosts.append(host)
-        return advance
-
-    root.walk(note, ir.WalkOrder.PRE_ORDER)
-    return hosts
-
-
-def _outer_producers(hosts: list[Any]) -> list[Any]:
-    """The operations outside a part of a function that feed it, each after its own producers."""
-    if hosts[0].name in ("builtin.module", *FUNCTIONS):
-        return []
-    seen = set(hosts)
-    ordered: list[Any] = []
-    pending = [(host, iter(host.operands)) for host in reversed(hosts)]
-    while pending:
-        operand = next(pending[-1][1], None)
-        if operand is None:
-            ordered.append(pending.pop()[0])
-            continue
-        producer = getattr(operand.owner, "operation", None)
-        if producer is None or producer in seen or len(producer.regions):
-            continue
-        seen.add(producer)
-        is_near = len(seen) - len(hosts) < _MOST_OUTER_OPERATIONS
-        pending.append((producer, iter(producer.operands if is_near else ())))
-    inside = set(hosts)
-    return [host for host in ordered if host not in inside]
 
 
 def _symbols_named(root: Operation) -> set[str]:
@@ -158,9 +112,7 @@ def _enclosing_modules(root: Any, symbols: set[str]) -> list[Operation]:
                 {_TARGET: read_attribute(str(parent.attributes[_TARGET]))} if has_target else {}
             )
             body = Block([], [] if modules else _declarations(parent, symbols))
-            modules.insert(
-                0, Operation(Form(parent.name, frozen(target)), (), (), parent, [[body]])
-            )
+            modules.insert(0, Operation(Form(parent.name, frozen(target)), (), (), None, [[body]]))
         parent = parent_of(parent)
     return modules
 
@@ -175,7 +127,7 @@ def _declarations(module: Any, symbols: set[str]) -> list[Operation]:
         if host.name in FUNCTIONS:
             signature = read_attribute(str(host.attributes["function_type"]))
             attributes = {"sym_name": host.attributes["sym_name"].value, "function_type": signature}
-            declarations.append(Operation(Form(host.name, frozen(attributes)), (), (), host))
+            declarations.append(Operation(Form(host.name, frozen(attributes)), (), (), None))
         elif host.name == "tosa.variable":
             declarations += read_operations(without_weights(host), is_part=True)
     return declarations

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import re
 from functools import cached_property, partial
-from typing import Any
 
 from ...graph import DATA_ATTRIBUTES, Constant, Form, Operation, frozen
 from ..mlir import read_attribute, read_operations
 from ..mlir.literals import ELIDED, resource_bytes
+from .hosts import Hosts
 from .printing import with_resources
 
 _LEFT_OUT = "dense_resource<"
@@ -26,27 +26,26 @@ _MOST_RESOURCE_ELEMENTS = 1 << 20
 
 
 class Weights:
-    """`module` is the host's top-level operation, or None if only a part of it was printed."""
-
-    def __init__(self, module: Any) -> None:
-        self._module = module
+    def __init__(self, hosts: Hosts) -> None:
+        self._hosts = hosts
         self._resource_elements = 0
         self._printed_in_place = 0
 
-    def link(self, operation: Operation, host: Any) -> None:
+    def link(self, operation: Operation) -> None:
         """Let a constant whose data was not printed fetch it from the host."""
         form, data = operation.form, operation.form.data
         if data is None or not str(data.source).startswith(_LEFT_OUT):
             return
         key, name = DATA_ATTRIBUTES[form.name], data.source[len(_LEFT_OUT) : -1]
         if name == ELIDED:
-            linked = Constant(data.type, partial(self._inline, host, key))
+            linked = Constant(data.type, partial(self._inline, operation.place, key))
         else:
             self._resource_elements += data.type.size or 0
-            linked = Constant(data.type, partial(self._resource, host, name, data))
+            linked = Constant(data.type, partial(self._resource, operation.place, name, data))
         operation.form = Form(form.name, frozen({**form.attributes, key: linked}), *form[2:])
 
-    def _inline(self, host: Any, key: str) -> bytes | None:
+    def _inline(self, place: int, key: str) -> bytes | None:
+        host = self._hosts.in_order[place]
         if self._printed_in_place < _MOST_PRINTED_IN_PLACE:
             self._printed_in_place += 1
             printed = host.get_asm(use_local_scope=True, **_WHOLE)
@@ -55,19 +54,19 @@ class Weights:
             fetched = read_attribute(str(host.attributes[key]))
         return fetched.tobytes() if isinstance(fetched, Constant) else None
 
-    def _resource(self, host: Any, name: str, data: Constant) -> bytes | None:
+    def _resource(self, place: int, name: str, data: Constant) -> bytes | None:
         if short := self._short_resources.get(name):
             digits = str(short, "ascii")
         else:  # only an operation without a parent prints its resources
-            printed = host.clone(ip=False).get_asm(**_WHOLE)
+            printed = self._hosts.in_order[place].clone(ip=False).get_asm(**_WHOLE)
             digits = printed.partition(f' {name}: "0x')[2].partition('"')[0]
         return resource_bytes(digits, data.type)
 
     @cached_property
     def _short_resources(self) -> dict[str, memoryview]:
-        if self._module is None or self._resource_elements > _MOST_RESOURCE_ELEMENTS:
+        if self._hosts.is_part or self._resource_elements > _MOST_RESOURCE_ELEMENTS:
             return {}
-        printed = with_resources(self._module, _LONGEST_RESOURCE)
+        printed = with_resources(self._hosts.root, _LONGEST_RESOURCE)
         resources, position = {}, printed.find(b"\n{-#\n")
         while position >= 0 and (entry := _RESOURCE.search(printed, position)):
             position = printed.index(b'"', entry.end())

@@ -11,7 +11,8 @@ from ...graph import FUNCTIONS, Attribute, Constant, Graph, Operation, Value, bl
 from ...graph.edits import Before, Edits
 from ...graph.operations import DATA_ATTRIBUTES
 from ..mlir.printer import print_attribute
-from .reader import LiveModule, bindings_of, parent_of
+from .hosts import Hosts, bindings_of, parent_of
+from .reader import LiveModule
 
 
 class LiveCopy:
@@ -24,8 +25,9 @@ class LiveCopy:
         self.module = root.clone(ip=False)
         if isinstance(original.source, self._ir.Module):
             self.module = self._as_module(self.module.operation)
-        self._graph = self._read()
+        self._graph, hosts = self._read()
         self._order = list(walk(self._graph.roots))
+        self._hosts = dict(zip(self._order, hosts.in_order, strict=True))
         self._data = {op.form.data: op for op in self._order if op.form.data}
         self._values: dict[Value, Any] = {}
         self._owners: dict[Value, tuple[Operation, int]] = {
@@ -44,12 +46,12 @@ class LiveCopy:
 
     @contextmanager
     def reopened(self, name: str | None) -> Iterator[LiveCopy]:
-        self._graph = self._read()
+        self._graph, _ = self._read()
         yield self
-        del self._graph, self._order, self._data, self._owners, self._values
+        del self._graph, self._order, self._hosts, self._data, self._owners, self._values
 
     def apply(self, edits: Edits) -> None:
-        replaced = []
+        hosts, replaced = self._hosts, []
         with self.module.context:
             for owner in (each for each in walk(self._graph.roots) if each.regions):
                 self._follow_arguments(owner, is_changed=owner in edits.changed)
@@ -59,21 +61,21 @@ class LiveCopy:
                     waiting.append(operation)
                     continue
                 for new in waiting:
-                    self._create(new, edits.inserted[new], operation.place, edits)
+                    self._create(new, edits.inserted[new], hosts[operation], edits)
                 waiting.clear()
                 if operation in edits.changed and not self._change(
                     operation, edits.changed[operation]
                 ):
-                    replaced.append(operation.place)
-                    operation.place = self._create(operation, operation, operation.place, edits)
-        erased = [each.place for each in reversed(self._order) if each in edits.erased]
+                    replaced.append(hosts[operation])
+                    hosts[operation] = self._create(operation, operation, hosts[operation], edits)
+        erased = [hosts[each] for each in reversed(self._order) if each in edits.erased]
         for host in [*replaced, *erased]:
             host.erase()
 
-    def _read(self) -> Graph:
-        graph = LiveModule(self.module).graph()
+    def _read(self) -> tuple[Graph, Hosts]:
+        graph, hosts = LiveModule(self.module).read()
         graph.surroundings = self._surroundings
-        return graph
+        return graph, hosts
 
     def _as_module(self, clone: Any) -> Any:
         """The bindings make a Module only empty, or from text."""
@@ -88,22 +90,22 @@ class LiveCopy:
     def _host_value(self, value: Value) -> Any:
         if value not in self._values:
             operation, position = self._owners[value]
-            self._values[value] = operation.place.results[position]
+            self._values[value] = self._hosts[operation].results[position]
         return self._values[value]
 
     def _follow_arguments(self, owner: Operation, *, is_changed: bool) -> None:
-        hosts = (block for region in owner.place.regions for block in region.blocks)
+        hosts = (block for region in self._hosts[owner].regions for block in region.blocks)
         for block, host in zip(blocks(owner), hosts, strict=True):
             for position, argument in enumerate(block.arguments):
                 if position == len(host.arguments):
-                    host.add_argument(self._type(argument), owner.place.location)
+                    host.add_argument(self._type(argument), self._hosts[owner].location)
                 elif is_changed:
                     host.arguments[position].set_type(self._type(argument))
                 self._values[argument] = host.arguments[position]
 
     def _change(self, operation: Operation, before: Before) -> bool:
         """False if it has more operands now, which takes a new operation."""
-        host, form = operation.place, operation.form
+        host, form = self._hosts[operation], operation.form
         if len(operation.operands) != len(before.operands):
             return False
         for position, operand in enumerate(operation.operands):
@@ -117,7 +119,7 @@ class LiveCopy:
         return True
 
     def _create(self, operation: Operation, origin: Operation, before: Any, edits: Edits) -> Any:
-        source = origin.place
+        source = self._hosts[origin]
         written = (edits.changed.get(origin) or edits.erased.get(origin) or origin).form.attributes
         attributes = {
             name: source.attributes[name] if written.get(name) is each else self._attribute(each)
@@ -146,7 +148,7 @@ class LiveCopy:
 
     def _attribute(self, attribute: Attribute) -> Any:
         if isinstance(attribute, Constant) and (holder := self._data.get(attribute)):
-            return holder.place.attributes[DATA_ATTRIBUTES[holder.name]]
+            return self._hosts[holder].attributes[DATA_ATTRIBUTES[holder.name]]
         if isinstance(attribute, Constant) and attribute.is_flat and not attribute.is_missing:
             attribute = Constant(attribute.type, attribute.tobytes)  # a resource has but one type
         return self._ir.Attribute.parse(print_attribute(attribute))
