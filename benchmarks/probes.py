@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import json
 import re
 import sys
@@ -58,12 +57,6 @@ def text(path: Path) -> list[float]:
     before, start = _peak_megabytes(), time.perf_counter()
     str(validate(path, STRICT))
     return [time.perf_counter() - start, _peak_megabytes() - before]
-
-
-def text_without_collector(path: Path) -> list[float]:
-    """As the command runs, and as 0.1.0 always did."""
-    gc.disable()
-    return text(path)
 
 
 def live_repair(path: Path) -> list[float]:
@@ -128,7 +121,7 @@ def shared_locations(depth: Path) -> list[float]:
 PROBES = {
     each.__name__: each
     for each in (
-        *(live, text, text_without_collector, by_function, shared_locations),
+        *(live, text, by_function, shared_locations),
         *(live_repair, text_repair, upstream_repair),
     )
 }

@@ -45,6 +45,7 @@ def whole_process(*command: object, checkout: Path = ROOT) -> Measure:
     """Seconds and peak resident megabytes."""
 
     def measure() -> Sequence[float]:
+        Path("/proc/self/clear_refs").write_text("5")  # or the child inherits our peak
         start = time.perf_counter()
         silence = subprocess.DEVNULL
         process = subprocess.Popen(
@@ -59,8 +60,11 @@ def whole_process(*command: object, checkout: Path = ROOT) -> Measure:
     return measure
 
 
-def probe(name: str, path: Path, checkout: Path = ROOT) -> Measure:
-    command = [sys.executable, "-m", "benchmarks.probes", name, str(path)]
+def probe(name: str, path: Path, checkout: Path = ROOT, *, collector: bool = True) -> Measure:
+    """The command runs without Python's cycle collector, and a host may run with it."""
+    start = "" if collector else "import gc; gc.disable(); "
+    start += "import runpy; runpy.run_module('benchmarks.probes', run_name='__main__')"
+    command = [sys.executable, "-c", start, name, str(path)]
     return lambda: json.loads(
         subprocess.run(command, capture_output=True, check=True, cwd=checkout).stdout
     )
@@ -92,6 +96,10 @@ def at_most(work: str, ours: float, peer: float, times: float, unit: str = "s") 
     return Row(work, *shown, f"{ours / peer:.2f} times", f"{times} or less", ours <= times * peer)
 
 
+def under(work: str, megabytes: float, bound: int, peer: str = "") -> Row:
+    return Row(work, f"{megabytes:.0f} MB", peer, "", f"under {bound} MB", megabytes < bound)
+
+
 def rows(folder: Path, repeats: int) -> Iterator[Row]:
     for name in workloads.NETWORKS:
         ours, peer = medians(repeats, probe("live", folder / f"{name}.mlirbc"))
@@ -104,25 +112,24 @@ def rows(folder: Path, repeats: int) -> Iterator[Row]:
     ours, memory, peer, peer_memory = against_tosa_opt(heavy)
     work = f"bert_base as {heavy.stat().st_size / 1e6:.0f} MB of text, against tosa-opt"
     yield faster(work, ours, peer, 4)
-    figures = f"{memory:.0f} MB", f"{peer_memory:.0f} MB", f"{memory / peer_memory:.2f} times"
-    yield Row("The same, resident memory", *figures, "under 150 MB", memory < 150)
+    yield under("The same, resident memory", memory, 150, f"{peer_memory:.0f} MB")
 
     ours, _, peer, _ = against_tosa_opt(workloads.repeated(folder, 95_000))
     yield at_most("95,000 operations of text, against tosa-opt", ours, peer, 3)
 
     for kind, build in _kinds(folder).items():
-        large, small = probe("text", build(200_000)), probe("text", build(20_000))
-        seconds, memory, base_seconds, base_memory = medians(repeats, large, small)
+        large, small = (probe("text", build(n), collector=False) for n in (200_000, 20_000))
+        figures = medians(repeats, large, small, probe("text", build(200_000)))
+        seconds, memory, base_seconds, base_memory, collecting, _ = figures
         yield at_most(f"200,000 against 20,000 operations, {kind}", seconds, base_seconds, 12)
         yield at_most("The same, memory", memory, base_memory, 12, "MB")
+        yield at_most(
+            "The 200,000 with the cycle collector, against without", collecting, seconds, 2
+        )
 
     numpy = whole_process(sys.executable, "-c", "import numpy")
     ours, _, peer, _ = medians(5 * repeats, whole_process(*COMMAND, SMALL_FILE), numpy)
     yield at_most("A small file, against `import numpy`", ours, peer, 1.5)
-
-
-def under(work: str, megabytes: float, bound: int, peer: str = "") -> Row:
-    return Row(work, f"{megabytes:.0f} MB", peer, "", f"under {bound} MB", megabytes < bound)
 
 
 def rows_for_other_ways_in(folder: Path, repeats: int) -> Iterator[Row]:
@@ -193,15 +200,15 @@ def repair_rows(folder: Path, repeats: int) -> Iterator[Row]:
 
 
 def against_checkout(other: Path, folder: Path, repeats: int) -> Iterator[Row]:
-    """Each row's work, by this checkout and by one of 0.1.0, which pauses the cycle collector."""
+    """Each row's work, by this checkout and another. As 0.1.0 pauses the collector, both do."""
     probes = {f"Live {name}": ("live", folder / f"{name}.mlirbc") for name in workloads.NETWORKS}
     for count in (20_000, 200_000):
         for kind, build in _kinds(folder).items():
             probes[f"{count:,} operations, {kind}"] = ("text", build(count))
     for work, (name, path) in probes.items():
         turns = repeats * (1 if "200,000" in work else 4)
-        mine = probe("text_without_collector" if name == "text" else name, path)
-        yield at_most(work, *middle_pair(turns, mine, probe(name, path, other)), 1.15)
+        both = (probe(name, path, each, collector=False) for each in (ROOT, other))
+        yield at_most(work, *middle_pair(turns, *both), 1.15)
 
     files = {
         "bert_base with its weights": folder / "bert_base.mlir",
