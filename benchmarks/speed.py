@@ -76,6 +76,11 @@ def medians(repeats: int, *measures: Measure) -> list[float]:
     return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
 
 
+def mean_of_ten(measure: Measure) -> Measure:
+    """A short run may fall within a quiet moment, where one of ten times its length cannot."""
+    return lambda: list(map(statistics.mean, zip(*(measure() for _ in range(10)), strict=True)))
+
+
 def middle_pair(repeats: int, ours: Measure, theirs: Measure) -> tuple[float, float]:
     """The two times of the turn with the median ratio. A shared machine's speed drifts by more
     than the difference between two checkouts, but seldom within one turn.
@@ -119,7 +124,7 @@ def rows(folder: Path, repeats: int) -> Iterator[Row]:
 
     for kind, build in _kinds(folder).items():
         large, small = (probe("text", build(n), collector=False) for n in (200_000, 20_000))
-        figures = medians(repeats, large, small, probe("text", build(200_000)))
+        figures = medians(repeats, large, mean_of_ten(small), probe("text", build(200_000)))
         seconds, memory, base_seconds, base_memory, collecting, _ = figures
         yield at_most(f"200,000 against 20,000 operations, {kind}", seconds, base_seconds, 12)
         yield at_most("The same, memory", memory, base_memory, 12, "MB")
@@ -143,7 +148,8 @@ def rows_for_other_ways_in(folder: Path, repeats: int) -> Iterator[Row]:
     )
     yield at_most("50,000 operations, no two alike, against tosa-opt", ours, peer, 2)
 
-    many, few = medians(repeats, *(probe("by_function", Path(n)) for n in ("2000", "200")))
+    large, small = (probe("by_function", Path(count)) for count in ("2000", "200"))
+    many, few = medians(repeats, large, mean_of_ten(small))
     yield at_most("2,000 against 200 live functions, one at a time", many, few, 12)
     live, text = medians(repeats, probe("shared_locations", Path("26")))
     yield at_most("Live locations that share their parts 26 deep, against text", live, text, 2)
@@ -192,11 +198,12 @@ def repair_rows(folder: Path, repeats: int) -> Iterator[Row]:
     yield under("The same, resident memory", memory, 300, f"{peer_memory:.0f} MB")
     _, growth = medians(repeats, probe("live_repair", folder / "bert_base.mlirbc"))
     yield under("Repair of live bert_base (435 MB of weights), added memory", growth, 50)
-    large, small = (
-        probe("text_repair", workloads.in_need_of_repair(folder, n)) for n in (50_000, 5_000)
-    )
-    seconds, _, base_seconds, _ = medians(repeats, large, small)
+    paths = [workloads.in_need_of_repair(folder, count) for count in (50_000, 5_000)]
+    large, small = (probe("text_repair", path, collector=False) for path in paths)
+    figures = medians(repeats, large, mean_of_ten(small), probe("text_repair", paths[0]))
+    seconds, _, base_seconds, _, collecting, _ = figures
     yield at_most("Repair of 50,000 against 5,000 operations", seconds, base_seconds, 12)
+    yield at_most("The 50,000 with the cycle collector, against without", collecting, seconds, 2)
 
 
 def against_checkout(other: Path, folder: Path, repeats: int) -> Iterator[Row]:
