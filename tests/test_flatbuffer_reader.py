@@ -6,7 +6,8 @@ from graphs import DRAFT, STRICT, broken_rules, op
 
 from benchmarks.differential.flatbuffer import operator_record, write_graph
 from benchmarks.peers import TOSA_OPT, TOSA_TOOLS
-from tosa_conformance import TosaInputError, validate
+from tosa_conformance import TosaInputError, repair, validate
+from tosa_conformance.formats.flatbuffer.tensors import ELEMENTS
 
 ARM_EXAMPLES = sorted((TOSA_TOOLS / "assets").rglob("*.tosa"))
 
@@ -97,6 +98,14 @@ def test_packed_data_ends_with_its_last_element(data, rules):
     constant = operator_record("const", [], ["y"])
     graph = write_graph([block([constant], [tensor("y", [3], "INT4", data=data)], inputs=())])
     assert broken_rules(graph) == rules
+
+
+@pytest.mark.parametrize("type", [*ELEMENTS, "UNKNOWN"])
+def test_a_constant_without_elements_is_reported_in_every_type(type):
+    constant = operator_record("const", [], ["y"])
+    graph = write_graph([block([constant], [tensor("y", [0], type)], inputs=())])
+    assert "zero-dimension" in broken_rules(graph)
+    assert not repair(graph).ok
 
 
 def test_variables_as_mlir_serializes_them(tmp_path):

@@ -147,4 +147,4 @@ def to_array(data: bytes, element: str) -> Array:
 def from_array(array: Array, element: str) -> bytes:
     if array.itemsize == byte_width(element):
         return array.tobytes()
-    return array.ravel().view("u1").reshape(array.size, -1)[:, : byte_width(element)].tobytes()
+    return array.ravel().view("u1").reshape(-1, array.itemsize)[:, : byte_width(element)].tobytes()

@@ -65,7 +65,8 @@ def data_of(decoder: Decoder, record: Record, prefix: str = "") -> Span:
 def constant_of(decoder: Decoder, record: Record, type: Type) -> Constant:
     count, element = type.size, type.element
     if count is None or count <= 0:
-        return Constant(type, () if count == 0 else None, record)
+        is_empty = count == 0 and elements.is_decodable(element)
+        return Constant(type, b"" if is_empty else None, record)
     data = data_of(decoder, record)
     stored = element if type.kind == "shape" else element_name(record["type"])
     bits = 8 if stored == "i1" else elements.bit_width(stored)
