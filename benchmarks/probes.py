@@ -6,6 +6,7 @@ import json
 import re
 import sys
 import time
+from importlib import import_module
 from pathlib import Path
 from timeit import repeat
 
@@ -50,6 +51,13 @@ def live(path: Path) -> list[float]:
     if ours != theirs:
         raise SystemExit(f"the verdicts on {path} differ")
     return [middle - start, end - middle]
+
+
+def live_after_lowering(path: Path) -> list[float]:
+    """With the modules that a lowering has imported, and that a first finding would import."""
+    for name in ("hashlib", "torch_mlir.dialects.builtin"):
+        import_module(name)
+    return live(path)
 
 
 def text(path: Path) -> list[float]:
@@ -121,7 +129,7 @@ def shared_locations(depth: Path) -> list[float]:
 PROBES = {
     each.__name__: each
     for each in (
-        *(live, text, by_function, shared_locations),
+        *(live, live_after_lowering, text, by_function, shared_locations),
         *(live_repair, text_repair, upstream_repair),
     )
 }

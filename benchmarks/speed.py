@@ -109,6 +109,8 @@ def rows(folder: Path, repeats: int) -> Iterator[Row]:
     for name in workloads.NETWORKS:
         ours, peer = medians(repeats, probe("live", folder / f"{name}.mlirbc"))
         yield faster(f"Live {name}, against torch-mlir's pass", ours, peer, 6)
+    ours, peer = medians(repeats, probe("live_after_lowering", folder / "bert_base.mlirbc"))
+    yield faster("The same, with what a lowering has imported", ours, peer, 6)
 
     def against_tosa_opt(path: Path) -> list[float]:
         return medians(repeats, whole_process(*COMMAND, path), whole_process(*PEER, path))
