@@ -228,7 +228,7 @@ class _BlockBuilder:
     def _types_of(self, names: Sequence[str]) -> tuple[Type, ...]:
         try:
             return tuple(map(self.types.__getitem__, names))
-        except KeyError:
+        except KeyError:  # rare: a name from an outer block, or from none
             return tuple([self.types.get(name) or self._captured_type(name) for name in names])
 
     def _captured_type(self, name: str) -> Type:

@@ -20,12 +20,16 @@ class Hosts:
     def __init__(self, root: Any) -> None:
         self.root = root
         self.is_part = parent_of(root) is not None
-        has_operands = self.is_part and root.name not in ("builtin.module", *FUNCTIONS)
-        self.outer = _outer_producers(_with_nested(root)) if has_operands else []
+        may_use_outer_values = self.is_part and root.name not in ("builtin.module", *FUNCTIONS)
+        self.outer = _outer_producers(self._inner) if may_use_outer_values else []
 
     @cached_property
     def in_order(self) -> list[Any]:
-        return [*self.outer, *_with_nested(self.root)]
+        return [*self.outer, *self._inner]
+
+    @cached_property
+    def _inner(self) -> list[Any]:
+        return _with_nested(self.root)
 
 
 def bindings_of(host: Any) -> Any:
