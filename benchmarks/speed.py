@@ -105,6 +105,20 @@ def under(work: str, megabytes: float, bound: int, peer: str = "") -> Row:
     return Row(work, f"{megabytes:.0f} MB", peer, "", f"under {bound} MB", megabytes < bound)
 
 
+def scaling(work: str, repeats: int, name: str, large: Path, small: Path) -> Iterator[Row]:
+    """Ten times the work, as the command runs it and as a host with the cycle collector does."""
+
+    def figures(*, collector: bool) -> list[float]:
+        long, short = (probe(name, path, collector=collector) for path in (large, small))
+        return medians(repeats, long, mean_of_ten(short))
+
+    seconds, memory, base_seconds, base_memory = figures(collector=False)
+    yield at_most(work, seconds, base_seconds, 12)
+    yield at_most("The same, memory", memory, base_memory, 12, "MB")
+    seconds, _, base_seconds, _ = figures(collector=True)
+    yield at_most("The same, time with the cycle collector", seconds, base_seconds, 12)
+
+
 def rows(folder: Path, repeats: int) -> Iterator[Row]:
     for name in workloads.NETWORKS:
         ours, peer = medians(repeats, probe("live", folder / f"{name}.mlirbc"))
@@ -125,14 +139,8 @@ def rows(folder: Path, repeats: int) -> Iterator[Row]:
     yield at_most("95,000 operations of text, against tosa-opt", ours, peer, 3)
 
     for kind, build in _kinds(folder).items():
-        large, small = (probe("text", build(n), collector=False) for n in (200_000, 20_000))
-        figures = medians(repeats, large, mean_of_ten(small), probe("text", build(200_000)))
-        seconds, memory, base_seconds, base_memory, collecting, _ = figures
-        yield at_most(f"200,000 against 20,000 operations, {kind}", seconds, base_seconds, 12)
-        yield at_most("The same, memory", memory, base_memory, 12, "MB")
-        yield at_most(
-            "The 200,000 with the cycle collector, against without", collecting, seconds, 2
-        )
+        work = f"200,000 against 20,000 operations, {kind}"
+        yield from scaling(work, repeats, "text", build(200_000), build(20_000))
 
     numpy = whole_process(sys.executable, "-c", "import numpy")
     ours, _, peer, _ = medians(5 * repeats, whole_process(*COMMAND, SMALL_FILE), numpy)
@@ -200,12 +208,9 @@ def repair_rows(folder: Path, repeats: int) -> Iterator[Row]:
     yield under("The same, resident memory", memory, 300, f"{peer_memory:.0f} MB")
     _, growth = medians(repeats, probe("live_repair", folder / "bert_base.mlirbc"))
     yield under("Repair of live bert_base (435 MB of weights), added memory", growth, 50)
-    paths = [workloads.in_need_of_repair(folder, count) for count in (50_000, 5_000)]
-    large, small = (probe("text_repair", path, collector=False) for path in paths)
-    figures = medians(repeats, large, mean_of_ten(small), probe("text_repair", paths[0]))
-    seconds, _, base_seconds, _, collecting, _ = figures
-    yield at_most("Repair of 50,000 against 5,000 operations", seconds, base_seconds, 12)
-    yield at_most("The 50,000 with the cycle collector, against without", collecting, seconds, 2)
+    large, small = (workloads.in_need_of_repair(folder, count) for count in (50_000, 5_000))
+    work = "Repair of 50,000 against 5,000 operations"
+    yield from scaling(work, repeats, "text_repair", large, small)
 
 
 def against_checkout(other: Path, folder: Path, repeats: int) -> Iterator[Row]:
