@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy
 import pytest
 from graphs import STRICT, chain, op
-from repairs import PLAIN, assert_computes
+from repairs import PLAIN, assert_computes, mended
 from test_fixes import BRANCHING, LOOP
 
 from benchmarks import reference_model
@@ -452,3 +452,9 @@ def test_the_hosts_repair_when_asked(caplog):
         inputs[0].numpy(), inputs[1].int().numpy()
     )
     assert found.to_host().tolist() == Model()(*inputs).tolist()
+
+
+def test_a_fix_replaces_an_operation_that_another_made():
+    type = "1x2x1x1x1x1x2xf32"
+    graph = chain([type], ("pow", [0, "1x1x1x1x1x1x1xf32=2.0"], type))
+    assert_computes(mended(graph, "pow-as-mul lower-rank"), [[-2, 3, 0, 1]], [4, 9, 0, 1])

@@ -23,6 +23,7 @@ class Edits:
 
     def __init__(self) -> None:
         self.inserted: dict[Operation, Operation] = {}  # with the one whose location each takes
+        self._origins: dict[Operation, Operation] = {}  # likewise, and outliving an erasure
         self.changed: dict[Operation, Before] = {}
         self.erased: dict[Operation, Before] = {}
 
@@ -31,10 +32,10 @@ class Edits:
 
     def original(self, operation: Operation) -> Operation:
         """The operation of the input that this one is, or stands in for."""
-        return self.inserted.get(operation, operation)
+        return self._origins.get(operation, operation)
 
     def note_insertion(self, operation: Operation, beside: Operation) -> None:
-        self.inserted[operation] = self.original(beside)
+        self.inserted[operation] = self._origins[operation] = self.original(beside)
 
     def note_change(self, operation: Operation) -> None:
         """Call this before the change is made."""
