@@ -458,3 +458,16 @@ def test_a_fix_replaces_an_operation_that_another_made():
     type = "1x2x1x1x1x1x2xf32"
     graph = chain([type], ("pow", [0, "1x1x1x1x1x1x1xf32=2.0"], type))
     assert_computes(mended(graph, "pow-as-mul lower-rank"), [[-2, 3, 0, 1]], [4, 9, 0, 1])
+
+
+@pytest.mark.parametrize("encode", [str, str.encode])
+@pytest.mark.parametrize("written", ['blob = "{}"', 'blob = ["{}"]', '"{}" = 1', 'blob = @"{}"'])
+def test_a_long_hex_string_on_an_edited_operation_is_kept(encode, written):
+    attribute = written.format("0x" + "AB" * 300)
+    graph = f"""func.func @main(%x: tensor<4xi64>) -> tensor<4xi64> {{
+      %y = tosa.abs %x {{{attribute}}} : (tensor<4xi64>) -> tensor<4xi64>
+      return %y : tensor<4xi64>
+    }}"""
+    result = repair(encode(graph), PLAIN)
+    assert encode("tensor<4xi32>") in result.module
+    assert encode(attribute) in result.module

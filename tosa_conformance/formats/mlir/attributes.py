@@ -66,7 +66,7 @@ class AttributeParser:
         scanner.expect("{")
         for _ in scanner.entries("}"):
             start = scanner.position
-            name = unquote(scanner.require(_KEY, "an attribute name")[0])
+            name = self._string(scanner.require(_KEY, "an attribute name")[0])
             if not scanner.accept("="):
                 value: Attribute = Opaque("")
             elif bare_enums and name in ENUM_KINDS and (word := scanner.take(_KEY)):
@@ -117,7 +117,7 @@ class AttributeParser:
             return self._named(head[0], start)
         if string := scanner.take(_STRING):
             self._skip_type()
-            return unquote(string[0])
+            return self._string(string[0])
         if scanner.sees(("[", "{")):
             scanner.bracketed()
             return Opaque(scanner.since(start))
@@ -134,7 +134,11 @@ class AttributeParser:
         return Symbol(tuple(names))
 
     def symbol_name(self) -> str:
-        return unquote(self.scanner.require(_SYMBOL, "a name such as @main")[1])
+        return self._string(self.scanner.require(_SYMBOL, "a name such as @main")[1])
+
+    def _string(self, token: str) -> str:
+        """A long string of hex digits has been cut out, as if it were a weight."""
+        return unquote(self.scanner.source.restored(token) if token.startswith('"0x') else token)
 
     def constant(self, head: str, inside: str, type: Type, offset: int) -> Constant:
         """What `head<inside> : type` stands for."""

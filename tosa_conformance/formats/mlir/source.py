@@ -48,6 +48,10 @@ class Source:
         whole = self._data[cut[0] : cut[1]]
         return whole if isinstance(whole, str) else str(whole, "latin-1")
 
+    def restored(self, text: str) -> str:
+        """A part of `text` as the input has it."""
+        return _MARKED_STRING.sub(lambda marker: self.hex_digits(marker[0]), text)
+
     def hex_length(self, digits: str) -> int:
         cut = self._cut(digits)
         return len(digits) if cut is None else cut[1] - cut[0]
