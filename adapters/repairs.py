@@ -5,18 +5,26 @@ from __future__ import annotations
 import logging
 from typing import Any
 
-from .. import RepairResult, Safety, TosaValidationOptions, repair
+from .. import RepairResult, Safety, TosaValidationOptions
 from ..common.wording import printable
+from ..formats import opened
+from ..validation import Witness, require_options
+from .notices import log
 
-_log = logging.getLogger("tosa_conformance")
 
-
-def repaired(module: Any, options: TosaValidationOptions | None) -> RepairResult:
+def repaired(
+    module: Any, options: TosaValidationOptions | None, witness: Witness | None = None
+) -> RepairResult:
     """A new signature or an assumption is logged as a warning, so that it is never silent."""
-    result = repair(module, options)
+    from ..repair.driver import repair_document
+
+    require_options(options)
+    options = options or TosaValidationOptions(strict_op_spec_alignment=True)
+    with opened(module) as document:
+        result = repair_document(document, options, None, Safety.ASSUMING, witness=witness)
     for change in result.changes:
         is_invisible = change.safety is Safety.EQUIVALENT and change.fix != "signature"
         assumption = f", assuming that {change.assumption}" if change.assumption else ""
         message = printable(f"tosa-conformance: {change.description}{assumption}")
-        _log.log(logging.INFO if is_invisible else logging.WARNING, "%s", message)
+        log.log(logging.INFO if is_invisible else logging.WARNING, "%s", message)
     return result

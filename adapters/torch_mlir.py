@@ -8,10 +8,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any
 
-from .. import TosaValidationOptions, ValidationReport, validate
+from .. import TosaValidationOptions, ValidationReport
+from ..formats import opened
+from ..formats.live import is_live
+from ..validation import Witness, require_options, validate_graph
 from .hosts import TORCH_MLIR
+from .notices import Uint8Notice
 from .passes import add_validation_pass, attach_target
 from .repairs import repaired
 
@@ -23,12 +27,15 @@ TORCH_MLIR.load("ir")  # fail on import if the host is missing
 _LOWERING = "lower_mlir_module"
 
 
-class _Hook(NamedTuple):
-    options: TosaValidationOptions | None
-    raises: bool
-    repairs: bool
-    reports: list[ValidationReport]
-    thread: int
+class _Hook:
+    def __init__(
+        self, options: TosaValidationOptions | None, *, raises: bool, repairs: bool
+    ) -> None:
+        self.options = options
+        self.raises = raises
+        self.repairs = repairs
+        self.reports: list[ValidationReport] = []
+        self.thread = threading.get_ident()
 
 
 _hooks: ContextVar[tuple[_Hook, ...]] = ContextVar("tosa_conformance_hooks", default=())
@@ -75,11 +82,17 @@ def post_lowering_hook(
     unless `raise_on_error` is false. With `repair`, each lowering returns the repaired module,
     and the report is of that.
     """
-    hook = _Hook(options, raise_on_error, repair, [], threading.get_ident())
+    hook = _Hook(options, raises=raise_on_error, repairs=repair)
+    with _hooked(hook):
+        yield hook.reports
+
+
+@contextmanager
+def _hooked(hook: _Hook) -> Iterator[None]:
     with _patch.applied():
         _hooks.set((*_hooks.get(), hook))
         try:
-            yield hook.reports
+            yield
         finally:
             _hooks.set(tuple(other for other in _hooks.get() if other is not hook))
 
@@ -89,27 +102,45 @@ def export_and_validate(
     *args: Any,
     options: TosaValidationOptions | None = None,
     repair: bool = False,
+    compare: bool = False,
     **kwargs: Any,
 ) -> Any:
-    """`fx.export_and_import` to TOSA. Returns the module, or raises TosaValidationError."""
+    """`fx.export_and_import` to TOSA. Returns the module, or raises TosaValidationError.
+
+    With `compare`, the module is run on the example, and must give what the model gives.
+    """
     output_type = kwargs.pop("output_type", "tosa")
     if not _is_tosa(output_type):
         raise ValueError(f"export_and_validate lowers to TOSA, not to {output_type!r}")
     fx = TORCH_MLIR.load("fx")
     TORCH_MLIR.require(fx, "export_and_import")
+    if not compare:
+        with _hooked(_Hook(options, raises=True, repairs=repair)):
+            return fx.export_and_import(model, *args, output_type="tosa", **kwargs)
+
+    from .torch_comparison import Comparison
+
+    comparison = Comparison(model, args, kwargs)
     module = fx.export_and_import(model, *args, output_type="tosa", **kwargs)
-    module, report = _checked(module, options, repairs=repair)
+    token = _hooks.set(())  # a lowering that the comparison makes is none of the user's
+    try:
+        module, report = _checked(module, options, comparison, repairs=repair)
+    finally:
+        _hooks.reset(token)
     report.raise_for_errors()
     return module
 
 
 def _checked(
-    module: Any, options: TosaValidationOptions | None, *, repairs: bool
+    module: Any, options: TosaValidationOptions | None, witness: Witness | None, *, repairs: bool
 ) -> tuple[Any, ValidationReport]:
-    if not repairs:
-        return module, validate(module, options)
-    result = repaired(module, options)
-    return result.module, result.report
+    if repairs:
+        result = repaired(module, options, witness)
+        return result.module, result.report
+    require_options(options)
+    with opened(module) as document:
+        options = options or TosaValidationOptions()
+        return module, validate_graph(document.graph(), options, trial=witness)
 
 
 def _is_tosa(output_type: Any) -> bool:
@@ -142,17 +173,25 @@ def _validating(lowering: Any) -> Any:
 
     @functools.wraps(lowering)
     def lower_and_validate(*args: Any, **kwargs: Any) -> Any:
+        given = signature.bind(*args, **kwargs).arguments
+        # A thread may have inherited a copy of its starter's context.
+        hooks = [hook for hook in _hooks.get() if hook.thread == threading.get_ident()]
+        if not (hooks and _is_tosa(given["output_type"])):
+            return lowering(*args, **kwargs)
+
+        source = next(filter(is_live, given.values()), None)
+        notice = Uint8Notice.of(source) if source is not None else None
+        if notice and not all(
+            hook.options and notice.RULE in hook.options.ignore for hook in hooks
+        ):
+            notice.warn()
         module = lowering(*args, **kwargs)
-        output_type = signature.bind(*args, **kwargs).arguments["output_type"]
-        if _is_tosa(output_type):
-            # A thread may have inherited a copy of its starter's context.
-            hooks = [hook for hook in _hooks.get() if hook.thread == threading.get_ident()]
-            for hook in reversed(hooks):  # an outer hook sees what an inner one has repaired
-                module, report = _checked(module, hook.options, repairs=hook.repairs)
-                hook.reports.append(report)
-            for hook in reversed(hooks):
-                if hook.raises:
-                    hook.reports[-1].raise_for_errors()
+        for hook in reversed(hooks):  # an outer hook sees what an inner one has repaired
+            module, report = _checked(module, hook.options, notice, repairs=hook.repairs)
+            hook.reports.append(report)
+        for hook in reversed(hooks):
+            if hook.raises:
+                hook.reports[-1].raise_for_errors()
         return module
 
     return lower_and_validate

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import sys
 import time
@@ -85,6 +86,51 @@ def text_repair(path: Path) -> list[float]:
     return [time.perf_counter() - start, _peak_megabytes() - before]
 
 
+def run_beside_reference(path: Path) -> list[float]:
+    """Seconds for us and for the reference model, on a .tosa file and one thread."""
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    import numpy
+
+    from tosa_conformance import run
+
+    from .reference_model import tosa_reference_model
+
+    data, inputs = path.read_bytes(), _drawn_inputs(path)
+    start = time.perf_counter()
+    (ours,) = run(path, inputs).outputs
+    middle = time.perf_counter()
+    (theirs,), _ = tosa_reference_model.run(data, inputs)
+    end = time.perf_counter()
+    slack = 1e-4 * abs(ours).max() if ours.dtype.kind == "f" else 0
+    numpy.testing.assert_allclose(ours.ravel(), theirs.ravel(), 0, slack)
+    return [middle - start, end - middle]
+
+
+def run_memory(path: Path) -> list[float]:
+    """Megabytes that the process grows by. Bytecode is run as a live module."""
+    from tosa_conformance import run
+
+    inputs, module = _drawn_inputs(path.with_suffix(".mlir")), path
+    if path.suffix == ".mlirbc":
+        from torch_mlir import ir
+
+        module = ir.Module.parse(path.read_bytes(), ir.Context())
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _peak_megabytes()
+    run(module, inputs).report.raise_for_errors()
+    return [_peak_megabytes() - before]
+
+
+def _drawn_inputs(path: Path) -> list[object]:
+    from tosa_conformance.formats import opened
+    from tosa_conformance.graph.functions import entry_function
+    from tosa_conformance.running.sampling import draw_inputs
+
+    with opened(path) as document:
+        graph = document.graph()
+        return draw_inputs(graph, entry_function(graph))
+
+
 def upstream_repair(path: Path) -> list[float]:
     """torch-mlir's parse, narrowing passes and print. It is measured as a whole process."""
     from torch_mlir import ir, passmanager
@@ -130,7 +176,7 @@ PROBES = {
     each.__name__: each
     for each in (
         *(live, live_after_lowering, text, by_function, shared_locations),
-        *(live_repair, text_repair, upstream_repair),
+        *(live_repair, text_repair, upstream_repair, run_beside_reference, run_memory),
     )
 }
 

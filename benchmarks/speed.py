@@ -213,6 +213,15 @@ def repair_rows(folder: Path, repeats: int) -> Iterator[Row]:
     yield from scaling(work, repeats, "text_repair", large, small)
 
 
+def run_rows(folder: Path, repeats: int) -> Iterator[Row]:
+    for name in ("resnet50", "mobilenet_1.0_224"):
+        ours, peer = medians(repeats, probe("run_beside_reference", folder / f"{name}.tosa"))
+        yield faster(f"A run of {name}, against the reference model", ours, peer, 10)
+    for way, suffix in (("as text", "mlir"), ("live", "mlirbc")):
+        (growth,) = medians(1, probe("run_memory", folder / f"bert_base.{suffix}"))
+        yield under(f"A run of bert_base {way} (435 MB of weights), added memory", growth, 500)
+
+
 def against_checkout(other: Path, folder: Path, repeats: int) -> Iterator[Row]:
     """Each row's work, by this checkout and another. As 0.1.0 pauses the collector, both do."""
     probes = {f"Live {name}": ("live", folder / f"{name}.mlirbc") for name in workloads.NETWORKS}
@@ -246,6 +255,7 @@ GROUPS: dict[str, Callable[[Path, int], Iterator[Row]]] = {
     "check": rows,
     "ways-in": rows_for_other_ways_in,
     "repair": repair_rows,
+    "run": run_rows,
     "devices": device_rows,
 }
 
@@ -262,6 +272,7 @@ def main() -> int:
     last_files = {
         "lower_networks": "bert_base.light.mlir",
         "serialize_graphs": "chain.tosa",
+        "serialize_resnet": "resnet50.tosa",
         "heavy_bytecode": "weights.mlirbc",
     }
     for builder, last_file in last_files.items():

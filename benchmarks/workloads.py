@@ -126,6 +126,16 @@ def serialize_graphs(folder: Path) -> None:
     (folder / "chain.tosa").write_bytes(serialized(net.text()))
 
 
+def serialize_resnet(folder: Path) -> None:
+    """Repaired, as the reference model runs only what conforms."""
+    from tosa_conformance import repair
+
+    from .reference_model import serialized
+
+    text = repair(folder / "resnet50.mlir").module.decode()
+    (folder / "resnet50.tosa").write_bytes(serialized(text))
+
+
 def row_against_column(folder: Path) -> Path:
     data = "".join(number.to_bytes(8, "little").hex() for number in range(4096))
     row, column = "tensor<1x4096xi64>", "tensor<4096x1xi64>"

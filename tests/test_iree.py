@@ -75,7 +75,8 @@ def with_live_result(text):
 def test_the_preset_refuses_what_irees_own_validation_refuses():
     from tosa_conformance.adapters.portable import to_portable
 
-    graphs = {with_live_result(example.text) for pair in examples().values() for example in pair}
+    every = [each for pair in examples().values() for each in pair if "// inputs" not in each.text]
+    graphs = {with_live_result(example.text) for example in every}
     refusals = 0
     for graph in sorted(graphs):
         try:

@@ -29,12 +29,17 @@ MAY_IMPORT = {
     "spec": {"graph"},
     "options": {"graph", "spec"},
     "formats": {"graph", "spec"},
-    "analysis": {"graph", "spec"},
-    "rules": {"graph", "spec", "options", "analysis"},
+    "operators": {"graph", "spec"},
+    "analysis": {"graph", "spec", "operators"},
+    "rules": {"graph", "spec", "operators", "options", "analysis"},
     "devices": {"graph", "spec", "options", "rules"},
     "report": {"graph", "options"},
-    "repair": {"graph", "spec", "options", "analysis", "rules", "formats", "report", "validation"},
-    "adapters": {"the public API", "formats"},
+    "running": {"graph", "spec", "operators", "options", "analysis", "rules", "formats", "report"},
+    "repair": {
+        *("graph", "spec", "operators", "options", "analysis", "rules", "formats", "report"),
+        *("running", "validation"),
+    },
+    "adapters": {"the public API", "graph", "formats", "repair", "running", "validation"},
     "testing": {"the public API", "formats", "options", "report", "validation"},
 }
 

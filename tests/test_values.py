@@ -12,10 +12,11 @@ from benchmarks.differential.flatbuffer import to_flatbuffer
 from benchmarks.differential.oracles import refusal_to_run
 from benchmarks.differential.sound import sound_case
 from tosa_conformance import validate
-from tosa_conformance.analysis import Analysis, shapes
+from tosa_conformance.analysis import shapes
 from tosa_conformance.analysis.values import FOLDED
 from tosa_conformance.formats import opened
 from tosa_conformance.graph import elements, walk
+from tosa_conformance.rules.specification import analysis_of
 
 PLAIN = {"i1", "i8", "i16", "i32", "i48", "i64", "f16", "bf16", "f32", "shape"}
 TOLERANCE = {"f16": 2e-2, "bf16": 1e-1, "f32": 1e-4}
@@ -26,7 +27,7 @@ def analysed(text):
     """The analysis of a graph, and its operations."""
     with opened(text) as document:
         graph = document.graph()
-    return Analysis(graph.producers), list(walk(graph.roots))
+    return analysis_of(graph.producers), list(walk(graph.roots))
 
 
 def with_random_constants(case, random):

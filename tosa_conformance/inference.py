@@ -20,6 +20,7 @@ from .options import (
     TosaValidationOptions,
 )
 from .options.device_files import BUILT_IN
+from .options.validation_options import largest_target
 from .validation import judge
 
 Options = TosaValidationOptions
@@ -57,19 +58,6 @@ def smallest_target(graphs: Sequence[Graph]) -> Options | None:
         if smaller and not _refused(graphs, smaller):
             options = smaller
     return options
-
-
-def largest_target(
-    version: SpecificationVersion = SpecificationVersion.V1_1_DRAFT, level: Level = Level.NONE
-) -> Options:
-    extensions = [name for name, each in spec.extensions().items() if each.since <= version.number]
-    return Options(
-        specification_version=version,
-        level=level,
-        profiles=Profile,
-        extensions=extensions,
-        strict_op_spec_alignment=True,
-    )
 
 
 def devices_taking(graphs: Sequence[Graph]) -> list[str]:

@@ -2,26 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
+from .common.errors import UsageError
 from .formats import opened
-from .graph import Graph
+from .graph import Finding, Graph, Operation
 from .options import TosaValidationOptions
 from .report import ValidationReport, assemble
 from .rules import SPECIFICATION, Engine, Verdict, check, engine_for
 
 
-def validate(module: Any, options: TosaValidationOptions | None = None) -> ValidationReport:
+class Witness(Protocol):
+    """What knows more than the graph shows, such as a run."""
+
+    def add_findings(
+        self, graph: Graph, static: Sequence[tuple[Operation, Finding]]
+    ) -> list[tuple[Operation, Finding]]: ...
+
+
+def validate(
+    module: Any,
+    options: TosaValidationOptions | None = None,
+    *,
+    inputs: Any = None,
+    expected: Any = None,
+    tolerance: float | None = None,
+) -> ValidationReport:
     """Check a graph against the TOSA specification, without changing it.
 
     `module` is an MLIR Module or Operation of any host, a str of MLIR text, a path object, or the
     bytes of a file. A graph that breaks rules gives a report with errors; input that cannot be
     read raises TosaInputError.
+
+    With `inputs`, which are those of `run`, the graph is run too. `expected` is arrays or another
+    graph, whose results it must then give; floats may be off by `tolerance`.
     """
     require_options(options)
+    trial = trial_of(inputs, expected, tolerance)
     with opened(module) as document:
-        return validate_graph(document.graph(), options or TosaValidationOptions())
+        return validate_graph(document.graph(), options or TosaValidationOptions(), trial=trial)
+
+
+def trial_of(inputs: Any, expected: Any, tolerance: float | None) -> Witness | None:
+    if tolerance is not None and expected is None:
+        raise UsageError("a tolerance is for expected results, and none are given")
+    if inputs is None and expected is None:
+        return None
+    from .running.trials import Trial  # it needs NumPy, which is slow to import
+
+    return Trial(inputs, expected, tolerance)
 
 
 def require_options(options: object) -> None:
@@ -57,8 +87,12 @@ def validate_graph(
     baseline: Mapping[str, int] | None = None,
     *,
     with_context: bool = False,
+    trial: Witness | None = None,
 ) -> ValidationReport:
-    return report_on(graph, judge(graph, options), options, baseline, with_context=with_context)
+    verdict = judge(graph, options)
+    if trial:
+        verdict.findings = trial.add_findings(graph, verdict.findings)
+    return report_on(graph, verdict, options, baseline, with_context=with_context)
 
 
 def report_on(

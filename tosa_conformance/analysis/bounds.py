@@ -10,13 +10,14 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from ..graph import Constant, Operation, Scalar, Value, elements
-from ..graph.attributes import plain
+from ..graph import Constant, Scalar, Value, elements
+from ..operators.view import Op
 from ..spec import families
 
 _MOST_SCANNED = 1 << 22  # elements of a constant
 _MOST_FLOATS_SCANNED = 1 << 12  # more are weights, which only NumPy would scan quickly
 _HUGE = 1 << 256  # stands for any larger integer, so that products stay cheap
+_ERROR_OF_FUNCTIONS = 16  # in roundings
 # The relative error of one rounding, doubled; and the least normal number.
 _EPSILON = {"f8E4M3FN": 2**-3, "f8E5M2": 2**-2, "bf16": 2**-7, "f16": 2**-10, "f32": 2**-23}
 _TINY = {"f8E4M3FN": 2**-6, "f8E5M2": 2**-14, "f16": 2**-14, "f64": 2**-1022}
@@ -65,48 +66,42 @@ def extremes(constant: Constant) -> tuple[Bounds, bool] | None:
     return Bounds(*ends), kept.size == flat.size
 
 
-def operands_followed(operation: Operation) -> Sequence[Value]:
+def operands_followed(op: Op) -> Sequence[Value]:
     """Those whose bounds `reach` takes."""
-    name, operands = operation.name.removeprefix("tosa."), operation.operands
-    if name not in _REACH or not operation.name.startswith("tosa."):
-        return ()
-    positions = families.data_positions(name, len(operands))
-    positions = (0, 1, 2) if name in ("mul", "negate") else positions
-    return (
-        [operands[each] for each in positions] if max(positions, default=0) < len(operands) else ()
-    )
+    if op.name in ("mul", "negate", *families.MATMULS):
+        return op.operation.operands  # with the shift, or the zero points
+    return op.data if op.name in _REACH else ()
 
 
-def reach(operation: Operation, operands: Sequence[Bounds]) -> Bounds:
+def reach(op: Op, operands: Sequence[Bounds]) -> Bounds:
     """The bounds of the exact result, before it is rounded or wrapped to its type."""
-    name = operation.name.removeprefix("tosa.")
-    if name in _FIXED:
-        return _FIXED[name]
-    if name in families.SEARCHES and (length := _axis_length(operation)):
+    if op.name in _FIXED:
+        return _FIXED[op.name]
+    if op.name in families.SEARCHES and (length := op.axis_length):
         return Bounds(0, length - 1)
-    return _REACH[name](operation, *operands) if operands else UNBOUNDED
+    return _REACH[op.name](op, *operands) if operands else UNBOUNDED
 
 
-def makes_no_nan(operation: Operation) -> bool:
-    """From finite operands."""
-    return operation.name.removeprefix("tosa.") in _WITHOUT_NAN
+def makes_no_nan(op: Op, operands: Sequence[Bounds]) -> bool:
+    """From finite operands within these bounds."""
+    if op.name in _ON_POSITIVES:
+        return operands[0].lowest > 0
+    return op.name in _WITHOUT_NAN
 
 
-def stored_as(exact: Bounds, operation: Operation) -> Bounds:
+def stored_as(exact: Bounds, op: Op) -> Bounds:
     """The bounds of the result as its type holds it."""
-    name, element = operation.name.removeprefix("tosa."), operation.results[0].type.element
+    name, element = op.name, op.result.type.element
     if element in elements.LARGEST_FLOAT:
-        is_exact = name in (*families.MOVING, *_FIXED, *_EXACT)
-        roundings = (_axis_length(operation) or math.inf) if name == "reduce_sum" else 1
-        return exact if is_exact else _rounded(exact, element, 16 if name == "exp" else roundings)
+        return exact if name in (*_FIXED, *_EXACT) else _rounded(exact, element, _roundings(op))
     if not elements.integer_bits(element) or element.startswith("u"):
         return UNBOUNDED
     lowest, highest = elements.integer_range(element)
     if exact.within(lowest, highest):
         return exact
     # Where these overflow, the result is unpredictable. Others wrap round.
-    cannot_wrap = name in ("add", "sub", "abs", "negate", "reduce_sum", *families.MOVING, *_EXACT)
-    if of_type(element) is UNBOUNDED and (cannot_wrap or _keeps_integers(operation)):
+    cannot_wrap = name in ("add", "sub", "abs", "negate", "reduce_sum", *_EXACT)
+    if of_type(element) is UNBOUNDED and (cannot_wrap or _keeps_integers(op)):
         return Bounds(
             exact.lowest if lowest <= exact.lowest <= highest else -math.inf,
             exact.highest if lowest <= exact.highest <= highest else math.inf,
@@ -114,12 +109,18 @@ def stored_as(exact: Bounds, operation: Operation) -> Bounds:
     return of_type(element)
 
 
-def _keeps_integers(operation: Operation) -> bool:
+def _keeps_integers(op: Op) -> bool:
     """Whether this is a cast that saturates or widens."""
-    if operation.name != "tosa.cast" or not operation.operands:
+    if op.name != "cast":
         return False
-    source, result = operation.operands[0].type.element, operation.results[0].type.element
+    source, result = op.input("input").type.element, op.result.type.element
     return (elements.integer_bits(source) or 0) <= elements.bit_width(result)
+
+
+def _roundings(op: Op) -> float:
+    if op.name == "reduce_sum":
+        return op.axis_length or math.inf
+    return _ERROR_OF_FUNCTIONS if op.name in families.FLOAT_ONLY else 1
 
 
 def _rounded(exact: Bounds, element: str, roundings: float) -> Bounds:
@@ -150,57 +151,50 @@ def _capped(end: Scalar) -> Scalar:
     return max(-_HUGE, min(end, _HUGE)) if isinstance(end, int) else end
 
 
-def _axis_length(operation: Operation) -> int | None:
-    axis = plain(operation.form.attributes.get("axis"))
-    shape = (operation.operands[0].type.shape or ()) if operation.operands else ()
-    return shape[axis] if isinstance(axis, int) and 0 <= axis < len(shape) else None
-
-
 def _times(first: Bounds, second: Bounds) -> Bounds:
     return hull([a * b if a and b else 0 for a in first for b in second])
 
 
-def _union(_: Operation, *operands: Bounds) -> Bounds:
+def _union(_: Op, *operands: Bounds) -> Bounds:
     return hull(end for each in operands for end in each)
 
 
-def _absolute(_: Operation, operand: Bounds) -> Bounds:
+def _absolute(_: Op, operand: Bounds) -> Bounds:
     return Bounds(max(0, operand.lowest, -operand.highest), operand.magnitude)
 
 
-def _product(operation: Operation, first: Bounds, second: Bounds, shift: Bounds) -> Bounds:
-    if operation.operands[0] is operation.operands[1]:
-        first = second = _absolute(operation, first)
+def _product(op: Op, first: Bounds, second: Bounds, shift: Bounds) -> Bounds:
+    if op.input("input1") is op.input("input2"):
+        first = second = _absolute(op, first)
     product = _times(first, second)
     return product if shift == (0, 0) else hull([*product, 0, 1])
 
 
-def _negation(_: Operation, operand: Bounds, *zero_points: Bounds) -> Bounds:
+def _negation(_: Op, operand: Bounds, *zero_points: Bounds) -> Bounds:
     has_zero_points = zero_points != ((0, 0), (0, 0))
     return UNBOUNDED if has_zero_points else Bounds(-operand.highest, -operand.lowest)
 
 
 def _extreme(choose: Callable[[Scalar, Scalar], Scalar]) -> Callable[..., Bounds]:
-    def reach_of(operation: Operation, first: Bounds, second: Bounds) -> Bounds:
-        if plain(operation.form.attributes.get("nan_mode")) == "IGNORE":  # either may be a NaN
-            return _union(operation, first, second)
+    def reach_of(op: Op, first: Bounds, second: Bounds) -> Bounds:
+        if op.ignores_nan:  # either may be a NaN
+            return _union(op, first, second)
         return Bounds(*map(choose, first, second))
 
     return reach_of
 
 
-def _clamp(operation: Operation, operand: Bounds) -> Bounds:
-    attributes = operation.form.attributes
-    lowest, highest = (plain(attributes.get(name)) for name in ("min_val", "max_val"))
+def _clamp(op: Op, operand: Bounds) -> Bounds:
+    lowest, highest = op.attribute("min_val"), op.attribute("max_val")
     if not (isinstance(lowest, int | float) and isinstance(highest, int | float)):
         return UNBOUNDED
     ends = [min(max(end, lowest), highest) for end in operand]
-    return hull([*ends, lowest] if plain(attributes.get("nan_mode")) == "IGNORE" else ends)
+    return hull([*ends, lowest] if op.ignores_nan else ends)
 
 
-def _cast(operation: Operation, operand: Bounds) -> Bounds:
-    result = operation.results[0].type.element
-    if operation.form.attributes.get("input_unsigned") is True and operand.lowest < 0:
+def _cast(op: Op, operand: Bounds) -> Bounds:
+    result = op.result.type.element
+    if op.attribute("input_unsigned") is True and operand.lowest < 0:
         return UNBOUNDED
     if result == "i1":
         return Bounds(0, 1)
@@ -213,42 +207,43 @@ def _whole(direction: Callable[[Scalar], int], end: Scalar) -> Scalar:
     return direction(end) if abs(end) < _HUGE else end
 
 
-def _exponential(_: Operation, operand: Bounds) -> Bounds:
-    return Bounds(0, math.exp(operand.highest) if operand.highest < 709 else math.inf)
+def _exponential(_: Op, operand: Bounds) -> Bounds:
+    highest = math.exp(operand.highest) if operand.highest < 709 else math.inf
+    return Bounds(math.exp(min(operand.lowest, 709)), highest)
 
 
-def _sum(operation: Operation, operand: Bounds) -> Bounds:
-    length = _axis_length(operation)
+def _sum(op: Op, operand: Bounds) -> Bounds:
+    length = op.axis_length
     return _times(operand, Bounds(length or 1, length or math.inf))
 
 
-def _left_shift(_: Operation, operand: Bounds, amount: Bounds) -> Bounds:
+def _left_shift(_: Op, operand: Bounds, amount: Bounds) -> Bounds:
     if not amount.within(0, 64):
         return UNBOUNDED
     return _times(operand, Bounds(1 << int(amount.lowest), 1 << int(amount.highest)))
 
 
-def _right_shift(operation: Operation, operand: Bounds, amount: Bounds) -> Bounds:
-    if operation.name == "tosa.logical_right_shift" and operand.lowest < 0:
+def _right_shift(op: Op, operand: Bounds, amount: Bounds) -> Bounds:
+    if op.name == "logical_right_shift" and operand.lowest < 0:
         return UNBOUNDED
     least = int(amount.lowest) if amount.within(0, 64) else 0
     scaled = [int(end) >> least if math.isfinite(end) else end for end in operand]
     return hull([scaled[0], scaled[1] + 1, 0])  # rounding may add one
 
 
-def _quotient(_: Operation, dividend: Bounds, divisor: Bounds) -> Bounds:
+def _quotient(_: Op, dividend: Bounds, divisor: Bounds) -> Bounds:
     if divisor.lowest < 0:
         return Bounds(-dividend.magnitude, dividend.magnitude)
     least = int(max(1, divisor.lowest)) if math.isfinite(divisor.lowest) else 1
     return hull([0, *(int(end) // least if math.isfinite(end) else end for end in dividend)])
 
 
-def _masked(_: Operation, first: Bounds, second: Bounds) -> Bounds:
+def _masked(_: Op, first: Bounds, second: Bounds) -> Bounds:
     ceilings = [each.highest for each in (first, second) if each.lowest >= 0]
     return Bounds(0, min(ceilings)) if ceilings else UNBOUNDED
 
 
-def _merged_bits(_: Operation, first: Bounds, second: Bounds) -> Bounds:
+def _merged_bits(_: Op, first: Bounds, second: Bounds) -> Bounds:
     if max(first.magnitude, second.magnitude) == math.inf:
         return UNBOUNDED
     ceiling = (
@@ -260,30 +255,55 @@ def _merged_bits(_: Operation, first: Bounds, second: Bounds) -> Bounds:
     return Bounds(0 if min(first.lowest, second.lowest) >= 0 else -ceiling, ceiling - 1)
 
 
-def _keeps_sign(_: Operation, operand: Bounds) -> Bounds:
-    return _NOT_NEGATIVE if operand.lowest >= 0 else UNBOUNDED
+def _repeated_product(op: Op, operand: Bounds) -> Bounds:
+    largest: Scalar = math.inf
+    if op.axis_length and isinstance(operand.magnitude, int) and _gives_integers(op):
+        largest = operand.magnitude ** min(op.axis_length, _HUGE.bit_length())
+    return hull([0 if operand.lowest >= 0 else -largest, largest])
 
 
-def _reciprocal(_: Operation, operand: Bounds) -> Bounds:
+def _dot_product(op: Op, a: Bounds, b: Bounds, *zero_points: Bounds) -> Bounds:
+    length = (op.input("A").type.shape or (None,))[-1]
+    if length is None or zero_points != ((0, 0), (0, 0)) or not _gives_integers(op):
+        return UNBOUNDED
+    return _times(_times(a, b), Bounds(length, length))
+
+
+def _gives_integers(op: Op) -> bool:
+    return elements.integer_bits(op.result.type.element) is not None
+
+
+def _reciprocal(_: Op, operand: Bounds) -> Bounds:
     """A lower bound of 0 is not enough: the reciprocal of -0 is -inf."""
-    return _NOT_NEGATIVE if operand.lowest > 0 else UNBOUNDED
+    return hull(1 / end for end in operand) if operand.lowest > 0 else UNBOUNDED
 
 
-def _squashed(_: Operation, operand: Bounds) -> Bounds:
+def _logarithm(_: Op, operand: Bounds) -> Bounds:
+    return Bounds(*(math.log(end) if end > 0 else -math.inf for end in operand))
+
+
+def _power(op: Op, base: Bounds, exponent: Bounds) -> Bounds:
+    if base.lowest <= 0:  # a frontend's odd power keeps the sign
+        is_odd = op.name == "pow" and (exponent.lowest != exponent.highest or exponent[0] % 2 == 1)
+        return UNBOUNDED if is_odd and base.lowest < 0 else _NOT_NEGATIVE
+    return _exponential(op, _times(_logarithm(op, base), exponent))
+
+
+def _squashed(_: Op, operand: Bounds) -> Bounds:
     return Bounds(0, 1) if operand.lowest >= 0 else _UNIT
 
 
 _FIXED = {
     **dict.fromkeys(["sin", "cos"], _UNIT),
-    **dict.fromkeys(["rsqrt", "pow"], _NOT_NEGATIVE),
     "sigmoid": Bounds(0, 1),
     "clz": Bounds(0, 64),
 }
-_CHOOSING = ("reduce_max", "reduce_min", "max_pool2d", "max_pool2d_adaptive")
-_EXACT = (*_CHOOSING, "abs", "clamp", "maximum", "minimum", "floor", "ceil", "tanh", "erf")
-_WITHOUT_NAN = frozenset({*families.MOVING, *_EXACT, "add", "sub", "mul", "cast", "negate"})
+_EXACT = (*families.CHOOSING, "abs", "floor", "ceil", "tanh", "erf")
+_WITHOUT_NAN = frozenset({*_EXACT, "add", "sub", "mul", "cast", "negate", "exp"})
+_ON_POSITIVES = ("log", "pow", "reciprocal", "rsqrt")
 _REACH: dict[str, Callable[..., Bounds]] = {
-    **dict.fromkeys([*families.MOVING, *_CHOOSING], _union),
+    **dict.fromkeys(families.CHOOSING, _union),
+    **dict.fromkeys(families.MATMULS, _dot_product),
     **dict.fromkeys(["tanh", "erf"], _squashed),
     **dict.fromkeys(["arithmetic_right_shift", "logical_right_shift"], _right_shift),
     **dict.fromkeys(["bitwise_or", "bitwise_xor"], _merged_bits),
@@ -301,8 +321,11 @@ _REACH: dict[str, Callable[..., Bounds]] = {
     "minimum": _extreme(min),
     "mul": _product,
     "negate": _negation,
+    "log": _logarithm,
+    "pow": _power,
     "reciprocal": _reciprocal,
-    "reduce_product": _keeps_sign,
+    "reduce_product": _repeated_product,
+    "rsqrt": lambda op, a: _power(op, a, Bounds(-0.5, -0.5)),
     "reduce_sum": _sum,
     "sub": lambda _, a, b: hull([a.lowest - b.highest, a.highest - b.lowest]),
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 
-from ..graph import Constant, Form, Shape, elements
+from ..graph import Form, Shape
 from ..graph.attributes import plain
 
 BINARY: dict[str, Callable[[int, int], int]] = {
@@ -28,18 +28,6 @@ COMPUTED = (*BINARY, *UNARY, "concat_shape", "dim", "slice_shape")
 OPERATIONS = frozenset(f"tosa.{name}" for name in COMPUTED)
 
 _WIDEST = 1 << 63  # a value beyond this has been reported, and is not computed with again
-_LONGEST = 1024
-
-
-def entries(constant: Constant | None) -> tuple[int, ...] | None:
-    """A short integer constant as a list."""
-    if constant is None or not elements.integer_bits(constant.type.element):
-        return None
-    length = constant.type.size
-    values = constant.values() if length is not None and length <= _LONGEST else None
-    if values is None or length is None:
-        return None
-    return tuple(values) * (length if len(values) == 1 else 1)  # type: ignore[return-value]
 
 
 def domain(name: str, position: int) -> tuple[int, int]:
@@ -53,7 +41,7 @@ def domain(name: str, position: int) -> tuple[int, int]:
 
 def compute(form: Form, operands: Sequence[Shape]) -> Shape | None:
     """None if not even the length is known."""
-    name = form.name.removeprefix("tosa.")
+    name = form.operator
     usable = [_within(sizes, *domain(name, position)) for position, sizes in enumerate(operands)]
     if name in BINARY and len(usable) == 2 and len(usable[0]) == len(usable[1]):
         pairs = zip(*usable, strict=True)

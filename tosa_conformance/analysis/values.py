@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 
 from ..common.nesting import Nested, run_nested
 from ..graph import DATA_ATTRIBUTES, Constant, Operation, Shape, Value, tensor_type
+from ..operators.signatures import signature_of
+from ..operators.view import Op
 from ..spec import families
 from . import bounds, shapes
 from .bounds import Bounds
@@ -20,11 +22,14 @@ _SMALL = 1 << 16  # elements of a constant that is quicker to read than NumPy is
 FOLDED = frozenset(
     f"tosa.{name}"
     for family in (
-        *(families.UNARY, families.BROADCASTING, families.MOVING, families.REDUCTIONS),
-        *(families.SEARCHES, families.CONVOLUTIONS, families.POOLS, families.MATMULS),
+        *(families.ELEMENTWISE, families.MOVING, families.REDUCTIONS, families.SEARCHES),
+        *(families.CONVOLUTIONS, families.POOLS, families.MATMULS),
     )
     for name in family
 )
+
+# Whether the rules accept an operation's shapes and attributes, as a kernel needs them to.
+Soundness = Callable[["Analysis", Operation], bool]
 
 
 class _Sources(dict[Value, Hashable]):
@@ -65,8 +70,9 @@ class Analysis:
     with the same source have the same contents.
     """
 
-    def __init__(self, producers: Mapping[Value, Operation]) -> None:
+    def __init__(self, producers: Mapping[Value, Operation], is_sound: Soundness) -> None:
         self.producers = producers
+        self._is_sound = is_sound
         self.sources = _Sources(producers)
         self._contents: dict[Value, Constant | None] = {}
         self._overflows: dict[Value, str] = {}
@@ -74,6 +80,12 @@ class Analysis:
         self._bounds: dict[Value, Bounds] = {}
         self._finite: set[Value] = set()
         self._budget = GRAPH_BUDGET
+
+    def op(self, operation: Operation) -> Op:
+        return Op(operation, self.sizes)
+
+    def is_sound(self, operation: Operation) -> bool:
+        return not operation.defects and self._is_sound(self, operation)
 
     def is_compile_time(self, value: Value) -> bool:
         """Whether a value may feed an operand that must be constant.
@@ -100,10 +112,10 @@ class Analysis:
         """The entries of a shape, with None for each that is unknown."""
         source = self.sources[value]
         if source not in self._sizes:
-            if source is value:
+            if source is value and self.is_compile_time(value):
                 run_nested(self._compute_sizes(value))
             else:
-                self._sizes[source] = shapes.entries(self.constant(value)) if source else None
+                self._sizes[source] = self._entries(value) if source else None
         return self._sizes[source]
 
     def bounds(self, value: Value) -> Bounds:
@@ -132,15 +144,29 @@ class Analysis:
             if constant is None or ((constant.type.size or 0) <= _SMALL and constant.is_missing):
                 return None
             operands.append(constant)
-        from . import folding  # it needs NumPy, which is slow to import
-
-        budget = folding.Budget(min(FOLD_BUDGET, self._budget))
-        try:
-            self._contents[value] = folding.fold(producer.form, operands, budget)
-        except folding.IntegerOverflowError as overflow:
-            self._overflows[value] = str(overflow)
-        self._budget -= budget.spent
+        self._contents[value] = self._computed(producer, operands)
         return self._contents[value]
+
+    def _computed(self, operation: Operation, operands: list[Constant]) -> Constant | None:
+        values = (*operation.operands, *operation.results)
+        if not all(each.type.size or each.type.kind == "shape" for each in values):
+            return None
+        if not self.is_sound(operation):
+            return None
+        from ..operators.kernels import Step, obstacle  # they need NumPy, which is slow to import
+        from .folding import fold
+
+        if obstacle(self.op(operation)):
+            return None
+        folded = fold(Step(operation, self.sizes), operands, min(FOLD_BUDGET, self._budget))
+        self._budget -= folded.cost
+        if folded.faults and folded.faults[0].rule == "integer-overflow":
+            self._overflows[operation.results[0]] = str(folded.faults[0])
+        return folded.constant
+
+    def _entries(self, value: Value) -> Shape | None:
+        constant = self.constant(value) if (value.type.size or 0) <= _SMALL else None
+        return constant.entries() if constant else None
 
     def _compute_sizes(self, value: Value) -> Nested[None]:
         self._sizes[value] = None
@@ -157,7 +183,7 @@ class Analysis:
                 known = self.sizes(operand)
                 operands.append(known if known and len(known) == length else (None,) * length)
             else:
-                operands.append(shapes.entries(self.constant(operand)) or (None,))
+                operands.append(self._entries(operand) or (None,))
         self._sizes[value] = shapes.compute(producer.form, operands)
 
     def _compute_bounds(self, value: Value) -> Nested[Bounds]:
@@ -169,11 +195,14 @@ class Analysis:
         if producer.form.name in DATA_ATTRIBUTES:
             found, has_no_nan = bounds.of_constant(_written(producer, value), element)
         else:
-            followed, operands = bounds.operands_followed(producer), []
+            if signature_of(producer.form) is None:
+                return found
+            op = self.op(producer)
+            followed, operands = bounds.operands_followed(op), []
             for operand in followed:
                 operands.append(self._bounds.get(operand) or (yield self._compute_bounds(operand)))
-            found = bounds.stored_as(bounds.reach(producer, operands), producer)
-            has_no_nan = self._finite.issuperset(followed) and bounds.makes_no_nan(producer)
+            found = bounds.stored_as(bounds.reach(op, operands), op)
+            has_no_nan = self._finite.issuperset(followed) and bounds.makes_no_nan(op, operands)
         if has_no_nan and found.magnitude < math.inf:
             self._finite.add(value)
         self._bounds[value] = found

@@ -76,6 +76,10 @@ def _dispatch(arguments: Namespace) -> int:
         from .fixing import fix
 
         return fix(arguments)
+    if arguments.command == "run":
+        from .running import run
+
+        return run(arguments)
     if arguments.command == "infer":
         from .inferring import infer
 

@@ -38,6 +38,7 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     for name, summary, add_flags in [
         ("check", "validate graphs", _add_check),
         ("fix", "repair a graph so that it conforms", _add_fix),
+        ("run", "run a graph, and find the faults that depend on data", _add_run),
         ("infer", "find the smallest target that graphs pass", _add_infer),
         ("explain", "describe a rule, a fix or an operator", _add_explain),
     ]:
@@ -45,7 +46,7 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
         if name in arguments:  # the others' flags would only slow the start
             add_flags(command)
 
-    parsed, rest = parser.parse_known_args(_with_pass_values(arguments))
+    parsed, rest = parser.parse_known_args(_with_array_flags(_with_pass_values(arguments)))
     # argparse stops collecting files at the first flag.
     files = [each for each in rest if each == "-" or not each.startswith("-")]
     if rest and ("files" not in parsed or files != rest):
@@ -65,6 +66,32 @@ def _with_pass_values(arguments: Sequence[str]) -> list[str]:
     return result
 
 
+def _with_array_flags(arguments: Sequence[str]) -> list[str]:
+    """Several .npy files may follow one flag, and the graphs may follow them."""
+    result: list[str] = []
+    for argument in arguments:
+        if result[-2:-1] in (["--inputs"], ["--expected"]) and argument.lower().endswith(".npy"):
+            result.append(result[-2])
+        result.append(argument)
+    return result
+
+
+def _add_inputs(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--inputs",
+        action="append",
+        metavar="ARRAYS",
+        help="run on an .npz, on a .npy for each input, or on seeded data with the word random",
+    )
+
+
+def _add_run(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a graph, or - for standard input")
+    _add_inputs(parser)
+    parser.add_argument("--output", "-o", metavar="OUT", help="an .npz for the results")
+    parser.add_argument("--all", action="store_true", help="list every diagnostic, not the causes")
+
+
 def _add_files(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files",
@@ -80,6 +107,12 @@ def _add_check(parser: argparse.ArgumentParser) -> None:
     _add_files(parser)
     parser.add_argument("--force-exclude", action=_SWITCH, help="exclude named files too")
     _add_target(parser)
+    running = parser.add_argument_group("running")
+    _add_inputs(running)
+    running.add_argument(
+        "--expected", action="append", metavar="ARRAYS", help="the right results, or a graph"
+    )
+    running.add_argument("--tolerance", type=float, help="for floats; by default, their type's")
     baseline = parser.add_argument_group("baseline")
     baseline.add_argument("--baseline", metavar="FILE", help="fail only on findings not in it")
     baseline.add_argument("--write-baseline", metavar="FILE", help="accept today's findings")

@@ -21,12 +21,23 @@ from .workers import MANY_FILES, Checked, Job, validate_all
 
 if TYPE_CHECKING:
     from ..report.baseline import Baseline
+    from ..running.trials import Trial
 
 Named = tuple[str, ValidationReport]
 
 
 def check(arguments: Namespace) -> int:
     return _Check(arguments).run()
+
+
+def _trial(arguments: Namespace) -> Trial | None:
+    if arguments.tolerance is not None and not arguments.expected:
+        raise UsageError("--tolerance is for --expected")
+    if not (arguments.inputs or arguments.expected):
+        return None
+    from .arrays import trial_of  # it needs NumPy, which is slow to import
+
+    return trial_of(arguments)
 
 
 class _Check:
@@ -36,6 +47,7 @@ class _Check:
         self.inputs = files.find_inputs(
             arguments.files, project.excludes, force=bool(project.setting("force-exclude"))
         )
+        self.trial = _trial(arguments)
         self.baselines: dict[str, Baseline] = {}
         self.unreadable: list[TosaInputError] = []
         self.passed = self.failed = 0
@@ -77,9 +89,8 @@ class _Check:
     def _job(self, input: files.Input) -> Job | TosaInputError:
         if isinstance(input, TosaInputError):
             return input
-        job = Job(
-            input, self.project.options(input), {}, bool(self.project.setting("show-context"))
-        )
+        with_context = bool(self.project.setting("show-context"))
+        job = Job(input, self.project.options(input), {}, with_context, self.trial)
         path = self.project.setting("baseline", input)
         if path is None or self.arguments.write_baseline:
             return job
@@ -113,6 +124,8 @@ class _Check:
 
         names = [*self.arguments.files, *map(files.display_name, self.inputs)]
         files.require_not_a_graph(output, names)
+        arrays = [*(self.arguments.inputs or ()), *(self.arguments.expected or ())]
+        files.require_not_an_input(output, arrays)
         self.project.require_not_ours(output, names)
         if format == "text":
             pieces: Iterable[str] = (text.plain([line]) + "\n" for line in self._as_text())

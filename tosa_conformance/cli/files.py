@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from ..common.errors import TosaInputError, UsageError
-from ..formats import GRAPH_SUFFIXES, Document, opened
+from ..formats import GRAPH_SUFFIXES, Document, is_graph_name, opened
 
 STANDARD_INPUT = "-"
 
@@ -41,17 +41,25 @@ def find_inputs(
 
 
 def require_not_a_graph(output: str, inputs: Iterable[str]) -> None:
-    if is_graph_name(output) or os.path.realpath(output) in map(os.path.realpath, inputs):
+    is_graph = is_graph_name(output) or output.lower().endswith(".pte")
+    if is_graph or _is_among(output, inputs):
         raise UsageError(f"the report would take the place of a graph, {output}; name another file")
+
+
+def require_not_an_input(output: str, inputs: Iterable[str]) -> None:
+    if _is_among(output, inputs):
+        raise UsageError(
+            f"the output would take the place of an input, {output}; name another file"
+        )
+
+
+def _is_among(path: str, others: Iterable[str]) -> bool:
+    return os.path.realpath(path) in map(os.path.realpath, others)
 
 
 def require_one_tosa_file(inputs: Sequence[Input]) -> None:
     if len(inputs) != 1 or not display_name(inputs[0]).lower().endswith(".tosa"):
         raise UsageError("an overlay for Model Explorer is made for one .tosa file")
-
-
-def is_graph_name(name: str) -> bool:
-    return name.lower().endswith(GRAPH_SUFFIXES)
 
 
 def display_name(input: Input) -> str:

@@ -15,6 +15,7 @@ from ..common.wording import counted
 from ..graph import Graph
 from ..options import Severity, TosaValidationOptions, spellings
 from ..options.device_files import BUILT_IN
+from ..options.validation_options import largest_target
 from ..report import Cause, text
 from ..report.streaming import json_pieces
 from ..validation import validate_graph
@@ -88,7 +89,7 @@ def _as_text(graphs: Graphs, options: TosaValidationOptions | None) -> Iterator[
 
 
 def _blockers(graphs: Graphs) -> dict[str, tuple[Cause, ...]]:
-    largest = inference.largest_target()
+    largest = largest_target()
     causes = {name: validate_graph(graph, largest).causes for name, graph in graphs.items()}
     return {
         name: tuple(cause for cause in found if cause.severity is Severity.ERROR)

@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
-from typing import TextIO, TypeVar
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, TextIO, TypeVar
 
 from ..common.errors import TosaInputError
+from ..graph import Graph, Operation, walk
 from ..options import Severity
 from ..report.text import Line, headline, safe
 
+if TYPE_CHECKING:
+    from ..running.execution import Observer
+
 Item = TypeVar("Item")
+
+_PATIENCE = 0.5  # seconds
 
 
 def show(lines: Iterable[Line], stream: TextIO | None = None) -> None:
@@ -46,6 +53,36 @@ def with_progress(items: Iterable[Item], total: int) -> Iterable[Item]:
             gathered.append(item)
             progress.update(task, advance=1, refresh=len(gathered) % (total // 200 + 1) == 0)
     return gathered
+
+
+@contextmanager
+def progress_of(graph: Graph) -> Iterator[Observer | None]:
+    """On a terminal, an observer that shows how far a run has come, once it has taken a while."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    places = {operation: place for place, operation in enumerate(walk(graph.roots))}
+    progress = Progress(console=Console(stderr=True), transient=True, auto_refresh=False)
+    task, next_update = (
+        progress.add_task("Running", total=len(places)),
+        time.monotonic() + _PATIENCE,
+    )
+
+    def observe(operation: Operation, _: object) -> None:
+        nonlocal next_update
+        if time.monotonic() > next_update:
+            progress.start()
+            progress.update(task, completed=places[operation], refresh=True)
+            next_update = time.monotonic() + _PATIENCE / 4
+
+    try:
+        yield observe
+    finally:
+        if progress.live.is_started:
+            progress.stop()
 
 
 def _wants_colour(stream: TextIO) -> bool:

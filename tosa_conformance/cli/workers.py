@@ -5,13 +5,18 @@ from __future__ import annotations
 import os
 import signal
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..common.errors import TosaInputError, UsageError
 from ..options import TosaValidationOptions
 from ..report import ValidationReport
 from ..validation import validate_graph
 from .files import STANDARD_INPUT, display_name, open_input
+from .terminal import progress_of
+
+if TYPE_CHECKING:
+    from ..running.trials import Trial
 
 MANY_FILES = 16  # from here on, processes and a progress bar are worth their start-up
 
@@ -23,6 +28,7 @@ class Job(NamedTuple):
     options: TosaValidationOptions
     accepted: Mapping[str, int]
     with_context: bool
+    trial: Trial | None = None
 
 
 Jobs = Sequence[Job | TosaInputError]
@@ -33,19 +39,25 @@ def validate_all(jobs: Jobs, processes: int | None) -> Generator[Checked, None, 
         processes = (os.cpu_count() or 1) if len(jobs) >= MANY_FILES else 1
     processes = min(processes, len(jobs))
     if processes <= 1 or any(job.file == STANDARD_INPUT for job in jobs):
-        yield from map(_validate, jobs)
+        yield from (_validate(job, len(jobs) < MANY_FILES) for job in jobs)
     else:
         yield from _in_processes(jobs, processes)
 
 
-def _validate(job: Job | TosaInputError) -> Checked:
+def _validate(job: Job | TosaInputError, shows_progress: bool = False) -> Checked:
     if isinstance(job, TosaInputError):
         return job
     try:
         with open_input(job.file) as document:
             graph = document.graph()
-            return validate_graph(graph, job.options, job.accepted, with_context=job.with_context)
+            with progress_of(graph) if job.trial and shows_progress else nullcontext() as observe:
+                trial = job.trial and job.trial._replace(observe=observe)
+                return validate_graph(
+                    graph, job.options, job.accepted, with_context=job.with_context, trial=trial
+                )
     except TosaInputError as error:
+        if error.file is None:  # the inputs do not fit this graph
+            return TosaInputError(error.cause, display_name(job.file))
         return error.with_traceback(None)
     except UsageError as error:  # the options do not fit this module's own target
         return TosaInputError(str(error), display_name(job.file))

@@ -28,7 +28,7 @@ def adjusted(
 
 
 def _covers(tolerance: Tolerance, operation: Operation, finding: Finding) -> bool:
-    operator = operation.name.removeprefix("tosa.")
+    operator = operation.operator
     if finding.rule not in tolerance.rules or operator not in tolerance.operators:
         return False
     elements = _elements(operation)

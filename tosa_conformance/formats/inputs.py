@@ -64,6 +64,10 @@ def opened(source: Any, name: str | None = None) -> Iterator[Document]:
             )
 
 
+def is_graph_name(name: str) -> bool:
+    return name.lower().endswith(GRAPH_SUFFIXES)
+
+
 def is_bytecode(data: Bytes) -> bool:
     return data[:4] == b"ML\xefR"
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Data = bytes | Sequence[Scalar] | None
 
 _MOST_KEPT = 1 << 16  # elements; more are read again each time, so that weights never pile up
+_LONGEST_LIST = 1024
 
 
 class Constant:
@@ -42,7 +43,8 @@ class Constant:
     @classmethod
     def from_array(cls, type: Type, array: Array) -> Constant:
         """An array of one element makes a splat."""
-        return cls(type, elements.from_array(elements.as_array(array, type.element), type.element))
+        element = storage_element(type.element)
+        return cls(type, elements.from_array(elements.as_array(array, element), element))
 
     @property
     def is_splat(self) -> bool:
@@ -60,6 +62,15 @@ class Constant:
         """The elements as Python's numbers, integers as signed. A splat gives its one value."""
         data = self._load()
         return elements.decode(data, self._element) if isinstance(data, bytes) else data
+
+    def entries(self) -> tuple[int, ...] | None:
+        """A short list of integers, written out even if it is a splat."""
+        length = self.type.size
+        if length is None or length > _LONGEST_LIST or not elements.integer_bits(self.type.element):
+            return None
+        if (values := self.values()) is None:
+            return None
+        return tuple(values) * (length if len(values) == 1 else 1)  # type: ignore[return-value]
 
     def tobytes(self) -> bytes | None:
         """Little-endian, with whole bytes for each element. A splat gives its one element."""

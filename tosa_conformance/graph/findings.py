@@ -20,7 +20,7 @@ class Finding(NamedTuple):
     """`cause` titles the change that fixes this and others like it; by default each rule on each
     operator is a cause. `traits` says which values carry the fault through the graph. `enable`
     lists the profiles and extensions of which some would lift it. `fix` is the id of the rewrite
-    that mends it.
+    that mends it. A fault that `is_observed` in a run is an error in any mode.
     """
 
     rule: str
@@ -30,6 +30,7 @@ class Finding(NamedTuple):
     traits: frozenset[str] = frozenset()
     enable: frozenset[str] = frozenset()
     fix: str | None = None
+    is_observed: bool = False
 
 
 def carries(type: Type, traits: frozenset[str]) -> bool:

@@ -56,6 +56,11 @@ class Form(_FormFields):
     __ne__ = object.__ne__
 
     @property
+    def operator(self) -> str:
+        """A TOSA operator's name in the specification's tables; "" for any other operation."""
+        return self.name[len("tosa.") :] if self.name.startswith("tosa.") else ""
+
+    @property
     def data(self) -> Constant | None:
         """What a constant operation holds."""
         data = self.attributes.get(DATA_ATTRIBUTES.get(self.name, ""))
@@ -116,6 +121,10 @@ class Operation:
     @property
     def name(self) -> str:
         return self.form.name
+
+    @property
+    def operator(self) -> str:
+        return self.form.operator
 
     @property
     def span(self) -> tuple[int, int]:

@@ -67,3 +67,18 @@ class Graph:
     def parents(self) -> dict[Operation, Operation]:
         owners = (operation for operation in walk(self.roots) if operation.regions)
         return {child: owner for owner in owners for child in children(owner)}
+
+
+def captured_values(operation: Operation, known: dict[Operation, list[Value]]) -> list[Value]:
+    """The values that an operation's regions use but do not define."""
+    if operation not in known:
+        for owner in reversed([each for each in walk([operation]) if each.regions]):  # inner first
+            defined = {argument for block in blocks(owner) for argument in block.arguments}
+            defined.update(result for child in children(owner) for result in child.results)
+            used = (
+                value
+                for child in children(owner)
+                for value in [*(() if child.defects else child.operands), *known.get(child, ())]
+            )
+            known[owner] = [value for value in dict.fromkeys(used) if value not in defined]
+    return known.get(operation, [])

@@ -22,7 +22,6 @@ MAP_FILE = Path(__file__).with_name("accounting.tsv")
 
 # Why a statement has no rule.
 REASONS = {
-    "(run)": "it depends on tensor data, which only a run has; a rule after it covers constants",
     "(helper)": "it guards a helper function, and holds whenever the operator's own rules do",
     "(harness)": "it belongs to the accuracy check of implementations, not to graphs",
     "(erratum)": "as written it contradicts its own comment; the type rows say what is meant",

@@ -21,7 +21,7 @@ _INTRODUCTION = """\
 
 Rule ids are stable. `tosa-conformance explain RULE` prints a rule with its message and hint.
 In each example, `-` lines break the rule and `+` lines just keep it. All run in strict mode, with
-the options on their first line, if any.
+the options on their first line, if any. One with `// inputs` is run on those.
 """
 
 
@@ -30,11 +30,13 @@ def _lines(example: Example) -> list[str]:
 
 
 def _section(rule: str) -> str:
-    failing, passing = map(_lines, examples()[rule])
-    changes = (line for line in difflib.ndiff(failing, passing) if not line.startswith("?"))
     heading = f"## {rule}\n\n{RULES[rule].summary} Severity: {SEVERITIES[RULES[rule].refused]}."
     if fixes := fixes_for(rule):
         heading += f" Fixes: {', '.join(f'[{fix}](#{fix})' for fix in fixes)}."
+    if rule not in examples():
+        return f"{heading}\n"
+    failing, passing = map(_lines, examples()[rule])
+    changes = (line for line in difflib.ndiff(failing, passing) if not line.startswith("?"))
     return "\n".join([heading, "", "```diff", *changes, "```", ""])
 
 

@@ -26,6 +26,7 @@ _ALWAYS = {
     "bias-size": "A convolution has one bias value, or one for each output channel.",
     "block-size": "Block-scaled data holds whole blocks, with one scale for each block.",
     "broadcast": "Elementwise operands have equal rank, and only a dimension of 1 stretches.",
+    "cannot-run": "A graph that is run has its weights, and only operations with a known meaning.",
     "cast-unsigned": "input_unsigned is set only on a cast from an integer.",
     "clamp-range": "The bounds of a clamp are numbers, and min_val is not above max_val.",
     "condition": "A condition is a tensor of exactly one i1 element.",
@@ -71,7 +72,9 @@ _ALWAYS = {
     "rescale-flags": "The flags of a rescale suit its types and each other.",
     "reshape-size": "A reshape keeps the number of elements.",
     "resize-parameters": "The image size, scale, offset and border of a resize are in range.",
+    "result-mismatch": "A run gives the results that are expected of it.",
     "row-count": "row_count is at least 1.",
+    "run-limit": "A run's loops end, and its tensors fit in memory.",
     "shape-assertion": "The shapes that assert_equal_shape compares are equal.",
     "slice-bounds": "A slice is not empty and lies inside its input.",
     "stride-remainder": "The stride divides the distance that the window travels.",
@@ -93,15 +96,15 @@ _ALWAYS = {
 }
 
 _STRICT = {
-    "cast-nan": "A constant that is cast to an integer holds no NaN.",
+    "cast-nan": "What is cast to an integer holds no NaN.",
     "dialect-only-operator": "Operations are in the specification, not only in MLIR's dialect.",
-    "division-by-zero": "A constant divisor holds no zero.",
+    "division-by-zero": "A divisor holds no zero.",
     "duplicate-index": "A scatter writes each position at most once.",
     "extension-required": "The extension that an operator's types need is enabled.",
     "index-range": "Indices lie inside the tensor that they index, and fit their type.",
     "inferred-dimension": "Shape operands give real sizes, not MLIR's -1 for 'infer this'.",
     "int4-range": "i4 constants lie in -7..7.",
-    "integer-overflow": "Integer arithmetic on constants does not overflow.",
+    "integer-overflow": "Integer arithmetic does not overflow.",
     "mul-shift": "The shift of a mul is 0 to 63 for i32, and 0 for every other type.",
     "pow-domain": "pow has a finite base of at least 0 and a finite exponent, positive at base 0.",
     "profile-required": "The profile that an operator's types need is enabled.",
@@ -111,7 +114,7 @@ _STRICT = {
     "shape-domain": "Shape arithmetic is defined for its values: no division by 0, no log of 0.",
     "shift-range": "A shift operator moves by 0 up to one less than the element's bits.",
     "table-size": "A table has 256 entries for i8 input and 513 for i16.",
-    "table-slope": "The steps of an i16 table that a constant input reaches fit 16 bits.",
+    "table-slope": "The steps of an i16 table that the input reaches fit 16 bits.",
     "unsigned-type": "A rescale takes signless types; its flags say which are unsigned.",
     "version-required": "The operator and its types exist in the target's version.",
 }
@@ -121,8 +124,10 @@ _NEVER = {
     "device-tolerated": "The graph does not rely on the device to take what TOSA forbids.",
     "foreign-operation": "Operations of other dialects are outside TOSA, and are not checked.",
     "misspelt-attribute": "No unknown attribute looks like an optional one that is missing.",
+    "non-finite-value": "No operation makes a NaN or an infinity that reaches a result.",
     "pow-domain-risk": "A pow with a constant whole exponent has a base known to be at least 0.",
     "table-slope-risk": "No input, whatever its values, can reach an i16 table step over 16 bits.",
+    "uint8-lowering": "No uint8 tensor goes into torch-mlir's lowering, which reads it as signed.",
 }
 
 RULES = _rules("always", _ALWAYS) | _rules("strict", _STRICT) | _rules("never", _NEVER)

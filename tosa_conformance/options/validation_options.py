@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from .. import spec
 from ..common.errors import UsageError
 from ..common.tables import within
 from ..graph import TargetEnv
@@ -174,9 +175,10 @@ class TosaValidationOptions:
             device=self.device,
         )
 
-    def severity_of(self, rule: str) -> Severity:
-        refused = RULES[rule].refused
-        is_error = refused == "always" or (refused == "strict" and self.strict_op_spec_alignment)
+    def severity_of(self, rule: str, is_observed: bool = False) -> Severity:
+        """A fault that `is_observed` in a run weighs as it does in strict mode."""
+        refused, is_strict = RULES[rule].refused, self.strict_op_spec_alignment or is_observed
+        is_error = refused == "always" or (refused == "strict" and is_strict)
         default = Severity.ERROR if is_error or self.warnings_as_errors else Severity.WARNING
         return dict(self.severities).get(rule, default)
 
@@ -199,6 +201,19 @@ class TosaValidationOptions:
         return extension_conflict(
             str(extension), self.profiles, version.number if version else None
         )
+
+
+def largest_target(
+    version: SpecificationVersion = SpecificationVersion.V1_1_DRAFT, level: Level = Level.NONE
+) -> TosaValidationOptions:
+    extensions = [name for name, each in spec.extensions().items() if each.since <= version.number]
+    return TosaValidationOptions(
+        specification_version=version,
+        level=level,
+        profiles=Profile,
+        extensions=extensions,
+        strict_op_spec_alignment=True,
+    )
 
 
 def _in_order(known: Iterable[str], chosen: frozenset[str] | None) -> list[str] | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
 from functools import cache
@@ -16,6 +17,7 @@ from ..options.catalog import RULES
 from ..options.device_files import built_in_name
 from ..options.fixes import FIXES, Safety
 from ..options.names import unknown_name
+from ..report import ValidationReport
 from ..rules.hints.types import describe
 from ..validation import validate
 
@@ -23,6 +25,7 @@ from ..validation import validate
 _EXAMPLES_FILE = Path(__file__).with_name("rule_examples.mlir")
 _HEADER = re.compile(r"^// rule (\S+) ?(.*)\n", re.MULTILINE)
 _CHOICE = re.compile(r"\$\(([^|]*)\|(.*?)\)\$")
+_KEYWORD = re.compile(r"^// (inputs|expected): (.*)$", re.MULTILINE)
 _MOST_DRAFT_ROWS = 60
 
 SEVERITIES = {
@@ -39,6 +42,11 @@ class Example(NamedTuple):
     @property
     def options(self) -> TosaValidationOptions:
         return TosaValidationOptions.parse(self.arguments)
+
+    def report(self) -> ValidationReport:
+        """A comment such as `// inputs: [[1, 2]]` gives a keyword of `validate`, as JSON."""
+        keywords = {name: json.loads(value) for name, value in _KEYWORD.findall(self.text)}
+        return validate(self.text, self.options, **keywords)
 
     @property
     def arguments(self) -> str:
@@ -93,11 +101,14 @@ def describe_fix(name: str) -> str:
 
 
 def _explain_rule(rule: str) -> str:
+    heading = f"{rule}: {RULES[rule].summary}\nSeverity: {SEVERITIES[RULES[rule].refused]}."
+    if rule not in examples():  # no TOSA graph shows it
+        return heading
     failing, passing = examples()[rule]
-    found = next(d for d in validate(failing.text, failing.options).diagnostics if d.rule == rule)
+    found = next(each for each in failing.report().diagnostics if each.rule == rule)
     return "\n\n".join(
         [
-            f"{rule}: {RULES[rule].summary}\nSeverity: {SEVERITIES[RULES[rule].refused]}.",
+            heading,
             f'Failing, with --tosa-validate="{failing.arguments}":',
             indent(failing.text, "    "),
             f"    {found.severity}: {found.op_name}: {found.message}\n    hint: {found.hint}",

@@ -695,3 +695,34 @@ func.func @main(%x: tensor<1x4x4x2xf32>, %w: tensor<3x1x1x2xf32>, %b: tensor<3xf
   %y = tosa.conv2d %x, %w, %b, %zp, %zp {acc_type = f32, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 1, 1>} : (tensor<1x4x4x2xf32>, tensor<3x1x1x2xf32>, tensor<3xf32>, tensor<1xf32>, tensor<1xf32>) -> tensor<1x4x4x3xf32>
   return
 }
+
+// rule cannot-run
+// inputs: [[1.0, 2.0]]
+func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %w = "tosa.const"() <{values = $(dense_resource<__elided__>|dense<0.5>)$ : tensor<2xf32>}> : () -> tensor<2xf32>
+  %y = tosa.add %x, %w : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  return %y : tensor<2xf32>
+}
+
+// rule non-finite-value
+func.func @main() -> tensor<2xf32> {
+  %variance = "tosa.const"() <{values = dense<[1.0, $(0.0|1.0e-05)$]> : tensor<2xf32>}> : () -> tensor<2xf32>
+  %y = tosa.rsqrt %variance : (tensor<2xf32>) -> tensor<2xf32>
+  return %y : tensor<2xf32>
+}
+
+// rule result-mismatch
+// inputs: [[-3, 4]]
+// expected: [[$(-3|3)$, 4]]
+func.func @main(%x: tensor<2xi32>) -> tensor<2xi32> {
+  %y = tosa.abs %x : (tensor<2xi32>) -> tensor<2xi32>
+  return %y : tensor<2xi32>
+}
+
+// rule run-limit
+// inputs: [[7]]
+func.func @main(%x: tensor<1xi8>) -> tensor<$(1000000000|1000)$xi8> {
+  %copies = tosa.const_shape {values = dense<$(1000000000|1000)$> : tensor<1xindex>} : () -> !tosa.shape<1>
+  %y = tosa.tile %x, %copies : (tensor<1xi8>, !tosa.shape<1>) -> tensor<$(1000000000|1000)$xi8>
+  return %y : tensor<$(1000000000|1000)$xi8>
+}

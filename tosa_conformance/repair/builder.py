@@ -7,7 +7,6 @@ from collections.abc import Hashable, Mapping, MutableMapping, Sequence
 from typing import Any
 
 from ..analysis import Analysis
-from ..analysis.shapes import entries
 from ..graph import (
     Attribute,
     Constant,
@@ -74,9 +73,7 @@ class Builder:
     ) -> Value:
         """The same operator with the same attributes, but for those given."""
         named = {key: typed(key, value) for key, value in changed.items()}
-        return self.emit_with(
-            model.name.removeprefix("tosa."), operands, result, {**model.form.attributes, **named}
-        )
+        return self.emit_with(model.operator, operands, result, {**model.form.attributes, **named})
 
     def holding(self, data: Constant, result: Type | None = None) -> Value:
         result = result or data.type
@@ -197,8 +194,7 @@ class Builder:
 
     def integers(self, value: Value, what: str) -> Sizes:
         """The entries of a shape or of a short constant, which the rewrite has to know."""
-        is_shape = value.type.kind == "shape"
-        known = self.analysis.sizes(value) if is_shape else entries(self.analysis.constant(value))
+        known = self.analysis.sizes(value)
         if known is None or None in known:
             raise CannotMendError(f"the rewrite needs the values of {what}, which are not known")
         return tuple(size or 0 for size in known)

@@ -13,7 +13,7 @@ from ..options import Severity, TosaValidationOptions
 from ..options.catalog import RULES
 from ..options.fixes import FIXES, Safety
 from ..rules import Verdict
-from ..validation import judge, report_on
+from ..validation import Witness, judge, report_on
 from .mender import Ledger, Mender
 from .result import Change, RepairResult
 from .rewriter import Rewriter
@@ -45,6 +45,7 @@ def repair_document(
     safety: Safety,
     name: str | None = None,
     draft: Draft | None = None,
+    witness: Witness | None = None,
 ) -> RepairResult:
     """`name` is what the report calls the result. If anything changes, `draft` gets the result."""
     document = editable(document)
@@ -58,6 +59,8 @@ def repair_document(
         graph.stated_targets = {}  # the result's name does not choose its target
         verdict = judge(graph, run.options)
         verdict.findings = run.with_reasons(graph, verdict)
+        if witness:
+            verdict.findings = witness.add_findings(graph, verdict.findings)
         return RepairResult(output, report_on(graph, verdict, run.options), changes)
 
 

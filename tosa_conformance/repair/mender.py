@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
-from ..analysis import Analysis
 from ..graph import Finding, Operation, Value
 from ..options import Target
 from ..options.catalog import RULES
 from ..rules import Verdict
 from ..rules.engine.outcomes import Checker
+from ..rules.specification import analysis_of
 from ..validation import engine_of
 from .builder import Builder, CannotMendError
 from .rewriter import Rewriter
@@ -34,7 +34,7 @@ class Mender:
         self.fix = fix
         self.rewriter = rewriter
         self.graph = rewriter.graph
-        self.analysis = Analysis(rewriter.producers)
+        self.analysis = analysis_of(rewriter.producers)
         self.ledger = ledger
         self._verdict = verdict
         self._findings: dict[Operation, list[Finding]] = {}

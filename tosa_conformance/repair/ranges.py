@@ -13,9 +13,11 @@ from ..analysis import Bounds, bounds
 from ..common.nesting import Nested, run_nested
 from ..graph import Constant, Operation, Scalar, Value, blocks, elements, walk
 from ..graph.attributes import plain
+from ..graph.functions import callee_of
+from ..operators.signatures import signature_of
+from ..operators.view import Op
 from ..spec import families
 from .builder import CannotMendError
-from .edges import callee_of
 from .mender import Mender
 from .saturation import Saturation
 
@@ -119,7 +121,7 @@ class Ranges:
 
     def _require_same_meaning(self, operation: Operation) -> None:
         """These look at the bits of an i64, and not only at its value."""
-        name = operation.name.removeprefix("tosa.")
+        name = operation.operator
         if self.old != "i64" or not operation.operands:
             return
         source = operation.operands[0]
@@ -202,11 +204,11 @@ class Ranges:
             found = self._without_sentinels(
                 extremes or found, element, keeps_limits=bool(elements.integer_bits(element))
             )
-        elif producer and len(producer.results) == 1:
+        elif producer and len(producer.results) == 1 and signature_of(producer.form):
             operands = []
             is_matmul = producer.name == "tosa.matmul" and element == self.old == "i64"
             for operand in (
-                producer.operands[:2] if is_matmul else bounds.operands_followed(producer)
+                producer.operands[:2] if is_matmul else bounds.operands_followed(Op(producer))
             ):
                 known = self._found.get((operand, is_trial))
                 operands.append(known or (yield self._work_out(operand, is_trial)))
@@ -256,18 +258,18 @@ class Ranges:
         return calls
 
     def _reach(self, operation: Operation, operands: Sequence[Bounds], is_trial: bool) -> Bounds:
-        name, element = operation.name.removeprefix("tosa."), operation.results[0].type.element
+        name, element = operation.operator, operation.results[0].type.element
         is_float = elements.integer_bits(element) is None
         if is_trial and is_float and self._compounds_errors(operation):
             return bounds.UNBOUNDED
         found = (
             _accumulated(operation, operands)
             if name in ("reduce_product", "matmul") and element == self.old and not is_float
-            else bounds.reach(operation, operands)
+            else bounds.reach(Op(operation), operands)
         )
         if element != self.old:
             return self._without_sentinels(
-                bounds.stored_as(found, operation), element, keeps_limits=False
+                bounds.stored_as(found, Op(operation)), element, keeps_limits=False
             )
         return (
             self._without_sentinels(found, element, keeps_limits=False)

@@ -59,18 +59,18 @@ class Saturation:
                 if value is constant and user not in island and user.name != "func.return":
                     continue
                 if self._passes_on(user, value, number, is_fill):
-                    chooses = user.name.removeprefix("tosa.") not in (
+                    chooses = user.operator not in (
                         *families.LAYOUT,
                         "identity",
                         "gather",
                     )
-                    if value in self._computed or user.name.removeprefix("tosa.") in _ARITHMETIC:
+                    if value in self._computed or user.operator in _ARITHMETIC:
                         self._computed.add(user.results[0])
                     pending.append((user.results[0], is_fill or chooses or user.name == "tosa.pad"))
 
     def _passes_on(self, user: Operation, value: Value, number: Scalar, is_fill: bool) -> bool:
         """False if the user's result is the same for the constant and for the limit."""
-        name = user.name.removeprefix("tosa.")
+        name = user.operator
         is_float = isinstance(number, float)
         # A type's own limit means "the least" or "the most", whatever the type.
         is_limit = abs(number) >= 0.99 * (elements.LARGEST_FLOAT["f64"] if is_float else 1 << 63)

@@ -53,7 +53,7 @@ def assemble(
             continue
         diagnostic = Diagnostic(
             rule,
-            severity_of(rule),
+            severity_of(rule, finding.is_observed),
             name,
             finding.message,
             finding.hint,

@@ -94,15 +94,19 @@ def render_causes(causes: tuple[Cause, ...], hints_shown: set[str] | None) -> It
         yield note(f"{len(causes) - _CAUSES_SHOWN} more causes; --all lists every diagnostic")
 
 
-def summary(report: ReportContents) -> str:
+def finding_counts(report: ReportContents) -> str:
     counts = []
     for severity in Severity:
         causes = [cause for cause in report.causes if cause.severity is severity]
         if causes:
             found = counted(sum(cause.count for cause in causes), str(severity))
             counts.append(f"{found} from {counted(len(causes), 'cause')}")
+    return ", ".join(counts)
+
+
+def summary(report: ReportContents) -> str:
     checked = sum(count for name, count in report.op_counts.items() if name.startswith("tosa."))
-    found = ", ".join(counts) or counted(checked, "TOSA operation")
+    found = finding_counts(report) or counted(checked, "TOSA operation")
     if report.ok and report.unchecked_operations:
         found += f"; {unchecked(report)}"
     return f"{'passes' if report.ok else 'fails'} ({as_words(report.options)}): {found}"

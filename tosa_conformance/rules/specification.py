@@ -2,8 +2,16 @@
 
 from __future__ import annotations
 
-from ..graph import Graph
-from ..options import TosaValidationOptions
+from collections.abc import Mapping
+
+from ..analysis import Analysis
+from ..graph import Finding, Graph, Operation, Value
+from ..graph.types import sizes_agree
+from ..operators.signatures import signature_of
+from ..options import Target, TosaValidationOptions
+from ..options.catalog import RULES
+from ..options.target import PROFILES
+from ..spec.families import MATMULS
 from .chapters import (
     block_scaling,
     data_layout,
@@ -17,8 +25,10 @@ from .chapters import (
     tensor_operators,
     type_conversion,
 )
+from .engine.outcomes import Checker
 from .engine.rules import RuleSet
 from .engine.walk import Engine, Verdict, Walk
+from .non_finite import non_finite_constants
 from .stages import attributes, binding, constant_operands, data_types, dimensions, levels, tensors
 from .structure import control_flow, functions, modules, variables
 
@@ -31,13 +41,61 @@ SPECIFICATION = RuleSet.of(
 )
 
 
+_ON_TARGETS = RuleSet.of(data_types, constant_operands, levels).rules
+_ON_FORM = RuleSet(
+    rule
+    for rule in SPECIFICATION.operator_rules
+    if rule.reads.only_form and rule not in _ON_TARGETS
+)
+# With these faults, an operation computes what it would on a target that allowed it.
+_WITH_MEANING = frozenset(
+    {
+        *(rule for rule in RULES if rule.startswith(("level-", "device-"))),
+        *(rule for rule in RULES if RULES[rule].refused != "always"),
+        *("accumulator-type", "attribute-version", "constant-operand", "dynamic-dimension"),
+        *("element-type", "enum-extension", "function-signature", "target-env"),
+        *("type-combination", "unranked-tensor"),
+    }
+    - {"shape-domain"}
+)
+
+
 def engine_for(rules: RuleSet = SPECIFICATION, *, caching: bool = True) -> Engine:
-    return Engine(rules, binding.unbound_findings, modules.foreign_findings, caching)
+    return Engine(rules, binding.unbound_findings, modules.foreign_findings, _is_sound, caching)
 
 
 def check(graph: Graph, options: TosaValidationOptions, engine: Engine) -> Verdict:
-    verdict = Walk(engine, graph, options).run()
-    if not any(name.startswith("tosa.") for name in verdict.op_counts):
+    walk = Walk(engine, graph, options)
+    verdict = walk.run()
+    if any(name.startswith("tosa.") for name in verdict.op_counts):
+        verdict.findings += non_finite_constants(graph, walk.analysis)
+    else:
         verdict.findings = modules.without_tosa(graph, verdict.findings)
         verdict.options = verdict.options or verdict.modules[graph.roots[-1]].resolved
     return verdict
+
+
+def analysis_of(producers: Mapping[Value, Operation]) -> Analysis:
+    return Analysis(producers, _is_sound)
+
+
+def faults_of_form(analysis: Analysis, operation: Operation) -> list[Finding]:
+    """Those of its shapes and attributes that leave an operation without a meaning."""
+    # Only a matmul means more in the draft, whose tables take longer to load.
+    target = Target("1.1" if operation.operator in MATMULS else "1.0", "none", PROFILES)
+    checker = Checker(_ON_FORM, binding.unbound_findings, target, None, analysis)
+    findings = checker.findings(operation)
+    return [each for each in findings if leaves_no_meaning(analysis, operation, each)]
+
+
+def leaves_no_meaning(analysis: Analysis, operation: Operation, finding: Finding) -> bool:
+    if finding.rule == "stride-remainder":  # frontends round the number of steps down
+        op = analysis.op(operation)
+        sizes = op.result.type.shape or (None,) * 5
+        steps = [window and window.steps for window in op.windows()]
+        return not all(map(sizes_agree, steps, sizes[1:]))
+    return finding.rule not in _WITH_MEANING
+
+
+def _is_sound(analysis: Analysis, operation: Operation) -> bool:
+    return signature_of(operation.form) is not None and not faults_of_form(analysis, operation)

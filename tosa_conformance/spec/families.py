@@ -13,17 +13,37 @@ UNARY = (
     *("reciprocal", "rsqrt", "sin", "clamp", "erf", "sigmoid", "tanh", "cast", "identity"),
     *("rescale", "table"),
 )
+ELEMENTWISE = (*UNARY, *BROADCASTING)
 LAYOUT = ("concat", "pad", "reshape", "reverse", "slice", "tile", "transpose")
 # These only choose among the elements of their operands.
 MOVING = (*LAYOUT, "identity", "select", "gather", "row_gather", "scatter")
 REDUCTIONS = (
     *("reduce_all", "reduce_any", "reduce_max", "reduce_min", "reduce_product", "reduce_sum"),
 )
+EXTREME_REDUCTIONS = ("reduce_all", "reduce_any", "reduce_max", "reduce_min")
 SEARCHES = ("argmax", "argmin")
 CONVOLUTIONS = ("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d")
 AVERAGE_POOLS = ("avg_pool2d", "avg_pool2d_adaptive")
-POOLS = (*AVERAGE_POOLS, "max_pool2d", "max_pool2d_adaptive")
+MAX_POOLS = ("max_pool2d", "max_pool2d_adaptive")
+POOLS = (*AVERAGE_POOLS, *MAX_POOLS)
 MATMULS = ("matmul", "matmul_t")
+
+# Each result is one of the elements of the data, or a bound: nothing is computed or rounded.
+CHOOSING = (*MOVING, *MAX_POOLS, "reduce_max", "reduce_min", "maximum", "minimum", "clamp")
+
+FLOAT_ONLY = (
+    *("ceil", "cos", "erf", "exp", "floor", "log", "pow", "reciprocal", "rsqrt", "sigmoid", "sin"),
+    *("tanh", "fft2d", "rfft2d"),
+)
+INTEGER_ONLY = (
+    *SHIFTS,
+    *("bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor"),
+    *("clz", "intdiv", "rescale", "table"),
+)
+MEANINGLESS_ON_BOOL = (
+    *(*SHIFTS, *AVERAGE_POOLS, *CONVOLUTIONS),
+    *("sub", "negate", "clz", "intdiv", "rescale", "table"),
+)
 
 
 def data_positions(operator: str, operand_count: int) -> range | tuple[int, ...]:

@@ -105,7 +105,7 @@ class _Writer:
         if operation not in self.edits.inserted and operation not in self.edits.changed:
             return [old]
 
-        new = _operator(operation.name.removeprefix("tosa."), inputs, outputs)
+        new = _operator(operation.operator, inputs, outputs)
         fields = {field.name for field in tosa_schema().fields(new["attribute"]["table"])}
         written = operation.form.attributes
         new["attribute"] |= {"nan_mode": "PROPAGATE"} if "nan_mode" in fields else {}

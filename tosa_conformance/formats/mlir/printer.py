@@ -36,7 +36,7 @@ _CORE_PROPERTIES = ("arg_attrs", "callee", "function_type", "res_attrs", "value"
 
 def print_attributes(form: Form, print_value: Callable[[Attribute], str]) -> tuple[str, str]:
     """An operation's properties and its other attributes, each with its leading space or empty."""
-    operator = form.name.removeprefix("tosa.")
+    operator = form.operator
     is_tosa = operator in spec.operator_names()
     own = spec.attribute_names(operator) if is_tosa else _CORE_PROPERTIES
     properties: list[str] = []

@@ -6,7 +6,7 @@ from functools import partial
 
 from ...analysis import shapes
 from ...graph import Operation, Value
-from ...rules.engine.signatures import signature_of
+from ...operators.signatures import signature_of
 from ..builder import Builder, CannotMendError
 from ..mender import Mender
 

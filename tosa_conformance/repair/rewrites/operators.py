@@ -47,7 +47,7 @@ def round_once(mender: Mender, operations: list[Operation]) -> None:
 
 
 def _operator(operation: Operation) -> str:
-    return operation.name.removeprefix("tosa.")
+    return operation.operator
 
 
 def _data(operation: Operation) -> list[Value]:

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy
 
-from ...analysis.folding.accumulation import reciprocal_scale
 from ...graph import Operation, Value, elements, tensor_type
 from ...graph.attributes import plain
+from ...operators.kernels.conversion import reciprocal_scale
 from ..builder import Builder, CannotMendError, sizes_of, with_size
 from ..mender import Mender
 from .windows import parameter

@@ -13,10 +13,10 @@ from itertools import groupby
 
 from ...graph import FUNCTIONS, Operation, Value, tensor_type
 from ...graph.attributes import plain
+from ...graph.functions import is_free_to_change
 from ...options.fixes import FIXES
 from ...spec import families
 from ..builder import Builder, Sizes, sizes_of, with_size
-from ..edges import is_free_to_change
 from ..mender import Build, Mender
 
 
@@ -25,7 +25,7 @@ def lower_ranks(mender: Mender, operations: list[Operation]) -> None:
     for operation in operations:
         _lower_arguments(mender, operation)
     for operation in operations:
-        if way := _WAYS.get(operation.name.removeprefix("tosa.")):
+        if way := _WAYS.get(operation.operator):
             mender.replace(
                 operation, partial(_reshaped_back, way), tolerating=FIXES["lower-rank"].rules
             )
@@ -110,7 +110,7 @@ def _reshaped_back(way: Build, builder: Builder, operation: Operation) -> Value:
 
 def _elementwise(builder: Builder, operation: Operation) -> Value:
     """Neighbouring dimensions merge where each operand is broadcast along both or along neither."""
-    name, result = operation.name.removeprefix("tosa."), operation.results[0]
+    name, result = operation.operator, operation.results[0]
     count = 3 if name == "select" else len(families.data_positions(name, 1))
     operands, sizes = list(operation.operands[:count]), sizes_of(result)
     shapes = [list(sizes_of(operand)) for operand in operands]
@@ -153,7 +153,7 @@ def _along_axis(builder: Builder, operation: Operation) -> Value:
     assert isinstance(axis, int)
     views = [builder.around_axis(operand, axis) for operand in operation.operands]
     outer, _, inner = sizes_of(views[0])
-    is_search = operation.name.removeprefix("tosa.") in families.SEARCHES
+    is_search = operation.operator in families.SEARCHES
     sizes = (outer, inner) if is_search else (outer, sizes_of(result)[axis], inner)
     return builder.like(operation, views, tensor_type(sizes, result.type.element), axis=1)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from ...graph import Block, Operation, Value, blocks, walk
-from ...rules.engine.scope import captured_values
+from ...graph.uses import captured_values
 from ..mender import Mender
 from .constants import constant_for
 

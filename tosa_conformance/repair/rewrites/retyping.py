@@ -24,8 +24,8 @@ from ...graph import (
     tensor_type,
     walk,
 )
+from ...graph.functions import callee_of, ends_of, has_plain_body
 from ..builder import Builder, CannotMendError
-from ..edges import callee_of, ends_of, has_plain_body
 from ..mender import Mender
 from ..ranges import Ranges, saturated
 from .constants import folded

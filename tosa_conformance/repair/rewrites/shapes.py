@@ -1,7 +1,4 @@
-"""Real sizes in place of dynamic dimensions and of -1.
-
-The rules already work out each operator's result shape in order to check it, so they infer it too.
-"""
+"""Real sizes in place of dynamic dimensions and of -1."""
 
 from __future__ import annotations
 
@@ -15,7 +12,6 @@ from ...common.nesting import Nested, run_nested
 from ...common.wording import counted, show
 from ...graph import (
     CONTROL_FLOW,
-    FUNCTIONS,
     Block,
     Graph,
     Operation,
@@ -25,10 +21,10 @@ from ...graph import (
     tensor_type,
     walk,
 )
+from ...graph.functions import callee_of, callers_of, entry_function, has_plain_body
 from ...graph.types import merge_shapes, shapes_agree
-from ...rules.stages.dimensions import result_shapes
+from ...operators.results import result_shapes
 from ..builder import Builder
-from ..edges import callee_of, callers_of, has_plain_body
 from ..mender import Mender
 
 InputShapes = Sequence[Sequence[int] | None]
@@ -40,7 +36,7 @@ def shapes_by_argument(graph: Graph, input_shapes: InputShapes | None) -> dict[V
     """The shapes that tell something new. Raises UsageError for one that cannot be."""
     if input_shapes is None:
         return {}
-    entry = _entry_function(graph)
+    entry = entry_function(graph)
     arguments = entry.regions[0][0].arguments
     if isinstance(input_shapes, str | Mapping) or len(input_shapes) != len(arguments):
         raise UsageError(
@@ -88,23 +84,6 @@ def infer_shapes(mender: Mender, operations: list[Operation]) -> None:
     _Inference(mender).run()
     for operation in operations:
         mender.leave(operation, "its sizes depend on the inputs, so give input shapes")
-
-
-def _entry_function(graph: Graph) -> Operation:
-    functions = [each for each in walk(graph.roots) if each.name in FUNCTIONS and each.regions[0]]
-    public = [
-        each
-        for each in functions
-        if each.form.attributes.get("sym_visibility", "public") == "public"
-    ]
-    for candidates in (
-        [each for each in functions if each.form.symbol == "main"],
-        public,
-        functions,
-    ):
-        if len(candidates) == 1:
-            return candidates[0]
-    raise UsageError("input shapes are for one entry function: @main, or the only public one")
 
 
 class _Inference:
@@ -181,12 +160,13 @@ class _Inference:
             elif operation.name.startswith("tosa.") and any(
                 each.type.size is None for each in operation.results
             ):
-                call = self.mender.checker_of(operation).shaped_call(operation)
-                for result, shape in zip(
-                    operation.results, result_shapes(call) if call else (), strict=False
-                ):
+                for result, shape in zip(operation.results, self._shapes(operation), strict=False):
                     self.learn(result, shape)
         return block.operations[-1].operands if block.operations else ()
+
+    def _shapes(self, operation: Operation) -> list[Shape | None]:
+        analysis = self.mender.analysis
+        return result_shapes(analysis.op(operation)) if analysis.is_sound(operation) else []
 
     def _call(self, call: Operation) -> Nested[None]:
         callee = callee_of(self.mender.graph, call)
@@ -217,17 +197,12 @@ class _Inference:
         if len(operation.operands) != position + 1 or len(operation.results) != 1:
             return
         written = self.mender.analysis.sizes(operation.operands[position]) or ()
-        call = self.mender.checker_of(operation).shaped_call(operation) if -1 in written else None
+        shapes = self._shapes(operation) if -1 in written else []
         before, after = (
             operation.operands[0].type.static_shape,
             operation.results[0].type.static_shape,
         )
-        if (
-            call is None
-            or before is None
-            or after is None
-            or not shapes_agree(call.inferred.get("output"), after)
-        ):
+        if not shapes or before is None or after is None or not shapes_agree(shapes[0], after):
             return
         sizes = after
         if operation.name == "tosa.tile":

@@ -34,7 +34,7 @@ def _is_sign_test(mender: Mender, operation: Operation) -> bool:
     if result.type.element != "i64" or not users or bounds(operation.operands[2]) != (0, 0):
         return False
     return all(
-        user.name.removeprefix("tosa.") in families.COMPARISONS
+        user.operator in families.COMPARISONS
         and all(each is result or bounds(each) == (0, 0) for each in user.operands)
         for user in users
     ) and all(factor.type.shape is not None for factor in operation.operands)

@@ -28,7 +28,7 @@ def parameter(builder: Builder, operation: Operation, name: str) -> Sizes:
 
 
 def _position(operation: Operation, name: str) -> int | None:
-    names = [each.name for each in spec.operator(operation.name.removeprefix("tosa.")).inputs]
+    names = [each.name for each in spec.operator(operation.operator).inputs]
     return names.index(name) if name in names else None
 
 

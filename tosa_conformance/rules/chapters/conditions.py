@@ -7,6 +7,7 @@ from collections.abc import Generator, Mapping
 from ...common.wording import listed, show
 from ...graph import Dimension, Finding, Shape
 from ...graph.types import shapes_agree
+from ...operators.shapes import broadcast as broadcast_shape
 from ..engine.call import Call, Findings
 
 
@@ -49,18 +50,15 @@ def broadcast(shapes: Mapping[str, Shape]) -> Generator[Finding, None, Shape | N
         hint = "Reshape to equal rank by adding dimensions of 1, as tosa-make-broadcastable does."
         yield Finding("broadcast", f"{described()} must have the same rank", hint)
         return None
-    result: list[Dimension] = []
     for axis, sizes in enumerate(zip(*shapes.values(), strict=True)):
-        fixed = {size for size in sizes if size not in (None, 1)}
-        if len(fixed) > 1:
+        if len(set(sizes) - {None, 1}) > 1:
             yield Finding(
                 "broadcast",
                 f"{described()} differ in dimension {axis}, where each must be equal or 1",
                 "Tile or slice the operands until that dimension agrees.",
             )
             return None
-        result.append(fixed.pop() if fixed else None if None in sizes else 1)
-    return tuple(result)
+    return broadcast_shape(shapes.values()) if shapes else ()
 
 
 def shift_range(call: Call, rule: str, lowest: int, highest: int, why: str = "") -> Findings:

@@ -6,15 +6,14 @@ import math
 from collections.abc import Generator
 
 from ...common.wording import show
-from ...graph import Dimension, Finding, Shape
+from ...graph import Finding, Shape
 from ...graph.types import block_size, element_count, merge_shapes, shapes_agree
+from ...operators.shapes import INFERRED, padded, product, total, with_size, without_inferred
 from ..engine.call import Call, Findings
 from ..engine.rules import rule
 from ..hints.shapes import inverse_permutation
 from ..stages.dimensions import expect_shape
 from .conditions import expect_scales, valid_axis, values_and_scales, whole_blocks
-
-_INFERRED = -1
 
 
 @rule("concat")
@@ -29,7 +28,7 @@ def concatenation(call: Call) -> Findings:
     if axis is None or not ranked:
         return
 
-    common = _with_size(call.shapes[ranked[0]], axis, None)
+    common = with_size(call.shapes[ranked[0]], axis, None)
     for name in ranked:
         shape = call.shapes[name]
         if not shapes_agree(shape, common):
@@ -40,9 +39,9 @@ def concatenation(call: Call) -> Findings:
                 "Give all inputs the same rank, and the same sizes outside the axis.",
             )
             return
-        common = _with_size(merge_shapes(common, shape), axis, None)
+        common = with_size(merge_shapes(common, shape), axis, None)
     lengths = [call.shapes[name][axis] if name in call.shapes else None for name in names]
-    joined = _with_size(common, axis, _sum(*lengths))
+    joined = with_size(common, axis, total(*lengths))
     yield from expect_shape(call, "output", joined, "the inputs join to")
 
 
@@ -54,8 +53,7 @@ def padding(call: Call) -> Findings:
         yield Finding("padding", message, "Crop with a tosa.slice instead.")
     elif shape is not None:
         amounts = amounts or (None,) * (2 * len(shape))
-        padded = tuple(map(_sum, amounts[0::2], shape, amounts[1::2]))
-        yield from expect_shape(call, "output", padded, "input1 and padding give")
+        yield from expect_shape(call, "output", padded(shape, amounts), "input1 and padding give")
 
 
 @rule("reshape")
@@ -98,7 +96,6 @@ def slicing(call: Call) -> Findings:
         yield Finding("dimension-mismatch", message, "Give both one value for each dimension.")
         return
     starts = yield from _without_inferred("start", starts or unknown)
-    to_the_end = [size == _INFERRED for size in sizes or unknown]
     sizes = yield from _without_inferred("size", sizes or unknown)
 
     output = call.shape("output")
@@ -116,15 +113,6 @@ def slicing(call: Call) -> Findings:
         yield Finding("slice-bounds", fault, "Keep start and start + size inside input1.")
     if rank and all(size is None or size > 0 for size in sizes):
         yield from expect_shape(call, "output", sizes, "size is")
-        if any(to_the_end):
-            rests = (
-                _sum(length, start and -start)
-                for length, start in zip(shape or unknown, starts, strict=True)
-            )
-            call.inferred["output"] = tuple(
-                size or (rest if is_open else None)
-                for size, rest, is_open in zip(sizes, rests, to_the_end, strict=True)
-            )
         block = block_size(call.types["input1"].element)
         yield from whole_blocks("the innermost start", starts[-1], block)
 
@@ -138,14 +126,13 @@ def tiling(call: Call) -> Findings:
     # The dialect's -1 stands for an unknown multiple, which a static result cannot have.
     sizes = output if output and len(output) == rank else unknown
     for axis, (multiple, size) in enumerate(zip(multiples, sizes, strict=True)):
-        if multiple is not None and multiple < 1 and (multiple != _INFERRED or size is not None):
+        if multiple is not None and multiple < 1 and (multiple != INFERRED or size is not None):
             message = f"multiples[{axis}] is {multiple}, but must be at least 1"
             yield Finding("output-shape", message, "Give the real number of copies.")
             return
     multiples = yield from _without_inferred("multiples", multiples)
     if rank:
-        pairs = zip(shape or unknown, multiples, strict=True)
-        tiled = tuple(None if a is None or b is None else a * b for a, b in pairs)
+        tiled = tuple(map(product, shape or unknown, multiples))
         yield from expect_shape(call, "output", tiled, "input1 times multiples is")
 
 
@@ -184,14 +171,13 @@ def _new_shape(call: Call, input: str, operand: str, output: str) -> Findings:
         invalid = [size for size in written if size is not None and size < 1]
         if 0 in invalid and 0 in (call.types[output].shape or ()):
             return  # reported as the output's zero dimension
-        if invalid and invalid != [_INFERRED]:
+        if invalid and invalid != [INFERRED]:
             message = f"{operand} is {show(written)}, but each size must be at least 1"
             yield Finding("reshape-size", message, "Write out the size of each dimension.")
             return
         sizes = yield from _without_inferred(operand, written)
         after = merge_shapes(sizes, after) if after and shapes_agree(sizes, after) else sizes
         yield from expect_shape(call, output, sizes, f"{operand} is")
-        call.inferred[output] = _with_rest(after, before)
     if before is not None and after is not None and not _could_hold_the_same(before, after):
         yield Finding(
             "reshape-size",
@@ -199,15 +185,6 @@ def _new_shape(call: Call, input: str, operand: str, output: str) -> Findings:
             " elements",
             "Choose sizes whose product is that of the input; to drop elements, use tosa.slice.",
         )
-
-
-def _with_rest(after: Shape, before: Shape | None) -> Shape:
-    """A new shape's one unknown size is what the others leave."""
-    count = None if before is None else element_count(before)
-    if count is None or after.count(None) != 1:
-        return after
-    rest = count // math.prod(size or 1 for size in after)
-    return tuple(size or rest or None for size in after)
 
 
 def _could_hold_the_same(first: Shape, second: Shape) -> bool:
@@ -219,7 +196,7 @@ def _could_hold_the_same(first: Shape, second: Shape) -> bool:
 
 
 def _without_inferred(name: str, sizes: Shape) -> Generator[Finding, None, Shape]:
-    if _INFERRED in sizes:
+    if INFERRED in sizes:
         yield Finding(
             "inferred-dimension",
             f"{name} is {show(sizes)}, but only MLIR's dialect reads -1 as 'infer this'",
@@ -227,12 +204,4 @@ def _without_inferred(name: str, sizes: Shape) -> Generator[Finding, None, Shape
             cause="shape operands hold -1",
             fix="infer-shapes",
         )
-    return tuple(None if size == _INFERRED else size for size in sizes)
-
-
-def _with_size(shape: Shape, axis: int, size: Dimension) -> Shape:
-    return (*shape[:axis], size, *shape[axis + 1 :])
-
-
-def _sum(*sizes: Dimension) -> Dimension:
-    return None if None in sizes else sum(size or 0 for size in sizes)
+    return without_inferred(sizes)

@@ -114,7 +114,7 @@ def _are_whole(numbers: Sequence[float]) -> bool:
 
 
 def _zero_meets_no_exponent(call: Call) -> bool:
-    from ...analysis.folding.elementwise import meeting_extremes  # it needs NumPy
+    from ...operators.kernels.arrays import meeting_extremes  # it needs NumPy
 
     bases, exponents = (call.read(name, Constant.flat) for name in ("input1", "input2"))
     assert bases is not None and exponents is not None

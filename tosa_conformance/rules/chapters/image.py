@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...graph import Finding
+from ...operators.shapes import Window
 from ..engine.call import Call, Findings
 from ..engine.rules import rule
 from ..stages.dimensions import expect_size
@@ -50,13 +51,13 @@ def _output_size(call: Call, letter: str, suffix: str) -> Findings:
     known = call.known(f"I{letter}", f"{scale}_n", f"{scale}_d", f"offset_{suffix}", border_name)
     if known is None:
         return
-    size, numerator, denominator, offset, border = known
-    travel = (size - 1) * numerator - offset + border
-    remainder = travel % denominator
+    _, numerator, denominator, _, border = known
+    window = Window.of_resize(*known)
+    travel, remainder = window.travel, window.remainder
     if not remainder:
-        yield from expect_size(call, f"O{letter}", travel // denominator + 1)
+        yield from expect_size(call, f"O{letter}", window.steps)
         return
-    steps = call.symbols.setdefault(f"O{letter}", travel // denominator + 1) - 1
+    steps = call.symbols.setdefault(f"O{letter}", window.steps)
     can_shorten = travel > remainder - 1 and border - remainder >= -_MOST_SHRINKING * numerator
     nearest = border - remainder if can_shorten else border + denominator - remainder
     yield Finding(
@@ -64,5 +65,5 @@ def _output_size(call: Call, letter: str, suffix: str) -> Findings:
         f"(I{letter} - 1) * {scale}_n - offset_{suffix} + {border_name} is {travel}, which"
         f" {scale}_d = {denominator} does not divide",
         f"Set {border_name} to {nearest}." if nearest < numerator else f"Change offset_{suffix}.",
-        fix="trim-remainder" if steps == travel // denominator else None,
+        fix="trim-remainder" if steps == window.steps else None,
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...operators.shapes import with_size
 from ...spec.families import REDUCTIONS
 from ..engine.call import Call, Findings
 from ..engine.rules import rule
@@ -14,6 +15,5 @@ def reduced_shape(call: Call) -> Findings:
     ranked = "input" if "input" in call.shapes else "output"
     axis = yield from valid_axis(call, ranked)
     if axis is not None:
-        shape = call.shapes[ranked]
-        reduced = (*shape[:axis], 1, *shape[axis + 1 :])
+        reduced = with_size(call.shapes[ranked], axis, 1)
         yield from expect_shape(call, "output", reduced, f"reducing axis {axis} gives")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...graph import Finding, elements
 from ...graph.types import sizes_agree
+from ...operators.shapes import Window, with_rank, without_axis
 from ...spec.families import AVERAGE_POOLS, POOLS
 from ..engine.call import Call, Findings
 from ..engine.rules import rule
@@ -37,7 +38,7 @@ def index_of_extreme(call: Call) -> Findings:
     shape = call.shape("input")
     if axis is None or shape is None:
         return
-    yield from expect_shape(call, "output", shape[:axis] + shape[axis + 1 :], "dropping axis gives")
+    yield from expect_shape(call, "output", without_axis(shape, axis), "dropping axis gives")
     element = call.element("output")
     bits = elements.integer_bits(element) if element in ("i32", "i64") else None
     if bits and (shape[axis] or 0) > 1 << (bits - 1):
@@ -82,7 +83,7 @@ def convolution_window(call: Call) -> Findings:
         faults = list(_window_faults(call, direction, dilation))
         yield from faults
         if not faults and (known := call.known(kernel, dilation)):
-            yield from _output_size(call, direction, extent=(known[0] - 1) * known[1] + 1)
+            yield from _output_size(call, direction, *known)
 
 
 @rule(*POOLS)
@@ -98,7 +99,7 @@ def pool_window(call: Call) -> Findings:
                 faults.append(Finding("padding", message, hint))
         yield from faults
         if not faults and kernel is not None:
-            yield from _output_size(call, direction, extent=kernel)
+            yield from _output_size(call, direction, kernel)
 
 
 @rule("transpose_conv2d")
@@ -112,9 +113,8 @@ def transposed_window(call: Call) -> Findings:
                 message = f"{pad} is {call.symbols[pad]}, but must be above -K{letter} = {-kernel}"
                 faults.append(Finding("padding", message, "Crop the rest with a tosa.slice."))
         yield from faults
-        if not faults and (known := call.known(f"I{letter}", stride, *pads, f"K{letter}")):
-            size, step, *added = known
-            yield from expect_size(call, f"O{letter}", (size - 1) * step + sum(added))
+        if not faults and (known := call.known(f"I{letter}", f"K{letter}", stride, *pads)):
+            yield from expect_size(call, f"O{letter}", Window.of_transposed(*known).length)
 
 
 @rule("conv2d_block_scaled", "matmul_t_block_scaled")
@@ -146,8 +146,7 @@ def batched_matrices(call: Call) -> Findings:
         yield Finding("dimension-mismatch", message, "Make the contracted dimension C the same.")
     rank = max(len(a), len(b))
     batches = {
-        f"the batch of {name}": (1,) * (rank - len(shape)) + shape[:-2]
-        for name, shape in (("A", a), ("B", b))
+        f"the batch of {name}": with_rank(shape, rank)[:-2] for name, shape in (("A", a), ("B", b))
     }
     batch = yield from broadcast(batches)
     if batch is not None:
@@ -178,22 +177,19 @@ def _at_least_one(call: Call, symbol: str) -> Findings:
         yield Finding("window-size", message, f"Set {symbol} to 1 or more.")
 
 
-def _output_size(call: Call, direction: _Direction, extent: int) -> Findings:
-    """`extent` is how many input positions the window spans."""
+def _output_size(call: Call, direction: _Direction, kernel: int, dilation: int = 1) -> Findings:
     letter, suffix, before, after = direction
     known = call.known(f"I{letter}", before, after, f"stride_{suffix}")
     if known is None:
         return
     size, pad_before, pad_after, stride = known
-    travel = size + pad_before + pad_after - extent
-    remainder = travel % stride
+    window = Window(size, kernel, stride, pad_before, pad_after, dilation)
+    extent, travel, remainder = window.extent, window.travel, window.remainder
     if travel < 0:
         message = f"the window spans {extent}, but I{letter} with padding is only {travel + extent}"
         yield Finding("output-shape", message, "Use a smaller window, or pad the input.")
     elif remainder:
-        steps = (
-            call.symbols.setdefault(f"O{letter}", travel // stride + 1) - 1
-        )  # as frontends round
+        steps = call.symbols.setdefault(f"O{letter}", window.steps)
         if remainder <= pad_after:
             fix = f"Set {after} to {pad_after - remainder}"
         else:
@@ -211,7 +207,7 @@ def _output_size(call: Call, direction: _Direction, extent: int) -> Findings:
             f" {pad_before + pad_after} - window {extent}), which stride_{suffix} = {stride} does"
             " not divide",
             hint,
-            fix="trim-remainder" if steps == travel // stride else None,
+            fix="trim-remainder" if steps == window.steps else None,
         )
     else:
-        yield from expect_size(call, f"O{letter}", travel // stride + 1)
+        yield from expect_size(call, f"O{letter}", window.steps)

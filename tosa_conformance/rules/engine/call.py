@@ -12,9 +12,9 @@ from ...analysis import Analysis, Bounds
 from ...graph import Constant, Dimension, Finding, Graph, Operation, Scalar, Shape, Type, Value
 from ...graph.elements import integer_bits
 from ...graph.types import storage_element
+from ...operators.signatures import Signature
 from ...options import Target
 from ...spec.elements import ELEMENT_SINCE
-from .signatures import Signature
 
 Findings = Iterator[Finding]
 
@@ -53,7 +53,6 @@ class Call:
         self.region_count = 0
         self.shapes: dict[str, Shape] = {}
         self.symbols: dict[str, int] = {}  # dimension letters, and entries such as stride_y
-        self.inferred: dict[str, Shape] = {}  # what the operator gives its results
         self.skipped = False  # whether a rule needed contents that could not be worked out
         self.read_values: Mapping[str, Value] = {}
         self.bounded_values: Mapping[str, Value] = {}

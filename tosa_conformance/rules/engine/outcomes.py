@@ -18,10 +18,10 @@ from typing import Any, NamedTuple
 
 from ...analysis import Analysis
 from ...graph import Constant, Finding, Form, Graph, Operation, Type, Value
+from ...operators.signatures import Signature, declared_type, signature_of
 from ...options import Target
 from .call import Call, DataType
 from .rules import EVERY_INPUT, Check, OperatorRule, RuleSet
-from .signatures import Signature, declared_type, signature_of
 
 _DATA = ("values", "initial_value")  # attributes whose contents only a declared read shows
 
@@ -100,7 +100,7 @@ class Checker:
         rules: RuleSet,
         binding: Binding,
         target: Target,
-        graph: Graph,
+        graph: Graph | None,  # only rules about neighbours need it
         analysis: Analysis,
         *,
         caching: bool = True,
@@ -152,16 +152,11 @@ class Checker:
         if not plan.neighbours:
             return known[0]
         call = _showing_values(shaped.call, plan, values)
-        call.site = (self._graph, operation)
+        call.site = (self._graph, operation) if self._graph else None
         return _outcome(known[1] + _run(plan.neighbours, call), call.skipped or known[0].skipped)
 
     def findings(self, operation: Operation) -> tuple[Finding, ...]:
         return self.outcome(operation, self.entry(operation.form)).findings
-
-    def shaped_call(self, operation: Operation) -> Call | None:
-        """An operation's call after the stages, with what they infer about its results."""
-        plan = self.entry(operation.form).plan
-        return self._run_shapes(operation, plan)[0] if plan else None
 
     def _new_entry(self, form: Form) -> Entry:
         written, types = _without_shapes(_written(form)) if form.attributes else {}, _types(form)

@@ -31,6 +31,10 @@ class Reads(NamedTuple):
     bounds: tuple[str, ...] = ()
     neighbours: bool = False  # producers and users; such a rule runs for each operation
 
+    @property
+    def only_form(self) -> bool:
+        return not (self.values or self.bounds or self.neighbours)
+
 
 class OperatorRule(NamedTuple):
     check: Check

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...common.errors import UsageError
-from ...graph import Operation, TargetEnv, Value, blocks, children, walk
+from ...graph import Operation, TargetEnv, Value, children, walk
+from ...graph.uses import captured_values
 from ...options import Target, TosaValidationOptions
 
 
@@ -87,21 +88,6 @@ class Module:
 
     def captures(self, operation: Operation) -> Sequence[Value]:
         return captured_values(operation, self._captures)
-
-
-def captured_values(operation: Operation, known: dict[Operation, list[Value]]) -> list[Value]:
-    """The values that an operation's regions use but do not define."""
-    if operation not in known:
-        for owner in reversed([each for each in walk([operation]) if each.regions]):  # inner first
-            defined = {argument for block in blocks(owner) for argument in block.arguments}
-            defined.update(result for child in children(owner) for result in child.results)
-            used = (
-                value
-                for child in children(owner)
-                for value in [*(() if child.defects else child.operands), *known.get(child, ())]
-            )
-            known[owner] = [value for value in dict.fromkeys(used) if value not in defined]
-    return known.get(operation, [])
 
 
 class Scope(NamedTuple):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from operator import attrgetter
 from typing import NamedTuple
 
-from ...analysis import Analysis
+from ...analysis import Analysis, Soundness
 from ...common.errors import UsageError
 from ...common.nesting import Nested, run_nested
 from ...graph import CONTROL_FLOW, FUNCTIONS, Finding, Form, Graph, Operation, blocks, children
@@ -30,6 +30,7 @@ class Engine(NamedTuple):
     rules: RuleSet
     binding: Binding
     foreign: Callable[[Form], Iterable[Finding]]
+    is_sound: Soundness
     caching: bool = True
 
     def checker(self, target: Target, graph: Graph, analysis: Analysis) -> Checker:
@@ -52,7 +53,7 @@ class Walk:
         self.engine = engine
         self.graph = graph
         self.options = options
-        self.analysis = Analysis(graph.producers)
+        self.analysis = Analysis(graph.producers, engine.is_sound)
         self.verdict = Verdict()
         self._entries: dict[Module, dict[Form, Entry]] = {}
         self._checkers: dict[Target, Checker] = {}

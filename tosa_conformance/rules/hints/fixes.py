@@ -86,7 +86,7 @@ def _has_step(before: str, after: str, result: str, target: Target) -> bool:
 
 def _has_other_way(operator: str, element: str, target: Target) -> bool:
     if element == "i1":
-        return operator != "sub"
+        return operator not in families.MEANINGLESS_ON_BOOL and operator not in families.FLOAT_ONLY
     if elements.integer_bits(element) is None:
         return element != "f32" and target.has(element) and target.has("f32")
     is_float_only = operator in families.UNARY and operator not in ("abs", "clamp")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from ... import spec
-from ...analysis.shapes import entries
 from ...common.wording import counted, listed, nearest
 from ...graph import Constant, Enum, Finding, Integers, Number, Opaque, Symbol, Type
 from ...graph.attributes import ENUM_KINDS
@@ -72,7 +71,7 @@ def _decode(argument: spec.Argument, written: Any) -> Any:
     if argument.name in _DATA:
         return isinstance(written, DataType) or None
     if kind == "shape_t":
-        return entries(written) if isinstance(written, Constant) else None
+        return written.entries() if isinstance(written, Constant) else None
     if kind == "tensor_t":
         fits = isinstance(written, Integers) and written.type == _list_element(argument)
         return written.values if fits else None

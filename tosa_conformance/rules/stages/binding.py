@@ -5,9 +5,9 @@ from __future__ import annotations
 from ... import spec
 from ...common.wording import counted, listed, nearest
 from ...graph import Finding, Form
+from ...operators.signatures import MOST_ARGUMENTS, bind
 from ...options import Target
 from ..engine.call import Findings
-from ..engine.signatures import MOST_ARGUMENTS, bind
 from .data_types import check_availability
 from .levels import over_limit
 from .pre_release import pre_release_form
@@ -21,7 +21,7 @@ def unbound_findings(form: Form, target: Target, has_signature: bool) -> Finding
 
 
 def _check_unbound(form: Form, old_form: Finding | None, target: Target) -> Findings:
-    name = form.name.removeprefix("tosa.")
+    name = form.operator
     operator = spec.operator(name) if name in spec.operator_names() else None
     if old_form:
         yield old_form
@@ -44,7 +44,7 @@ def _outside_specification(form: Form) -> Findings:
             "Validate before TOSA is lowered, or use tosa.rescale.",
         )
     elif form.name != "tosa.yield":
-        closest = nearest(form.name.removeprefix("tosa."), spec.operator_names(), likeness=0.7)
+        closest = nearest(form.operator, spec.operator_names(), likeness=0.7)
         yield Finding(
             "unknown-operator",
             "this is no operator that we know, in TOSA 1.0 or in the 1.1 draft",

@@ -51,7 +51,7 @@ def expect_shape(
     call: Call, name: str, expected: Shape, reason: str, hint: str | None = None
 ) -> Findings:
     """Hold a result to the shape that its operator computes, and learn its dynamic sizes."""
-    found, call.inferred[name] = call.shapes.get(name), expected
+    found = call.shapes.get(name)
     if found is None or found == expected:
         return
     if shapes_agree(found, expected):
@@ -193,19 +193,3 @@ def _known_sizes(
         for name, axis, letter in dimensions
         if axis < len(shape := shapes.get(name, ())) and (size := shape[axis]) is not None
     ]
-
-
-def result_shapes(call: Call) -> list[Shape | None]:
-    """What the stages and the rules have learned about each result, once they have all run."""
-    shapes: list[Shape | None] = []
-    for output in call.operator.outputs:
-        for name in call.entries(output.name):
-            lettered = tuple(map(call.evaluate, output.letters)) if output.letters else None
-            same = call.signature.whole_shapes.get(output.shape or "", ())
-            known = [call.inferred.get(name), lettered, *map(call.shapes.get, (name, *same))]
-            merged = None
-            for shape in (each for each in known if each is not None):
-                if shapes_agree(merged, shape):
-                    merged = shape if merged is None else merge_shapes(merged, shape)
-            shapes.append(merged)
-    return shapes

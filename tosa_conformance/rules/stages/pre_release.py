@@ -57,7 +57,7 @@ _OLD_OPERAND_COUNTS = {
 
 def pre_release_form(form: Form, *, has_1_0_operands: bool) -> Finding | None:
     """An old attribute left on an operation that has all that 1.0 asks for does no harm."""
-    difference = _difference(form.name.removeprefix("tosa."), form, has_1_0_operands)
+    difference = _difference(form.operator, form, has_1_0_operands)
     if difference is None:
         return None
     return Finding(

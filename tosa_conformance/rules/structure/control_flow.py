@@ -24,7 +24,7 @@ def branch_condition(call: Call) -> Findings:
 @structure_rule(*CONTROL_FLOW)
 def region_signatures(operation: Operation, _: Scope) -> Findings:
     form = operation.form
-    names = spec.operator(form.name.removeprefix("tosa.")).graphs
+    names = spec.operator(form.operator).graphs
     is_loop = form.name == "tosa.while_loop"
     inputs = form.operand_types if is_loop else form.operand_types[1:]
     if is_loop:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ...graph import Finding, Operation, Type
+from ...operators.signatures import VARIABLE, declared_type
 from ..engine.call import Call, Findings
 from ..engine.rules import rule, structure_rule
 from ..engine.scope import Scope, variable_name
-from ..engine.signatures import VARIABLE, declared_type
 
 
 @rule("variable")

@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from ... import spec
-from ...analysis.shapes import entries
-from ...graph import Constant, Form, Type, tensor_type
-from ...spec.errata import COMPONENTS
+from .. import spec
+from ..graph import Constant, Form, Type, tensor_type
+from ..spec.errata import COMPONENTS
 
 MOST_ARGUMENTS = 1024  # far beyond any level; such a list is refused without a closer look
 VARIABLE = "the variable"  # the stages see it as one of its declaration's tensors
@@ -31,9 +30,12 @@ class Signature(NamedTuple):
     limited: Sequence[spec.Argument]  # those with a level limit other than that on rank
 
 
-def signature_of(form: Form, version: str) -> Signature | None:
-    """None for an unknown operator, or a wrong number of operands or results."""
-    name = form.name.removeprefix("tosa.")
+def signature_of(form: Form, version: str = "1.0") -> Signature | None:
+    """None for an unknown operator, or a wrong number of operands or results.
+
+    The arguments have the same names in every version.
+    """
+    name = form.operator
     operands, results = len(form.operand_types), len(form.result_types)
     if name not in spec.operator_names() or max(operands, results) > MOST_ARGUMENTS:
         return None
@@ -57,7 +59,7 @@ def bind(arguments: Sequence[spec.Argument], count: int) -> dict[str, spec.Argum
 def declared_type(form: Form) -> Type | None:
     """That of a tosa.variable."""
     element, sizes = form.attributes.get("type"), form.attributes.get("var_shape")
-    shape = entries(sizes) if isinstance(sizes, Constant) else None
+    shape = sizes.entries() if isinstance(sizes, Constant) else None
     if not isinstance(element, Type) or shape is None:
         return None
     return tensor_type(tuple(None if size == -1 else size for size in shape), element.text)

@@ -1,0 +1,55 @@
+"""Findings about a lowering, which the TOSA graph alone does not show."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from ..formats.live.hosts import Hosts
+from ..formats.live.locations import origin_of
+from ..formats.live.printing import without_weights
+from ..graph import Finding, Form, Graph, Location, Operation
+
+log = logging.getLogger("tosa_conformance")
+
+UINT8_HINT = (
+    "torch-mlir reads uint8 as signed. Convert the tensor to int16 or float32 outside the model."
+)
+
+
+def stand_in(graph: Graph, name: str, location: Location) -> Operation:
+    """An operation of the frontend's, for a finding in the graph's report."""
+    operation, locate = Operation(Form(name), (), (), None), graph.locate
+    graph.locate = lambda each: location if each is operation else locate(each)
+    return operation
+
+
+class Uint8Notice:
+    RULE = "uint8-lowering"
+
+    def __init__(self, name: str, location: Location) -> None:
+        self._name, self._location = name, location
+        self._finding = Finding(
+            self.RULE, "it takes uint8, so values above 127 turn negative", UINT8_HINT
+        )
+
+    @classmethod
+    def of(cls, torch_module: Any) -> Uint8Notice | None:
+        """Call this before the module is lowered."""
+        if "ui8>" not in without_weights(torch_module.operation):
+            return None
+        for host in Hosts(torch_module.operation).in_order:
+            if any(str(operand.type).endswith("ui8>") for operand in host.operands):
+                frames, name = origin_of(host.location)
+                return cls(host.name, Location(frames=frames, name=name))
+        return None
+
+    def warn(self) -> None:
+        message, hint = self._finding.message, self._finding.hint
+        log.warning("tosa-conformance: %s: %s: %s. %s", self._location, self._name, message, hint)
+
+    def add_findings(
+        self, graph: Graph, static: Sequence[tuple[Operation, Finding]]
+    ) -> list[tuple[Operation, Finding]]:
+        return [*static, (stand_in(graph, self._name, self._location), self._finding)]

@@ -1,0 +1,209 @@
+"""Finds the first PyTorch operator whose result a lowering does not reproduce.
+
+Only if the final results differ is the model lowered again, with every value as a result.
+"""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy
+import torch
+from torch.utils import _pytree as pytree
+
+from ..formats import opened
+from ..graph import Finding, Frame, Graph, Location, walk
+from ..graph.functions import ends_of, entry_function
+from ..running.comparison import Difference, coarsest_type, compare
+from ..running.execution import Located, run_graph
+from ..running.inputs import as_array
+from ..running.trials import merged
+from .hosts import TORCH_MLIR
+from .notices import UINT8_HINT, stand_in
+
+_FRAME = re.compile(r'File "([^"]+)", line ([0-9]+),')
+_OF_THE_PROGRAM = ("dynamic_shapes", "strict")
+_OF_THE_LOWERING = ("decomposition_table", "backend_legal_ops", "allow_non_finites")
+
+_HINT = "Write this line with other operators, or in a wider type."
+_HALF_HINT = "Compute it in float32, as PyTorch does inside many operators: f(x.float()).half()."
+_INTEGER_HINT = "Compute it in float32, and round the result as you want it."
+
+
+class Comparison:
+    """The arguments are those of `fx.export_and_import`."""
+
+    def __init__(self, model: Any, args: Sequence[Any], keywords: Mapping[str, Any]) -> None:
+        self._export = TORCH_MLIR.load("fx").export_and_import
+        settings = inspect.signature(self._export).parameters
+        self._model, self._keywords = model, keywords
+        self._args = tuple(args)
+        self._kwargs = {name: each for name, each in keywords.items() if name not in settings}
+        if isinstance(model, torch.export.ExportedProgram) and not (self._args or self._kwargs):
+            self._args, self._kwargs = model.example_inputs
+        self._tensors = _tensors_in((self._args, self._kwargs))
+
+    @property
+    def inputs(self) -> list[Any]:
+        """A lowering takes the bits of uint8 as int8."""
+        return [each.view(torch.int8) if _is_uint8(each) else each for each in self._tensors]
+
+    def add_findings(self, graph: Graph, static: Sequence[Located]) -> list[Located]:
+        execution = run_graph(graph, self.inputs, reshaping=True)
+        findings = merged(static, execution.findings)
+        if execution.outputs is None:
+            return findings
+        element = coarsest_type(walk(graph.roots))
+        # Buffers that the model updates come first among a lowering's results.
+        expected = self._eager_results()
+        pairs = zip(execution.outputs[::-1], expected[::-1], strict=False)
+        differences = [_difference(found, wanted, element) for found, wanted in pairs][::-1]
+        for index, difference in enumerate(differences):
+            if difference.count:
+                message = f"result {index} {difference.text}"
+                at_the_end = ends_of(entry_function(graph))[1], _mismatch(message, _HINT)
+                return [*findings, self._first_difference(graph, element) or at_the_end]
+        return findings
+
+    def _eager_results(self) -> list[Any]:
+        is_program = isinstance(self._model, torch.export.ExportedProgram)
+        model = self._model.module() if is_program else self._model
+        args, kwargs = pytree.tree_map_only(torch.Tensor, torch.clone, (self._args, self._kwargs))
+        with _unchanged(model):
+            return [each.clone() for each in _tensors_in(model(*args, **kwargs))]
+
+    def _first_difference(self, graph: Graph, element: str) -> Located | None:
+        probe = _Probe(self._program().module())
+        with _unchanged(probe):
+            expected = probe(*[each.clone() for each in self._tensors])
+        nodes = list(probe.nodes)
+        try:
+            keywords = self._chosen(_OF_THE_LOWERING)
+            module = self._export(probe, *self._tensors, output_type="tosa", **keywords)
+        except TORCH_MLIR.load("compiler_utils").TorchMlirCompilerError:
+            return None  # some value can be lowered only together with its user
+        with opened(module) as document:
+            outputs = run_graph(document.graph(), self.inputs).outputs or ()
+
+        differences: dict[Any, Difference] = {}
+        for node, found, wanted in zip(nodes, outputs, expected, strict=False):
+            if (difference := _difference(found, wanted, element)).count:
+                differences.setdefault(node, difference)
+        culprit = _earliest_cause(probe.program.graph.output_node(), nodes, differences)
+        if culprit is None:
+            return None
+        message = f"after the lowering, its result {differences[culprit].text}"
+        operation = stand_in(graph, _operator_of(culprit), _location_of(culprit))
+        return operation, _mismatch(message, _hint_for(culprit))
+
+    def _program(self) -> Any:
+        if isinstance(self._model, torch.export.ExportedProgram):
+            return self._model
+        keywords = {"strict": False, **self._chosen(_OF_THE_PROGRAM)}
+        return torch.export.export(self._model, self._args, self._kwargs, **keywords)
+
+    def _chosen(self, names: Sequence[str]) -> dict[str, Any]:
+        return {name: self._keywords[name] for name in names if name in self._keywords}
+
+
+class _Probe(torch.nn.Module):
+    """Returns each value of a program. `nodes` then says whose they are."""
+
+    def __init__(self, program: Any) -> None:
+        super().__init__()
+        self.program = program
+        self.nodes: list[Any] = []
+
+    def forward(self, *tensors: Any) -> tuple[Any, ...]:
+        values: list[tuple[Any, Any]] = []
+        needed = _ancestors(self.program.graph.output_node(), lambda _: True)
+
+        class Recorder(torch.fx.Interpreter):
+            def run_node(self, node: Any) -> Any:
+                if node.op == "call_module" and not node.users:  # it guards the inputs' shapes
+                    return None
+                result = super().run_node(node)
+                if node in needed and node.op == "call_function" and _can_be_a_result(result):
+                    values.append((node, result.clone()))  # a later operator may work in place
+                return result
+
+        Recorder(self.program).run(*tensors, enable_io_processing=False)
+        self.nodes[:] = [node for node, _ in values]
+        return tuple(value for _, value in values)
+
+
+def _earliest_cause(end: Any, compared: list[Any], differing: Mapping[Any, Difference]) -> Any:
+    """A difference that dies out on its way to the results is no cause."""
+    agreeing = set(compared) - differing.keys()
+    causes = _ancestors(end, lambda node: node not in agreeing)
+    return next((node for node in differing if node in causes), next(iter(differing), None))
+
+
+def _ancestors(end: Any, is_followed: Callable[[Any], bool]) -> set[Any]:
+    found: set[Any] = set()
+    pending = [end]
+    while pending:
+        earlier = [each for each in pending.pop().all_input_nodes if each not in found]
+        pending += filter(is_followed, earlier)
+        found.update(filter(is_followed, earlier))
+    return found
+
+
+@contextmanager
+def _unchanged(model: Any) -> Iterator[None]:
+    """A model may update its buffers as it runs."""
+    saved = [(buffer, buffer.clone()) for buffer in model.buffers()]
+    with torch.no_grad():
+        try:
+            yield
+        finally:
+            for buffer, before in saved:
+                buffer.copy_(before)
+
+
+def _difference(found: Any, tensor: Any, element: str) -> Difference:
+    expected = as_array(tensor, "a result of the model")
+    if expected.dtype == numpy.uint8 and found.dtype == numpy.int8:
+        found = found.view(numpy.uint8)
+    if found.size == expected.size:  # a repair may have lowered the rank
+        found = found.reshape(expected.shape)
+    return compare(found, expected, element)
+
+
+def _mismatch(message: str, hint: str) -> Finding:
+    return Finding("result-mismatch", message, hint)
+
+
+def _operator_of(node: Any) -> str:
+    source = node.args[0] if node.target.__name__ == "getitem" else node  # one of several results
+    return str(getattr(source.target, "overloadpacket", source.target))
+
+
+def _location_of(node: Any) -> Location:
+    frames = [Frame(file, int(line)) for file, line in _FRAME.findall(node.stack_trace or "")]
+    return Location(frames=tuple(reversed(frames)), name=node.name)
+
+
+def _hint_for(node: Any) -> str:
+    tensors = _tensors_in([each.meta.get("val") for each in node.all_input_nodes])
+    if any(map(_is_uint8, tensors)):
+        return UINT8_HINT
+    if any(each.dtype in (torch.float16, torch.bfloat16) for each in tensors):
+        return _HALF_HINT
+    return _HINT if any(each.is_floating_point() for each in tensors) else _INTEGER_HINT
+
+
+def _tensors_in(tree: Any) -> list[Any]:
+    return [each for each in pytree.tree_leaves(tree) if isinstance(each, torch.Tensor)]
+
+
+def _is_uint8(tensor: Any) -> bool:
+    return bool(tensor.dtype == torch.uint8)
+
+
+def _can_be_a_result(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and value.numel() > 0 and not value.is_complex()

@@ -1,0 +1,92 @@
+"""`run`, and `check` with inputs."""
+
+import os
+import pty
+import subprocess
+import sys
+
+import numpy
+import pytest
+from graphs import chain
+
+from tosa_conformance.cli import main
+
+SUM = chain(["2xi32", "2xi32"], ("add", [0, 1], "2xi32"))
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sum.mlir").write_text(SUM)
+    numpy.savez("x.npz", [1, 2], [10, 20])
+    return tmp_path
+
+
+@pytest.mark.parametrize("inputs", ["x.npz", "named.npz", "a.npy b.npy", "a.npy --inputs b.npy"])
+def test_run_writes_the_results(inputs):
+    numpy.savez_compressed("named.npz", c1=[10, 20], c0=[1, 2])
+    numpy.save("a.npy", numpy.array([1, 2], ">i4"))
+    numpy.save("b.npy", [10, 20])
+    assert main(["run", "--inputs", *inputs.split(), "sum.mlir", "-o", "y.npz"]) == 0
+    assert numpy.load("y.npz")["arr_0"].tolist() == [11, 22]
+    assert main(["check", "sum.mlir", "--inputs", *inputs.split(), "--expected", "y.npz"]) == 0
+
+
+def test_a_fault_and_a_mismatch_exit_with_1(folder, capsys):
+    numpy.savez("large.npz", [1, 2**31 - 1], [1, 1])
+    (folder / "other.mlir").write_text(SUM.replace("add", "sub"))
+    assert main(["run", "sum.mlir", "--inputs", "large.npz"]) == 1
+    assert main(["check", "sum.mlir", "--inputs", "x.npz", "--expected", "other.mlir"]) == 1
+    printed = capsys.readouterr().out
+    assert "[integer-overflow]" in printed
+    assert "is 22 at [1], but -18 is expected" in printed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("run sum.mlir", "has 2 inputs"),
+        ("check sum.mlir --inputs a.npy", "a.npy: error: cannot be read"),
+        ("run sum.mlir --inputs sum.mlir", "no .npy or .npz"),
+        ("run sum.mlir --inputs pickled.npz", "no .npy or .npz"),
+        ("run sum.mlir --inputs cut.npz", "no .npy or .npz"),
+        ("run sum.mlir --inputs x.npz -o x.npz", "place of an input"),
+        ("run sum.mlir --inputs x.npz -o sum.mlir", "an .npz or a .npy"),
+        ("check sum.mlir --inputs x.npz -o x.npz", "place of an input"),
+        ("check sum.mlir --inputs x.npz --expected x.npz", "has 1 result"),
+        ("check sum.mlir --tolerance 1", "is for --expected"),
+    ],
+)
+def test_what_cannot_be_used_exits_with_2(arguments, words, folder, capsys):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, ("unpickled",)
+
+    numpy.savez("pickled.npz", numpy.array([Trap()]), [1, 2])
+    (folder / "cut.npz").write_bytes((folder / "x.npz").read_bytes()[:-30])
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    assert main(arguments.split()) == 2
+    assert words in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_random_inputs_keep_indices_in_range(folder, capsys):
+    graph = chain(
+        ["1x9x2xf32", "8xi64"],
+        ("cast", [1], "8xi32"),
+        ("add", [-1, "1xi32=3"], "8xi32"),
+        ("reshape", [-1, [1, 8]], "1x8xi32"),
+        ("gather", [0, -1], "1x8x2xf32"),
+    )
+    (folder / "lookup.mlir").write_text(graph)
+    assert [main(["run", "lookup.mlir", "--inputs", "random"]) for _ in range(2)] == [0, 0]
+    first, _, second, _ = capsys.readouterr().out.splitlines()
+    assert first == second
+
+
+def test_progress_shows_on_a_terminal():
+    code = "from tosa_conformance.cli import main, terminal; terminal._PATIENCE = 0; main()"
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-c", code, "run", "sum.mlir", "--inputs", "x.npz"]
+    subprocess.run(command, stderr=theirs, stdout=subprocess.DEVNULL, env={"TERM": "xterm"})
+    assert b"Running" in os.read(ours, 4096)

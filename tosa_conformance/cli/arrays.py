@@ -1,0 +1,73 @@
+"""The arrays that flags name. Nothing is unpickled."""
+
+from __future__ import annotations
+
+import io
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy
+
+from ..common.errors import TosaInputError, UsageError
+from ..common.saving import save
+from ..formats import is_graph_name
+from ..operators.kernels import Array
+from ..operators.kernels.arrays import widened
+from ..running.execution import RandomInputs
+from ..running.trials import Trial
+
+RANDOM = "random"
+
+
+def trial_of(arguments: Namespace) -> Trial:
+    expected = arguments.expected
+    if expected and len(expected) == 1 and is_graph_name(expected[0]):
+        expected = Path(expected[0])
+    elif expected:
+        expected = read_arrays(expected)
+    return Trial(read_inputs(arguments.inputs), expected, arguments.tolerance)
+
+
+def read_inputs(paths: Sequence[str] | None) -> Any:
+    return RandomInputs() if paths == [RANDOM] else read_arrays(paths or [])
+
+
+def read_arrays(paths: Sequence[str]) -> dict[str, Array] | list[Array]:
+    """One .npz, or a .npy for each array."""
+    arrays = []
+    for path in paths:
+        contents = _read(path)
+        if not isinstance(contents, dict):
+            arrays.append(contents)
+        elif len(paths) == 1:
+            return contents
+        else:
+            raise UsageError(f"{path} is an .npz, which must be the only file of its flag")
+    return arrays
+
+
+def write_arrays(path: str, arrays: Sequence[Array]) -> None:
+    """NumPy's files have no bf16 or fp8, so those are written as f32, which holds them."""
+    portable = [each if each.dtype == numpy.float16 else widened(each) for each in arrays]
+    buffer = io.BytesIO()
+    if not path.lower().endswith(".npy"):
+        numpy.savez(buffer, *portable)
+    elif len(portable) == 1:
+        numpy.save(buffer, portable[0])
+    else:
+        raise UsageError(f"a .npy holds one array, but there are {len(portable)}; name an .npz")
+    save(path, [buffer.getvalue()])
+
+
+def _read(path: str) -> dict[str, Array] | Array:
+    try:
+        with open(path, "rb") as file:
+            contents: Any = numpy.load(file, allow_pickle=False)
+            return contents if isinstance(contents, numpy.ndarray) else dict(contents)
+    except OSError as error:
+        raise TosaInputError(f"cannot be read: {error.strerror or error}", path) from None
+    except Exception:  # NumPy lets through whatever a damaged archive or header raises
+        cause = "this is no .npy or .npz file of numbers, as numpy.save and numpy.savez write them"
+        raise TosaInputError(cause, path) from None

@@ -1,0 +1,59 @@
+"""The `run` command."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+import numpy
+
+from ..common.errors import UsageError
+from ..common.wording import counted
+from ..common.wording import show as show_shape
+from ..operators.kernels import Array
+from ..operators.kernels.arrays import widened
+from ..report import text
+from ..running import RunResult, result_of
+from . import files
+from .arrays import read_inputs, write_arrays
+from .codes import CONFORMS, DOES_NOT_CONFORM
+from .terminal import progress_of, show
+
+_VALUES_SHOWN = 6
+
+
+def run(arguments: Namespace) -> int:
+    name, output = files.display_name(arguments.file), arguments.output
+    if output is not None:
+        if not output.lower().endswith((".npz", ".npy")):
+            raise UsageError(f"the results go into an .npz or a .npy file, not into {output}")
+        files.require_not_an_input(output, [arguments.file, *(arguments.inputs or ())])
+    inputs = read_inputs(arguments.inputs)
+    with files.open_input(arguments.file) as document:
+        graph = document.graph()
+        with progress_of(graph) as observe:
+            result = result_of(graph, inputs, observe)
+    if output is not None and result.outputs is not None:
+        write_arrays(output, result.outputs)
+
+    show(text.render_findings(result.report, every_diagnostic=arguments.all))
+    show(_described(index, array) for index, array in enumerate(result.outputs or ()))
+    verdict = (_summary(result, output), "bold green" if result.ok else "bold red")
+    show([[(f"{name}: ", "bold"), verdict]])
+    return CONFORMS if result.ok else DOES_NOT_CONFORM
+
+
+def _described(index: int, array: Array) -> text.Line:
+    first = ", ".join(map(str, widened(numpy.asarray(array.flat[:_VALUES_SHOWN]))))
+    more = ", ..." if array.size > _VALUES_SHOWN else ""
+    return [
+        (f"result {index}: ", "blue"),
+        (f"{array.dtype}{show_shape(array.shape)} {first}{more}", ""),
+    ]
+
+
+def _summary(result: RunResult, output: str | None) -> str:
+    found = text.finding_counts(result.report) or "no fault"
+    if result.outputs is None:
+        return f"the run has no results: {found}"
+    written = f"; wrote {counted(len(result.outputs), 'result')} to {output}" if output else ""
+    return f"the run met {found}{written}"

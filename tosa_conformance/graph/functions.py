@@ -1,0 +1,68 @@
+"""Functions as the edges of a graph: who calls them, and whether their types may change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..common.errors import TosaInputError
+from .attributes import Symbol
+from .operations import FUNCTIONS, Operation, Value, blocks, children, walk
+from .uses import Graph
+
+
+def entry_function(graph: Graph) -> Operation:
+    """@main, or else the only public function, or else the only function."""
+    functions = [each for each in walk(graph.roots) if each.name in FUNCTIONS and any(each.regions)]
+    named_main = [each for each in functions if each.form.symbol == "main"]
+    for candidates in (named_main, list(filter(is_public, functions)), functions):
+        if len(candidates) == 1:
+            return candidates[0]
+    raise TosaInputError("this needs one entry function: @main, or the only public one")
+
+
+def is_public(function: Operation) -> bool:
+    return function.form.attributes.get("sym_visibility", "public") == "public"
+
+
+def callee_of(graph: Graph, call: Operation) -> Operation | None:
+    """The function that a func.call names, if it has a body of ours."""
+    name, holder = call.form.attributes.get("callee"), graph.parents.get(call)
+    while holder and holder.name != "builtin.module":
+        holder = graph.parents.get(holder)
+    if not isinstance(name, Symbol) or holder is None:
+        return None
+    named = (each for each in children(holder) if each.form.symbol == name.path[0])
+    return next(filter(has_plain_body, named), None)
+
+
+def callers_of(graph: Graph, function: Operation) -> list[Operation]:
+    holder, name = graph.parents.get(function), Symbol((function.form.symbol or "",))
+    return [
+        each for each in walk([holder or function]) if each.form.attributes.get("callee") == name
+    ]
+
+
+def has_plain_body(function: Operation) -> bool:
+    """Whether it is one block that ends with a return whose types we can write."""
+    body = function.regions[0] if function.regions else []
+    ends = [each.name for block in body for each in block.operations[-1:]]
+    return function.name == "func.func" and ends == ["func.return"]
+
+
+def is_free_to_change(graph: Graph, function: Operation) -> bool:
+    return has_plain_body(function) and not callers_of(graph, function)
+
+
+def ends_of(function: Operation) -> tuple[list[Value], Operation]:
+    """The arguments and the return of a plain body."""
+    body = function.regions[0][0]
+    return body.arguments, body.operations[-1]
+
+
+def passed_on(graph: Graph, user: Operation, value: Value) -> Iterator[Value]:
+    """The arguments that a call or control flow hands one of its operands to."""
+    owner = callee_of(graph, user) if user.name == "func.call" else user
+    operands = user.operands[1:] if user.name == "tosa.cond_if" else user.operands
+    for block in blocks(owner) if owner else ():
+        pairs = zip(operands, block.arguments, strict=False)
+        yield from (argument for operand, argument in pairs if operand is value)

@@ -1,0 +1,106 @@
+"""Pools, resize and the Fourier transforms."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy
+
+from ..shapes import Window, with_size
+from .accumulators import Accumulator
+from .arrays import Array, magnitude, range_of
+from .conversion import apply_scale_32, reciprocal_scale
+from .products import accumulator_type, taps
+from .step import Kernel, Step
+
+
+def _pooled(image: Array, windows: list[Window], join: numpy.ufunc, nothing: Any) -> Array:
+    """A pool is separable, so it goes axis by axis."""
+    for axis, window in enumerate(windows, 1):
+        pooled = numpy.full(with_size(image.shape, axis, window.steps), nothing, image.dtype)
+        leading = (slice(None),) * axis
+        for steps, read in filter(None, map(window.tap, range(window.kernel))):
+            part = pooled[(*leading, steps)]
+            join(part, image[(*leading, read)], out=part)
+        image = pooled
+    return image
+
+
+def max_pool2d(step: Step, input: Array, *_: Array) -> Any:
+    if step.gives_floats and step.ignores_nan:
+        return _pooled(input, step.known_windows(), numpy.fmax, numpy.nan)
+    nothing = -numpy.inf if step.gives_floats else range_of(step.element)[0]
+    return _pooled(input, step.known_windows(), numpy.maximum, nothing)
+
+
+def element_counts(windows: list[Window]) -> Array:
+    """How many elements that are no padding each result of a pool is of."""
+    counts = []
+    for window in windows:
+        starts = numpy.arange(window.steps) * window.stride - window.before
+        counts.append(numpy.minimum(starts + window.kernel, window.length) - starts.clip(0))
+    return numpy.outer(counts[0], counts[1])
+
+
+def avg_pool2d(step: Step, input: Array, input_zp: Array, output_zp: Array, *_: Array) -> Any:
+    windows = step.known_windows()
+    counts = element_counts(windows)[None, :, :, None]
+    if step.gives_floats:
+        sums = Accumulator(step, accumulator_type(step))
+        sums.add(_pooled(input.astype(numpy.float64), windows, numpy.add, 0))
+        return sums.total() / counts
+
+    centred = numpy.subtract(input, input_zp.item(), dtype=numpy.int64)
+    sums = Accumulator(step, "i32", int(counts.max()) * magnitude(centred))
+    if sums.is_ordered:
+        for _entry, steps, read in taps(windows):
+            sums.add(centred[read], steps)
+    else:
+        sums.add(_pooled(centred, windows, numpy.add, 0))
+    distinct, places = numpy.unique(counts, return_inverse=True)
+    scales = numpy.array([reciprocal_scale(count) for count in distinct])
+    multiplier, shift = scales.T[:, places.reshape(counts.shape)]
+    averages = apply_scale_32(step, sums.total().astype(numpy.int64), multiplier, shift)
+    return numpy.clip(averages + output_zp.item(), *range_of(step.element))
+
+
+def resize(step: Step, input: Array, scale: Array, offset: Array, _: Array) -> Any:
+    is_bilinear = step.attribute("mode") == "BILINEAR"
+    image = input.astype(numpy.int64) if is_bilinear and not step.gives_floats else input
+    for axis in (2, 1):
+        numerator, denominator = scale[2 * axis - 2 : 2 * axis]
+        places = numpy.arange(step.shape[axis]) * denominator + offset[axis - 1]
+        index, fraction = numpy.divmod(places, numerator)
+        if not is_bilinear:
+            image = image.take(index + (2 * fraction >= numerator), axis, mode="clip")
+            continue
+        before, after = (image.take(each, axis, mode="clip") for each in (index, index + 1))
+        weight, whole = fraction.reshape(with_size([1] * 4, axis, -1)), int(numerator)
+        if step.gives_floats:
+            weight, whole = weight / numerator, 1
+        image = before * (whole - weight) + after * weight
+    return image
+
+
+def fft2d(step: Step, input_real: Array, input_imag: Array) -> Any:
+    signal = input_real.astype(numpy.complex128)
+    signal.imag = input_imag
+    is_inverse = step.attribute("inverse")  # which does not divide by the size either
+    result = numpy.fft.ifft2(signal, norm="forward") if is_inverse else numpy.fft.fft2(signal)
+    return result.real, result.imag
+
+
+def rfft2d(_: Step, input_real: Array) -> Any:
+    result = numpy.fft.rfft2(input_real.astype(numpy.float64))
+    return result.real, result.imag
+
+
+KERNELS: dict[str, Kernel] = {
+    "avg_pool2d": avg_pool2d,
+    "avg_pool2d_adaptive": avg_pool2d,
+    "fft2d": fft2d,
+    "max_pool2d": max_pool2d,
+    "max_pool2d_adaptive": max_pool2d,
+    "resize": resize,
+    "rfft2d": rfft2d,
+}

@@ -1,0 +1,84 @@
+"""Whether two arrays are the same result: integers to the bit, and floats within a tolerance."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy
+
+from ..common.wording import show
+from ..graph import Operation, elements
+from ..operators.kernels import Array
+from ..operators.kernels.arrays import holds_floats
+from ..operators.kernels.step import shown
+from ..spec import families
+
+# Of an element's own magnitude plus its tensor's usual one, as a sum's error follows its terms.
+TOLERANCES = {
+    **{"f64": 1e-9, "f32": 1e-4, "f16": 1e-2, "bf16": 5e-2},
+    **{"f8E4M3FN": 0.13, "f8E5M2": 0.26},
+}
+_FILL = 1e8  # from here on, a value is a mask's, and says nothing of its neighbours
+
+
+class Difference(NamedTuple):
+    """`largest` is absolute. The rest is of the elements that are beyond the tolerance."""
+
+    largest: float
+    count: int = 0  # type: ignore[assignment]
+    text: str = ""
+
+
+def coarsest_type(operations: Iterable[Operation]) -> str:
+    """Of the floats that these operations round to."""
+    forms = {each.form for each in operations if each.operands and each.results}
+    computed = (form.result_types[0].element for form in forms if _rounds(form.operator))
+    return max(TOLERANCES.keys() & computed, key=TOLERANCES.__getitem__, default="f64")
+
+
+def _rounds(operator: str) -> bool:
+    return bool(operator) and operator not in families.CHOOSING
+
+
+def compare(
+    found: Array, expected: Array, element: str = "f64", tolerance: float | None = None
+) -> Difference:
+    """The default tolerance is that of `element`, or of an array's type if that is coarser."""
+    if found.shape != expected.shape:
+        text = f"has the shape {show(found.shape)}, but {show(expected.shape)} is expected"
+        return Difference(numpy.inf, expected.size or 1, text)
+    if found.dtype == expected.dtype and numpy.array_equal(found, expected):
+        return Difference(0)
+    with numpy.errstate(all="ignore"):
+        ours, theirs = found.astype(float), expected.astype(float)
+        is_same = (ours == theirs) | (numpy.isnan(ours) & numpy.isnan(theirs))
+        gap = numpy.where(is_same, 0, numpy.nan_to_num(abs(ours - theirs), True, *[numpy.inf] * 2))
+        if not holds_floats(found):
+            wrong = found != (theirs if holds_floats(expected) else expected)
+        elif tolerance is None:
+            types = [element, *map(_float_type, (found, expected))]
+            wrong = gap > _allowance(theirs, max(types, key=TOLERANCES.__getitem__))
+        else:
+            wrong = gap > tolerance * (1 + numpy.nan_to_num(abs(theirs), posinf=0))
+    if not (count := int(wrong.sum())):
+        return Difference(float(gap.max(initial=0)))
+    worst = numpy.unravel_index(numpy.where(wrong, gap, -1).argmax(), gap.shape)
+    place = f" at {show(list(map(int, worst)))}" if worst else ""
+    text = (
+        f"is {shown(found[worst])}{place}, but {shown(expected[worst])} is expected;"
+        f" {count:,} of {found.size:,} elements differ"
+    )
+    return Difference(float(gap.max()), count, text)
+
+
+def _float_type(array: Array) -> str:
+    return next((name for name in TOLERANCES if elements.dtype(name) == array.dtype), "f64")
+
+
+def _allowance(expected: Array, element: str) -> Array:
+    magnitudes = numpy.nan_to_num(abs(expected), posinf=0)
+    ordinary = magnitudes[magnitudes < min(_FILL, elements.LARGEST_FLOAT[element] / 2)]
+    usual = numpy.sqrt(numpy.mean(ordinary**2)) if ordinary.size else 0
+    allowance: Array = TOLERANCES[element] * (magnitudes + usual)
+    return allowance

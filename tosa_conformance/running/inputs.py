@@ -1,0 +1,126 @@
+"""The user's arrays, as the entry function takes them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy
+
+from ..common.errors import TosaInputError
+from ..common.wording import counted, listed, show
+from ..graph import Operation, Value, elements
+from ..graph.functions import ends_of
+from ..graph.types import shapes_agree, storage_element
+from ..operators.kernels import Array
+from ..operators.kernels.arrays import dtype_of, holds_floats, is_float, range_of, stored
+from ..spec import level_limits
+
+
+def bind_inputs(function: Operation, inputs: Any, *, reshaping: bool = False) -> list[Array]:
+    """With `reshaping`, an array of the right size may have another shape.
+
+    So may one above rank 6, which reaches a conforming graph only with dimensions merged.
+    """
+    arguments, _ = ends_of(function)
+    given = in_order(inputs, arguments, "input", f"@{function.form.symbol}")
+    return [
+        _converted(each, argument, label("input", index, argument), reshaping)
+        for index, (each, argument) in enumerate(zip(given, arguments, strict=True))
+    ]
+
+
+def in_order(given: Any, values: Sequence[Value], noun: str, owner: str) -> list[Any]:
+    """What is given for each of a function's inputs or results, by position or by name."""
+    if isinstance(given, Mapping):
+        return _by_name(given, values, noun, owner)
+    if hasattr(given, "shape"):  # one array, and no list of its rows
+        given = [given]
+    if isinstance(given, str | bytes) or not hasattr(given, "__iter__"):
+        raise TosaInputError(
+            f"the {noun}s are a list of arrays or a mapping, not a {type(given).__name__}"
+        )
+    if len(arrays := list(given)) != len(values):
+        types = f" ({listed(each.type for each in values)})" if values else ""
+        found = counted(len(arrays), "array")
+        raise TosaInputError(f"{owner} has {counted(len(values), noun)}{types}, but got {found}")
+    return arrays
+
+
+def label(noun: str, index: int, value: Value) -> str:
+    return f"{noun} {index} ({value.name})" if value.name else f"{noun} {index}"
+
+
+def as_array(given: Any, name: str) -> Array:
+    if hasattr(given, "detach"):  # PyTorch's; NumPy has neither gradients nor its small floats
+        given = given.detach().cpu()
+        is_small_float = given.is_floating_point() and given.element_size() < 4
+        given = given.float() if is_small_float else given
+    try:
+        array = numpy.asarray(given)
+    except (TypeError, ValueError) as error:
+        raise TosaInputError(f"{name} is no array: {error}") from None
+    is_huge = array.dtype == object and all(type(each) is int for each in array.flat)
+    if not is_huge and (array.dtype.kind not in "biufV" or array.dtype.names):
+        raise TosaInputError(f"{name} holds {array.dtype.name}, not real numbers")
+    return array
+
+
+def decoded(array: Array, element: str, name: str) -> Array:
+    """NumPy saves bf16 and fp8 as raw bytes."""
+    if array.dtype.type is not numpy.void:
+        return array
+    if not is_float(element) or array.itemsize != elements.byte_width(element):
+        raise TosaInputError(f"{name} holds raw bytes that are no {element}")
+    return numpy.asarray(array.view(dtype_of(element)))
+
+
+def _by_name(given: Mapping[Any, Any], values: Sequence[Value], noun: str, owner: str) -> list[Any]:
+    keys = {str(key).removeprefix("%"): key for key in given}
+    names = [(each.name or "").removeprefix("%") for each in values]
+    by_position = [f"arr_{index}" for index in range(len(keys))]  # as numpy.savez names them
+    if keys.keys() != set(names) and keys.keys() == set(by_position):
+        return in_order([given[keys[name]] for name in by_position], values, noun, owner)
+    if keys.keys() != set(names):
+        wanted = f"are named {listed(names)}" if names and all(names) else "have no names"
+        found = listed(map(repr, keys)) if keys else "none"
+        raise TosaInputError(
+            f"the {noun}s of {owner} {wanted}, but the arrays' names are {found};"
+            " use those names, or give the arrays by position"
+        )
+    return [given[keys[name]] for name in names]
+
+
+def _converted(given: Any, argument: Value, name: str, reshaping: bool) -> Array:
+    type, element = argument.type, argument.type.element
+    if type.kind not in ("tensor", "shape") or not elements.is_decodable(storage_element(element)):
+        raise TosaInputError(f"{name} is {type}, a type that we do not compute in")
+    array = decoded(as_array(given, name), element, name)
+    is_lowered = array.ndim > max(len(type.shape or ()), level_limits("8k")["MAX_RANK"])
+    if (reshaping or is_lowered) and array.size == type.size:
+        array = array.reshape(type.static_shape or ())
+    if not shapes_agree(array.shape, type.shape) or (type.kind == "tensor" and not array.size):
+        raise TosaInputError(f"{name} has the shape {show(array.shape)}, but must be {type}")
+    if array.dtype == dtype_of(element) and elements.bit_width(element) not in (4, 48):
+        return array
+    if array.dtype != object and holds_floats(array):
+        array = array.astype(numpy.float64)
+    if (misfit := _misfit(array, element)) is not None:
+        is_bytes = array.dtype == numpy.uint8 and storage_element(element) == "i8"
+        advice = "; for the same bits, pass array.view('int8')" if is_bytes else ""
+        raise TosaInputError(f"{name} holds {misfit}, which does not fit {element}{advice}")
+    return stored(array.astype(float) if is_float(element) else array, element)
+
+
+def _misfit(array: Array, element: str) -> object:
+    """A number that would become another by more than rounding, or None."""
+    if is_float(element):
+        with numpy.errstate(all="ignore"):
+            numbers = array.astype(float)
+            lost = numpy.isfinite(numbers) & ~numpy.isfinite(stored(numbers, element))
+        return array[lost][0] if lost.any() else None
+    if array.dtype.kind == "f" and (fractions := array[array != numpy.rint(array)]).size:
+        return fractions[0]
+    lowest, highest = range_of(element)
+    ends = array.ravel()[[array.argmin(), array.argmax()]].tolist() if array.size else []
+    return next((end for end in ends if not lowest <= end <= highest), None)

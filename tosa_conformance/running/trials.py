@@ -1,0 +1,90 @@
+"""What `validate` adds to its findings when it is given inputs."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+from ..common.errors import TosaInputError, UsageError
+from ..formats import opened
+from ..formats.live import is_live
+from ..graph import Finding, Graph, Operation, walk
+from ..graph.functions import ends_of, entry_function
+from ..operators.kernels import Array
+from .comparison import coarsest_type, compare
+from .execution import Execution, Located, Observer, run_graph
+from .inputs import as_array, decoded, in_order
+
+_MISMATCH = (
+    "Compare values from earlier in the graph to see where the two part, or pass a tolerance if"
+    " this is rounding."
+)
+
+
+class Trial(NamedTuple):
+    """`expected` is arrays, or anything that `validate` takes."""
+
+    inputs: Any
+    expected: Any = None
+    tolerance: float | None = None
+    observe: Observer | None = None
+
+    def add_findings(self, graph: Graph, static: Sequence[Located]) -> list[Located]:
+        tolerance = self.tolerance
+        if tolerance is not None and not (
+            isinstance(tolerance, Real) and 0 <= tolerance < math.inf
+        ):
+            raise UsageError(f"the tolerance is a number from 0 up, not {tolerance!r}")
+        execution = run_graph(graph, () if self.inputs is None else self.inputs, self.observe)
+        findings = merged(static, execution.findings)
+        if self.expected is not None and execution.outputs is not None:
+            findings += self._mismatches(graph, execution)
+        return findings
+
+    def _mismatches(self, graph: Graph, execution: Execution) -> list[Located]:
+        function, element = entry_function(graph), coarsest_type(walk(graph.roots))
+        _, end = ends_of(function)
+        is_graph = isinstance(self.expected, str | bytes | os.PathLike) or is_live(self.expected)
+        expected = _outputs_of(self.expected, execution.inputs) if is_graph else self.expected
+        expected = in_order(expected, end.operands, "result", f"@{function.form.symbol}")
+
+        findings = []
+        for index, (value, found) in enumerate(
+            zip(end.operands, execution.outputs or (), strict=True)
+        ):
+            name = f"expected result {index}"
+            wanted = decoded(as_array(expected[index], name), value.type.element, name)
+            if is_graph and wanted.size == found.size and wanted.ndim != found.ndim:
+                wanted = wanted.reshape(found.shape)  # a repair may have lowered the rank
+            if text := compare(found, wanted, element, self.tolerance).text:
+                finding = Finding("result-mismatch", f"result {index} {text}", _MISMATCH)
+                findings.append((graph.producers.get(value, end), finding))
+        return findings
+
+
+def merged(static: Sequence[Located], observed: Sequence[Located]) -> list[Located]:
+    """What a run saw takes the place of the same finding, or of the risk, that the rules gave."""
+    fresh: dict[tuple[Operation, str], Finding] = {
+        (operation, finding.rule): finding for operation, finding in observed
+    }
+    findings = []
+    for operation, finding in static:
+        if seen := fresh.pop((operation, finding.rule.removesuffix("-risk")), None):
+            finding = seen._replace(fix=finding.fix)
+        findings.append((operation, finding))
+    return findings + [(operation, finding) for (operation, _), finding in fresh.items()]
+
+
+def _outputs_of(module: Any, inputs: Sequence[Array]) -> Sequence[Array]:
+    with opened(module) as document:
+        graph = document.graph()
+        execution = run_graph(graph, inputs, reshaping=True)
+        if execution.outputs is None:
+            operation, finding = execution.findings[-1]
+            place = graph.locate(operation)
+            cause = f"the expected graph gives no results: {operation.name}: {finding.message}"
+            raise TosaInputError(cause, place.file, place.line, place.column)
+        return execution.outputs
