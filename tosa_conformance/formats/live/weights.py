@@ -12,6 +12,7 @@ from functools import cached_property, partial
 from ...graph import DATA_ATTRIBUTES, Constant, Form, Operation, frozen
 from ..mlir import read_attribute, read_operations
 from ..mlir.literals import ELIDED, resource_bytes
+from ..mlir.source import Source
 from .hosts import Hosts
 from .printing import with_resources
 
@@ -19,6 +20,7 @@ _LEFT_OUT = "dense_resource<"
 _RESOURCE = re.compile(rb'\n +([^\n:]+): "0x')
 _WHOLE = {"print_generic_op_form": True, "assume_verified": True}
 
+_ANY_LENGTH = 1 << 62
 _MOST_PRINTED_IN_PLACE = 8  # for each, a host numbers all the values of the function
 _LONGEST_RESOURCE = 16_400  # characters, enough for the variances of a batch normalization
 # With any limit but 0, a host writes every resource out before it drops the long ones.
@@ -56,11 +58,11 @@ class Weights:
 
     def _resource(self, place: int, name: str, data: Constant) -> bytes | None:
         if short := self._short_resources.get(name):
-            digits = str(short, "ascii")
-        else:  # only an operation without a parent prints its resources
-            printed = self._hosts.in_order[place].clone(ip=False).get_asm(**_WHOLE)
-            digits = printed.partition(f' {name}: "0x')[2].partition('"')[0]
-        return resource_bytes(digits, data.type)
+            return resource_bytes(str(short, "ascii"), data.type)
+        # Only an operation without a parent prints its resources.
+        source = Source(with_resources(self._hosts.in_order[place].clone(ip=False), _ANY_LENGTH))
+        digits = source.text.partition(f' {name}: "0x')[2].partition('"')[0]
+        return resource_bytes(digits, data.type, source)
 
     @cached_property
     def _short_resources(self) -> dict[str, memoryview]:

@@ -196,9 +196,8 @@ def _from_hex(source: Source, digits: str, skip: int, type: Type, offset: int) -
     element, size = storage_element(type.element), type.size or 0
     if not elements.is_decodable(element):
         return None
-    whole = source.hex_digits(digits)
     try:
-        data = a2b_hex(whole[skip:])
+        data = b"".join(map(a2b_hex, source.hex_pieces(digits, skip)))
     except ValueError:
         raise source.error(offset, "this constant's data is not hexadecimal") from None
     is_splat = data in (b"\0", b"\1", b"\xff")

@@ -48,6 +48,12 @@ class Source:
         whole = self._data[cut[0] : cut[1]]
         return whole if isinstance(whole, str) else str(whole, "latin-1")
 
+    def hex_pieces(self, digits: str, skip: int) -> Iterator[str | bytes]:
+        """The same from an offset on, in pieces, so that a weight's text is never held whole."""
+        start, end = self._cut(digits) or (0, len(digits))
+        data = self._data if self._cut(digits) else digits
+        return (data[at : min(at + _WINDOW, end)] for at in range(start + skip, end, _WINDOW))
+
     def restored(self, text: str) -> str:
         """A part of `text` as the input has it."""
         return _MARKED_STRING.sub(lambda marker: self.hex_digits(marker[0]), text)

@@ -21,6 +21,7 @@ class Accumulator:
 
     def __init__(self, step: Step, element: str, reach: int = 0) -> None:
         self.step = step
+        self.reach = reach
         self.element = element
         self.is_ordered = not is_float(element) and (
             reach >= 1 << 53 or (can_overflow(element) and reach > range_of(element)[1])
@@ -31,21 +32,27 @@ class Accumulator:
             self.dtype = numpy.int64
         else:
             self.dtype = numpy.float32 if reach < 1 << 24 else numpy.float64
-        self._total = numpy.zeros(step.shape, self.dtype)
+        self._total = numpy.broadcast_to(self.dtype(0), step.shape)  # until there is a term
         if self.is_ordered:
             self._total = exact(self._total, element)
             self._lowest, self._highest = self._total.copy(), self._total.copy()
 
     def add(self, terms: Array, where: Any = ...) -> None:
+        """It may keep `terms`, and change them."""
         if self.is_ordered:
             self.add_along(terms[None], 0, where)
-        else:
+        elif self._total.flags.writeable:
             self._total[where] += terms
+        elif where is ...:
+            self._total = terms.astype(self.dtype, copy=False)
+        else:
+            self._total = self._total.copy()
+            self._total[where] = terms
 
     def add_along(self, terms: Array, axis: int, where: Any = ...) -> None:
         shape = self._total[where].shape
         if not self.is_ordered:
-            self._total[where] += terms.sum(axis, self.dtype).reshape(shape)
+            self.add(terms.sum(axis, self.dtype).reshape(shape), where)
             return
         wrapped = exact(stored(terms, self.element), self.element)
         sums = self._total[where] + numpy.moveaxis(wrapped, axis, 0).reshape(-1, *shape).cumsum(0)
@@ -57,7 +64,7 @@ class Accumulator:
         """`rows @ columns`."""
         total = self._total[where]
         if not self.is_ordered:
-            total += (rows @ columns).reshape(total.shape)
+            self.add((rows @ columns).reshape(total.shape), where)
             return
         length = max(1, _TERMS_AT_ONCE // total.size)
         for start in range(0, rows.shape[-1], length):
@@ -72,4 +79,5 @@ class Accumulator:
             extreme = numpy.where(is_too_high, self._highest, self._lowest)
             self.step.require_fit(extreme, self.element, what)
             return stored(self._total, self.element)
-        return stored(self._total.astype(numpy.int64), self.element)
+        fits_i32 = self.reach < 1 << 31
+        return stored(self._total.astype(numpy.int32 if fits_i32 else numpy.int64), self.element)

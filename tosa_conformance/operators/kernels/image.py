@@ -9,7 +9,7 @@ import numpy
 from ..shapes import Window, with_size
 from .accumulators import Accumulator
 from .arrays import Array, magnitude, range_of
-from .conversion import apply_scale_32, reciprocal_scale
+from .conversion import apply_scale, reciprocal_scale
 from .products import accumulator_type, taps
 from .step import Kernel, Step
 
@@ -60,7 +60,7 @@ def avg_pool2d(step: Step, input: Array, input_zp: Array, output_zp: Array, *_: 
     distinct, places = numpy.unique(counts, return_inverse=True)
     scales = numpy.array([reciprocal_scale(count) for count in distinct])
     multiplier, shift = scales.T[:, places.reshape(counts.shape)]
-    averages = apply_scale_32(step, sums.total().astype(numpy.int64), multiplier, shift)
+    averages = apply_scale(sums.total().astype(numpy.int64), multiplier, shift)
     return numpy.clip(averages + output_zp.item(), *range_of(step.element))
 
 

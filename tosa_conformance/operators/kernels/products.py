@@ -8,11 +8,12 @@ from itertools import islice, product
 from typing import Any
 
 import numpy
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ...graph import elements
 from ..shapes import Window
 from .accumulators import Accumulator
-from .arrays import Array, is_float, magnitude, stored, widened
+from .arrays import Array, is_float, magnitude, range_of, stored, widened
 from .elementwise import checked_sum
 from .step import Kernel, Step
 
@@ -57,7 +58,9 @@ def _factors(
 
 def _with_bias(step: Step, sums: Accumulator, bias: Array) -> Any:
     total = widened(stored(sums.total(), step.element))
-    return checked_sum(step, total, bias, "the accumulator plus the bias")
+    if not step.gives_floats and sums.reach + magnitude(bias) > range_of(step.element)[1]:
+        return checked_sum(step, total, bias, "the accumulator plus the bias")
+    return numpy.add(total, bias, out=total if total.flags.writeable else None)
 
 
 def matmul(step: Step, a: Array, b: Array, a_zp: Array, b_zp: Array) -> Any:
@@ -92,9 +95,22 @@ def depthwise_conv2d(
     sums, input, weight = _factors(step, height * width, (input, input_zp), (weight, weight_zp))
     if multiplier > 1:
         input = input.repeat(multiplier, -1)
-    for entry, steps, read in taps(step.known_windows()):
-        sums.add(input[read] * weight[entry].ravel(), steps)
+    weight, windows = weight.reshape(height, width, -1), step.known_windows()
+    if sums.is_ordered or any(each.before + each.after > each.length for each in windows):
+        for entry, steps, read in taps(windows):
+            sums.add(input[read] * weight[entry], steps)
+    else:
+        sums.add(_depthwise_sums(input, weight, windows))
     return _with_bias(step, sums, bias)
+
+
+def _depthwise_sums(image: Array, weight: Array, windows: list[Window]) -> Any:
+    """In one pass. With a weight for each column, NumPy's inner loop runs along a whole row."""
+    rows, columns = windows
+    padded = numpy.pad(image, [(0, 0), *[(each.before, each.after) for each in windows], (0, 0)])
+    spans = sliding_window_view(padded, (rows.extent, columns.extent), (1, 2))  # type: ignore[call-overload]
+    read = spans[:, :: rows.stride, :: columns.stride, :, :: rows.dilation, :: columns.dilation]
+    return numpy.einsum("nhwcyx,yxwc->nhwc", read, weight[:, :, None].repeat(columns.steps, 2))
 
 
 def transpose_conv2d(
