@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 from .. import RepairResult, Safety, TosaValidationOptions
@@ -13,7 +14,10 @@ from .notices import log
 
 
 def repaired(
-    module: Any, options: TosaValidationOptions | None, witness: Witness | None = None
+    module: Any,
+    options: TosaValidationOptions | None,
+    example: Sequence[Any] | None = None,
+    witness: Witness | None = None,
 ) -> RepairResult:
     """A new signature or an assumption is logged as a warning, so that it is never silent."""
     from ..repair.driver import repair_document
@@ -21,7 +25,8 @@ def repaired(
     require_options(options)
     options = options or TosaValidationOptions(strict_op_spec_alignment=True)
     with opened(module) as document:
-        result = repair_document(document, options, None, Safety.ASSUMING, witness=witness)
+        result = repair_document(document, options, inputs=example, witness=witness)
+    log.info("%s", printable(f"tosa-conformance: {result.verification}"))
     for change in result.changes:
         is_invisible = change.safety is Safety.EQUIVALENT and change.fix != "signature"
         assumption = f", assuming that {change.assumption}" if change.assumption else ""

@@ -5,7 +5,6 @@ Only if the final results differ is the model lowered again, with every value as
 
 from __future__ import annotations
 
-import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -24,6 +23,7 @@ from ..running.inputs import as_array
 from ..running.trials import merged
 from .hosts import TORCH_MLIR
 from .notices import UINT8_HINT, stand_in
+from .torch_examples import Example, is_uint8, tensors_in
 
 _FRAME = re.compile(r'File "([^"]+)", line ([0-9]+),')
 _OF_THE_PROGRAM = ("dynamic_shapes", "strict")
@@ -39,21 +39,11 @@ class Comparison:
 
     def __init__(self, model: Any, args: Sequence[Any], keywords: Mapping[str, Any]) -> None:
         self._export = TORCH_MLIR.load("fx").export_and_import
-        settings = inspect.signature(self._export).parameters
         self._model, self._keywords = model, keywords
-        self._args = tuple(args)
-        self._kwargs = {name: each for name, each in keywords.items() if name not in settings}
-        if isinstance(model, torch.export.ExportedProgram) and not (self._args or self._kwargs):
-            self._args, self._kwargs = model.example_inputs
-        self._tensors = _tensors_in((self._args, self._kwargs))
-
-    @property
-    def inputs(self) -> list[Any]:
-        """A lowering takes the bits of uint8 as int8."""
-        return [each.view(torch.int8) if _is_uint8(each) else each for each in self._tensors]
+        self._example = Example(model, args, keywords)
 
     def add_findings(self, graph: Graph, static: Sequence[Located]) -> list[Located]:
-        execution = run_graph(graph, self.inputs, reshaping=True)
+        execution = run_graph(graph, self._example.inputs, reshaping=True)
         findings = merged(static, execution.findings)
         if execution.outputs is None:
             return findings
@@ -72,22 +62,24 @@ class Comparison:
     def _eager_results(self) -> list[Any]:
         is_program = isinstance(self._model, torch.export.ExportedProgram)
         model = self._model.module() if is_program else self._model
-        args, kwargs = pytree.tree_map_only(torch.Tensor, torch.clone, (self._args, self._kwargs))
+        args, kwargs = pytree.tree_map_only(
+            torch.Tensor, torch.clone, (self._example.args, self._example.kwargs)
+        )
         with _unchanged(model):
-            return [each.clone() for each in _tensors_in(model(*args, **kwargs))]
+            return [each.clone() for each in tensors_in(model(*args, **kwargs))]
 
     def _first_difference(self, graph: Graph, element: str) -> Located | None:
         probe = _Probe(self._program().module())
         with _unchanged(probe):
-            expected = probe(*[each.clone() for each in self._tensors])
+            expected = probe(*[each.clone() for each in self._example.tensors])
         nodes = list(probe.nodes)
         try:
             keywords = self._chosen(_OF_THE_LOWERING)
-            module = self._export(probe, *self._tensors, output_type="tosa", **keywords)
+            module = self._export(probe, *self._example.tensors, output_type="tosa", **keywords)
         except TORCH_MLIR.load("compiler_utils").TorchMlirCompilerError:
             return None  # some value can be lowered only together with its user
         with opened(module) as document:
-            outputs = run_graph(document.graph(), self.inputs).outputs or ()
+            outputs = run_graph(document.graph(), self._example.inputs).outputs or ()
 
         differences: dict[Any, Difference] = {}
         for node, found, wanted in zip(nodes, outputs, expected, strict=False):
@@ -104,7 +96,9 @@ class Comparison:
         if isinstance(self._model, torch.export.ExportedProgram):
             return self._model
         keywords = {"strict": False, **self._chosen(_OF_THE_PROGRAM)}
-        return torch.export.export(self._model, self._args, self._kwargs, **keywords)
+        return torch.export.export(
+            self._model, self._example.args, self._example.kwargs, **keywords
+        )
 
     def _chosen(self, names: Sequence[str]) -> dict[str, Any]:
         return {name: self._keywords[name] for name in names if name in self._keywords}
@@ -189,20 +183,12 @@ def _location_of(node: Any) -> Location:
 
 
 def _hint_for(node: Any) -> str:
-    tensors = _tensors_in([each.meta.get("val") for each in node.all_input_nodes])
-    if any(map(_is_uint8, tensors)):
+    tensors = tensors_in([each.meta.get("val") for each in node.all_input_nodes])
+    if any(map(is_uint8, tensors)):
         return UINT8_HINT
     if any(each.dtype in (torch.float16, torch.bfloat16) for each in tensors):
         return _HALF_HINT
     return _HINT if any(each.is_floating_point() for each in tensors) else _INTEGER_HINT
-
-
-def _tensors_in(tree: Any) -> list[Any]:
-    return [each for each in pytree.tree_leaves(tree) if isinstance(each, torch.Tensor)]
-
-
-def _is_uint8(tensor: Any) -> bool:
-    return bool(tensor.dtype == torch.uint8)
 
 
 def _can_be_a_result(value: Any) -> bool:

@@ -34,6 +34,7 @@ class _Hook:
         self.options = options
         self.raises = raises
         self.repairs = repairs
+        self.example: list[Any] | None = None
         self.reports: list[ValidationReport] = []
         self.thread = threading.get_ident()
 
@@ -114,8 +115,13 @@ def export_and_validate(
         raise ValueError(f"export_and_validate lowers to TOSA, not to {output_type!r}")
     fx = TORCH_MLIR.load("fx")
     TORCH_MLIR.require(fx, "export_and_import")
+    hook = _Hook(options, raises=True, repairs=repair)
+    if repair:
+        from .torch_examples import Example
+
+        hook.example = Example(model, args, kwargs).inputs
     if not compare:
-        with _hooked(_Hook(options, raises=True, repairs=repair)):
+        with _hooked(hook):
             return fx.export_and_import(model, *args, output_type="tosa", **kwargs)
 
     from .torch_comparison import Comparison
@@ -124,23 +130,28 @@ def export_and_validate(
     module = fx.export_and_import(model, *args, output_type="tosa", **kwargs)
     token = _hooks.set(())  # a lowering that the comparison makes is none of the user's
     try:
-        module, report = _checked(module, options, comparison, repairs=repair)
+        module, report = _checked(module, hook, comparison)
     finally:
         _hooks.reset(token)
     report.raise_for_errors()
     return module
 
 
-def _checked(
-    module: Any, options: TosaValidationOptions | None, witness: Witness | None, *, repairs: bool
-) -> tuple[Any, ValidationReport]:
-    if repairs:
-        result = repaired(module, options, witness)
+def _checked(module: Any, hook: _Hook, witness: Witness | None) -> tuple[Any, ValidationReport]:
+    if hook.repairs:
+        # A model's mutable buffers are inputs too, and the example has none for those.
+        fits = hook.example is not None and len(hook.example) == _input_count(module)
+        result = repaired(module, hook.options, hook.example if fits else None, witness)
         return result.module, result.report
-    require_options(options)
+    require_options(hook.options)
     with opened(module) as document:
-        options = options or TosaValidationOptions()
+        options = hook.options or TosaValidationOptions()
         return module, validate_graph(document.graph(), options, trial=witness)
+
+
+def _input_count(module: Any) -> int:
+    functions = [each for each in module.body.operations if each.operation.name == "func.func"]
+    return len(functions[0].regions[0].blocks[0].arguments) if len(functions) == 1 else -1
 
 
 def _is_tosa(output_type: Any) -> bool:
@@ -187,7 +198,7 @@ def _validating(lowering: Any) -> Any:
             notice.warn()
         module = lowering(*args, **kwargs)
         for hook in reversed(hooks):  # an outer hook sees what an inner one has repaired
-            module, report = _checked(module, hook.options, notice, repairs=hook.repairs)
+            module, report = _checked(module, hook, notice)
             hook.reports.append(report)
         for hook in reversed(hooks):
             if hook.raises:

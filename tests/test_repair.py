@@ -18,7 +18,7 @@ from benchmarks import reference_model
 from benchmarks.differential.flatbuffer import operator_record, write_graph
 from tosa_conformance import TosaInputError, TosaValidationOptions, repair, validate
 from tosa_conformance.cli import main
-from tosa_conformance.options.fixes import FIXES
+from tosa_conformance.fixes import FIXES, fix_named
 from tosa_conformance.reference.explanations import examples, explain
 
 ROOT = Path(__file__).parent.parent
@@ -338,7 +338,7 @@ def test_any_faulty_graph_gives_a_readable_result(rule):
 
 def test_each_fix_is_explained_under_its_rules():
     for name, fix in FIXES.items():
-        assert fix.description[1:] in explain(name)
+        assert fix_named(name).description[1:] in explain(name)
         assert all(f"Fix {name}:" in explain(rule) for rule in fix.rules)
 
 

@@ -10,11 +10,11 @@ from .options import (
     Extension,
     Level,
     Profile,
+    Safety,
     Severity,
     SpecificationVersion,
     TosaValidationOptions,
 )
-from .options.fixes import Safety
 from .repair import Change, RepairResult, repair
 from .report import Cause, Diagnostic, Origin, TosaValidationError, ValidationReport
 from .validation import validate

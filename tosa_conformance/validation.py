@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from .common.errors import UsageError
+from .fixes import FIXABLE, Site, matching_fix
 from .formats import opened
-from .graph import Finding, Graph, Operation
+from .graph import Finding, Form, Graph, Operation
 from .options import TosaValidationOptions
 from .report import ValidationReport, assemble
 from .rules import SPECIFICATION, Engine, Verdict, check, engine_for
+from .rules.specification import leaves_no_meaning
 
 
 class Witness(Protocol):
@@ -62,8 +64,8 @@ def require_options(options: object) -> None:
         )
 
 
-def engine_of(*, with_devices: bool) -> Engine:
-    if not with_devices:
+def engine_of(options: TosaValidationOptions) -> Engine:
+    if options.device is None and not options.target_from_input:
         return engine_for()
     from .devices import DEVICE_RULES
 
@@ -71,14 +73,31 @@ def engine_of(*, with_devices: bool) -> Engine:
 
 
 def judge(graph: Graph, options: TosaValidationOptions) -> Verdict:
-    may_have_device = options.device is not None or options.target_from_input
-    verdict = check(graph, options, engine_of(with_devices=may_have_device))
+    verdict = check(graph, options, engine_of(options))
+    if verdict.findings:
+        verdict.findings = _with_fixes(graph, verdict)
     resolved = verdict.options or options
     if device := resolved.device:
         from .devices import adjusted
 
         verdict.findings = list(adjusted(verdict.findings, device, resolved))
     return verdict
+
+
+def _with_fixes(graph: Graph, verdict: Verdict) -> list[tuple[Operation, Finding]]:
+    """Operations that are alike share their findings, so each of those is matched once."""
+    analysis = verdict.analysis
+    unsound = {each[0] for each in verdict.findings if leaves_no_meaning(analysis, *each)}
+    matched: dict[tuple[Form, int], Finding] = {}
+    findings = []
+    for operation, finding in verdict.findings:
+        if operation not in unsound and finding.rule in FIXABLE:
+            if (key := (operation.form, id(finding))) not in matched:
+                site = Site(operation, finding, verdict.target_of(graph, operation), analysis)
+                matched[key] = finding._replace(fix=matching_fix(site))
+            finding = matched[key]
+        findings.append((operation, finding))
+    return findings
 
 
 def validate_graph(

@@ -18,9 +18,8 @@ _MOST_SCANNED = 1 << 22  # elements of a constant
 _MOST_FLOATS_SCANNED = 1 << 12  # more are weights, which only NumPy would scan quickly
 _HUGE = 1 << 256  # stands for any larger integer, so that products stay cheap
 _ERROR_OF_FUNCTIONS = 16  # in roundings
-# The relative error of one rounding, doubled; and the least normal number.
+# The relative error of one rounding, doubled.
 _EPSILON = {"f8E4M3FN": 2**-3, "f8E5M2": 2**-2, "bf16": 2**-7, "f16": 2**-10, "f32": 2**-23}
-_TINY = {"f8E4M3FN": 2**-6, "f8E5M2": 2**-14, "f16": 2**-14, "f64": 2**-1022}
 
 
 class Bounds(NamedTuple):
@@ -68,6 +67,8 @@ def extremes(constant: Constant) -> tuple[Bounds, bool] | None:
 
 def operands_followed(op: Op) -> Sequence[Value]:
     """Those whose bounds `reach` takes."""
+    if op.name in families.MATMULS and not _gives_integers(op):
+        return ()
     if op.name in ("mul", "negate", *families.MATMULS):
         return op.operation.operands  # with the shift, or the zero points
     return op.data if op.name in _REACH else ()
@@ -126,7 +127,7 @@ def _roundings(op: Op) -> float:
 def _rounded(exact: Bounds, element: str, roundings: float) -> Bounds:
     """Each end moves outwards by the rounding error, and keeps its sign."""
     error = _EPSILON.get(element, 2**-52) * roundings
-    largest, tiny = elements.LARGEST_FLOAT[element], _TINY.get(element, 2**-126)
+    largest, tiny = elements.LARGEST_FLOAT[element], elements.SMALLEST_NORMAL[element]
 
     def above(end: Scalar) -> Scalar:
         if end == 0 or (end < 0 and (error >= 1 or end > -tiny)):
@@ -264,7 +265,7 @@ def _repeated_product(op: Op, operand: Bounds) -> Bounds:
 
 def _dot_product(op: Op, a: Bounds, b: Bounds, *zero_points: Bounds) -> Bounds:
     length = (op.input("A").type.shape or (None,))[-1]
-    if length is None or zero_points != ((0, 0), (0, 0)) or not _gives_integers(op):
+    if length is None or zero_points != ((0, 0), (0, 0)):
         return UNBOUNDED
     return _times(_times(a, b), Bounds(length, length))
 

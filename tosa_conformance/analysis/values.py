@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from ..common.nesting import Nested, run_nested
 from ..graph import DATA_ATTRIBUTES, Constant, Operation, Shape, Value, tensor_type
@@ -79,13 +79,17 @@ class Analysis:
         self._sizes: dict[Hashable, Shape | None] = {}
         self._bounds: dict[Value, Bounds] = {}
         self._finite: set[Value] = set()
+        self._soundness: dict[Hashable, bool] = {}
         self._budget = GRAPH_BUDGET
 
     def op(self, operation: Operation) -> Op:
         return Op(operation, self.sizes)
 
     def is_sound(self, operation: Operation) -> bool:
-        return not operation.defects and self._is_sound(self, operation)
+        key = (operation.form, *[self.sources[each] for each in operation.operands])
+        if key not in self._soundness:
+            self._soundness[key] = self._is_sound(self, operation)
+        return self._soundness[key] and not operation.defects
 
     def is_compile_time(self, value: Value) -> bool:
         """Whether a value may feed an operand that must be constant.
@@ -187,25 +191,39 @@ class Analysis:
         self._sizes[value] = shapes.compute(producer.form, operands)
 
     def _compute_bounds(self, value: Value) -> Nested[Bounds]:
-        element = value.type.element
-        found = self._bounds[value] = bounds.of_type(element)
-        producer = self.producers.get(value)
-        if producer is None or len(producer.results) != 1:
-            return found
-        if producer.form.name in DATA_ATTRIBUTES:
-            found, has_no_nan = bounds.of_constant(_written(producer, value), element)
-        else:
-            if signature_of(producer.form) is None:
-                return found
+        found = self._bounds[value] = bounds.of_type(value.type.element)
+        producer, has_no_nan = self.producers.get(value), False
+        if passed := self._passed_to(value):
+            operands = yield from self._bounds_of_each(passed)
+            found = bounds.hull(end for each in operands for end in each)
+        elif producer and producer.form.name in DATA_ATTRIBUTES:
+            found, has_no_nan = self._of_constant(value)
+        elif producer and len(producer.results) == 1 and signature_of(producer.form):
             op = self.op(producer)
-            followed, operands = bounds.operands_followed(op), []
-            for operand in followed:
-                operands.append(self._bounds.get(operand) or (yield self._compute_bounds(operand)))
+            followed = bounds.operands_followed(op)
+            operands = yield from self._bounds_of_each(followed)
             found = bounds.stored_as(bounds.reach(op, operands), op)
             has_no_nan = self._finite.issuperset(followed) and bounds.makes_no_nan(op, operands)
         if has_no_nan and found.magnitude < math.inf:
             self._finite.add(value)
-        self._bounds[value] = found
+        self._bounds[value] = self._supposed(value, found)
+        return self._bounds[value]
+
+    def _bounds_of_each(self, values: Sequence[Value]) -> Nested[list[Bounds]]:
+        found = []
+        for value in values:
+            found.append(self._bounds.get(value) or (yield self._compute_bounds(value)))
+        return found
+
+    # A scenario has its own answers to these three.
+
+    def _of_constant(self, value: Value) -> tuple[Bounds, bool]:
+        return bounds.of_constant(_written(self.producers[value], value), value.type.element)
+
+    def _passed_to(self, value: Value) -> Sequence[Value]:
+        return ()
+
+    def _supposed(self, value: Value, found: Bounds) -> Bounds:
         return found
 
 

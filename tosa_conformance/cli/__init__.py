@@ -20,20 +20,22 @@ from .terminal import complain
 
 
 class _Termination(BaseException):
-    """SIGTERM has arrived."""
+    """SIGTERM or SIGHUP has arrived; the argument is its number."""
 
 
 def run() -> int:
     """The process is ours here. A graph has no cycles, and looking for them costs a third more."""
     gc.disable()
-    signal.signal(signal.SIGTERM, _raise_termination)  # so that temporary files are removed
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as it is under nohup
+            signal.signal(number, _raise_termination)  # so that temporary files are removed
     # Writing to a closed stdout is an error to report; there is no one to tell of a closed stderr.
     sys.stdout = sys.stdout or _null_stream(os.O_RDONLY)
     sys.stderr = sys.stderr or _null_stream(os.O_WRONLY)
     try:
         code = main()
-    except _Termination:
-        os._exit(codes.TERMINATED)  # without waiting for a worker; they end when we do
+    except _Termination as termination:  # without waiting for a worker; they end when we do
+        os._exit(codes.SIGNALLED + termination.args[0])
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
@@ -101,8 +103,8 @@ def _report_bug() -> None:
     )
 
 
-def _raise_termination(*_: object) -> None:
-    raise _Termination
+def _raise_termination(number: int, _: object) -> None:
+    raise _Termination(number)
 
 
 def _null_stream(mode: int) -> TextIO:

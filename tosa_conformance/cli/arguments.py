@@ -9,8 +9,8 @@ from typing import NoReturn
 
 from ..common.errors import UsageError
 from ..common.version import VERSION
+from ..options import Safety
 from ..options.configuration import FORMATS
-from ..options.fixes import Safety
 from ..options.settings import UPSTREAM_PASSES
 
 _FLAGS = {
@@ -145,6 +145,7 @@ def _add_fix(parser: argparse.ArgumentParser) -> None:
         metavar="1x49x10x1",
         help="once for each input, in order; _ leaves one as it is",
     )
+    _add_inputs(parser)
     parser.add_argument(
         "--safety",
         choices=list(map(str, Safety)),

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import difflib
+import io
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
 from contextlib import nullcontext
+from pathlib import Path
 
 from ..common.errors import UsageError
+from ..common.paths import relative_path
 from ..common.saving import Draft, is_replaceable
 from ..common.wording import printable
 from ..formats import Document
+from ..formats.files import unchanged
 from ..formats.mlir import TextFile
 from ..formats.mlir.printer import print_attribute, print_attributes
 from ..formats.mlir.source import ENCODING
 from ..formats.mlir.writer import as_bytes
 from ..graph import Attribute, Constant, walk
-from ..options.fixes import Safety
+from ..options import Safety
 from ..repair.driver import repair_document
-from ..repair.result import render_changes
-from ..report import text
 from . import files
+from .arrays import read_inputs
 from .codes import CONFORMS, DOES_NOT_CONFORM
 from .project import Project
 from .terminal import show
@@ -37,33 +40,38 @@ def fix(arguments: Namespace) -> int:
     is_file = destination not in (None, files.STANDARD_INPUT)
     if is_file:
         project.require_not_ours(destination, [arguments.file])
+        files.require_not_an_input(destination, arguments.inputs or ())
     result_name = destination if is_file else f"{name} (fixed)"
 
+    inputs = read_inputs(arguments.inputs) if arguments.inputs else None
+    safety = Safety(project.setting("safety") or Safety.ASSUMING)
+
     draft = Draft(destination) if is_file and is_replaceable(destination) else None
-    with draft or nullcontext(), files.open_input(arguments.file) as document:
+    source = None if arguments.file == files.STANDARD_INPUT else Path(arguments.file)
+    with draft or nullcontext(), unchanged(source), files.open_input(arguments.file) as document:
         before = _lines(document) if arguments.diff else []
-        safety = Safety(project.setting("safety") or Safety.ASSUMING)
+        shapes = arguments.input_shape
         result = repair_document(
-            document, options, arguments.input_shape, safety, result_name, draft
+            document, options, shapes, safety, inputs, name=result_name, draft=draft
         )
 
     if arguments.diff:
         with result.output.reopened(None) as fixed:
-            _print_diff(difflib.unified_diff(before, _lines(fixed), name, name))
+            _print_diff(difflib.unified_diff(before, _lines(fixed), *_diff_labels(name)))
     elif not is_file:
         sys.stdout.buffer.writelines(result.output.pieces())
     elif not (draft and draft.is_written) and (result.changes or not arguments.in_place):
         result.write(destination)
     sys.stdout.flush()
 
-    nothing = [] if result.changes else [text.note("nothing was changed")]
-    lines = [
-        *render_changes(result.changes),
-        *nothing,
-        *text.render(result.report, name=result_name),
-    ]
-    show(lines, sys.stdout if is_file else sys.stderr)
+    show(result.render(result_name), sys.stdout if is_file else sys.stderr)
     return CONFORMS if result.ok else DOES_NOT_CONFORM
+
+
+def _diff_labels(name: str) -> tuple[str, str]:
+    """As git writes them. A tab ends a name that has a space."""
+    path = relative_path(name, ".") + ("\t" if " " in name else "")
+    return f"a/{path}", f"b/{path}"
 
 
 def _lines(document: Document) -> list[str]:
@@ -71,7 +79,9 @@ def _lines(document: Document) -> list[str]:
     if isinstance(document, TextFile):
         source = document.source
         whole = b"".join(as_bytes(source.with_weights(source.prefix + source.text)))
-        return [line.decode(*ENCODING) for line in whole.splitlines(keepends=True)]
+        return [
+            line.decode(*ENCODING) for line in io.BytesIO(whole)
+        ]  # which splits at \n alone, as git does
     forms = (operation.form for operation in walk(document.graph().roots))
     return [f"{form}{''.join(print_attributes(form, _without_data))}\n" for form in forms]
 
@@ -83,7 +93,7 @@ def _without_data(attribute: Attribute) -> str:
 
 def _print_diff(lines: Iterable[str]) -> None:
     for line in lines:
-        if not line.endswith(("\n", "\r")):
+        if not line.endswith("\n"):
             line += "\n\\ No newline at end of file\n"
         if sys.stdout.isatty():
             line = "".join(f"{printable(part)}\n" for part in line.splitlines())

@@ -5,7 +5,8 @@ from __future__ import annotations
 import shlex
 from argparse import Namespace
 
-from ..options.fixes import FIXES, Safety
+from ..fixes import FIXES, fix_named
+from ..options import Safety
 from ..options.settings import UPSTREAM_PASSES
 from ..report import ValidationReport
 from .files import STANDARD_INPUT
@@ -14,6 +15,12 @@ _REPEATED = (
     *("config", "target", "profiles", "extensions", "level", "specification-version"),
     *(*UPSTREAM_PASSES, "ignore", "severity"),
 )
+_SWITCHES = {
+    "strict_op_spec_alignment": "strict",
+    "allow_invalid_op_datatype_combinations": "allow-invalid-op-datatype-combinations",
+    "validate_function_signature": "validate-function-signature",
+    "warnings_as_errors": "warnings-as-errors",
+}
 
 
 def fix_command(arguments: Namespace, name: str, report: ValidationReport) -> str:
@@ -23,9 +30,14 @@ def fix_command(arguments: Namespace, name: str, report: ValidationReport) -> st
     for flag in _REPEATED:
         if value := getattr(arguments, flag.replace("-", "_")):
             words += [f"--{flag}", value if isinstance(value, str) else ",".join(value)]
+    for option, flag in _SWITCHES.items():
+        if (is_on := getattr(arguments, option)) is not None:
+            words.append(f"--{flag}" if is_on else f"--no-{flag}")
+    if arguments.inputs:
+        words += ["--inputs", *arguments.inputs]
     fixable = [(cause.rule, cause.fix) for cause in report.causes if cause.fix]
     if any(rule in FIXES["input-shapes"].rules for rule, _ in fixable):
         words += ["--input-shape", "SHAPE"]
-    if any(FIXES[fix].safety is Safety.APPROXIMATE for _, fix in fixable):
+    if any(fix_named(fix).safety is Safety.APPROXIMATE for _, fix in fixable):
         words += ["--safety", "approximate"]
     return shlex.join(words)

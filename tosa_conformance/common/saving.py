@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
 
 AnyPath = str | os.PathLike[str]
 
+_PRIVATE, _AS_USUAL = 0o600, 0o666  # the first until the draft has the old file's rights
+
 
 class Draft:
     """A file beside a path. If it is written and the `with` block ends well, it takes its place."""
@@ -21,7 +25,7 @@ class Draft:
     def __init__(self, destination: AnyPath) -> None:
         self._destination = destination
         self._place = place = Path(os.path.realpath(destination))  # a link stays a link
-        self._path = place.parent / f".{place.name[:100]}.{os.urandom(4).hex()}.tmp"
+        self._path = place.parent / f".{place.name[:40]}.{os.urandom(4).hex()}.tmp"
         self._written: IO[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -33,8 +37,7 @@ class Draft:
                 self._written.close()
             if self._written and error is None:
                 with self._naming_the_destination():
-                    if self._place.exists():
-                        shutil.copymode(self._place, self._path)
+                    self._take_over_rights()
                     self._path.replace(self._place)
         finally:
             with suppress(OSError):
@@ -47,10 +50,24 @@ class Draft:
     def write(self, pieces: Iterable[bytes]) -> IO[bytes]:
         """Returns the file, to be read until the block ends."""
         with self._naming_the_destination():
-            with self._path.open("xb") as file:
+            mode = _PRIVATE if self._place.exists() else _AS_USUAL
+            if self._place.exists() and not _is_writable(self._place):
+                raise PermissionError(errno.EACCES, "the file is read-only")
+            with open(self._path, "xb", opener=partial(os.open, mode=mode)) as file:
                 file.writelines(pieces)
             self._written = self._path.open("rb")
         return self._written
+
+    def _take_over_rights(self) -> None:
+        if not self._place.exists():
+            return
+        old, new = self._place.stat(), self._path.stat()
+        if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+            try:
+                os.chown(self._path, old.st_uid, old.st_gid)
+            except PermissionError:
+                raise PermissionError(errno.EPERM, "its owner would change") from None
+        shutil.copymode(self._place, self._path)
 
     @contextmanager
     def _naming_the_destination(self) -> Iterator[None]:
@@ -58,6 +75,11 @@ class Draft:
             yield
         except OSError as error:
             raise OSError(error.errno, error.strerror, os.fspath(self._destination)) from None
+
+
+def _is_writable(path: Path) -> bool:
+    """The superuser may write anything, but does not mean to replace what is marked read-only."""
+    return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
 
 
 def is_replaceable(path: AnyPath) -> bool:

@@ -6,12 +6,10 @@ from collections.abc import Iterator
 
 from ..common.wording import listed
 from ..graph import Finding
-from ..graph.findings import DYNAMIC, rank_trait
+from ..graph.findings import DYNAMIC, Excess, rank_trait
 from ..options.device import Device, Limit
-from ..options.fixes import RETYPINGS
 from ..rules.engine.call import Call, Findings
 from ..rules.engine.rules import EVERY_INPUT, Condition, rule
-from ..spec.families import POOLS
 from .quantities import value_of
 
 # The rule for a bound, by the beginning of the name that it is put on.
@@ -66,14 +64,13 @@ def operators_and_types(call: Call) -> Findings:
     for element in dict.fromkeys(filter(None, map(call.element, call.types))):
         # What the TOSA target lacks too has a finding already.
         if element in device.table.missing_types and without_device.has(element):
-            fix, replacement = RETYPINGS.get(element, (None, element))
             yield Finding(
                 "device-type",
                 f"it has {element} tensors, which {device} does not have",
                 f"Compute in a type that {device} has, or leave this part of the graph to the CPU.",
                 cause=f"{device} has no {element} tensors",
                 traits=frozenset({element}),
-                fix=fix if call.target.has(replacement) else None,
+                elements=(element,),
             )
 
 
@@ -92,7 +89,6 @@ def ranks_and_static_shapes(call: Call) -> Findings:
                 "Merge neighbouring dimensions, or drop those of 1.",
                 cause=f"{device} takes no rank above {highest}",
                 traits=frozenset({rank_trait(rank)}),
-                fix="lower-rank",
             )
         is_static = not (type.is_dynamic or type.is_unranked)
         if device.table.static_shapes and not is_static and not level_is_static:
@@ -102,7 +98,6 @@ def ranks_and_static_shapes(call: Call) -> Findings:
                 "Export the model with fixed input shapes.",
                 cause=f"{device} takes no dynamic shapes",
                 traits=frozenset({DYNAMIC}),
-                fix="infer-shapes",
             )
 
 
@@ -132,9 +127,8 @@ def bounds(call: Call) -> Findings:
             message = f"{name} is {value}, but {device_of(call)} takes {allowed}{condition}"
             hint = f"Make {name} {allowed}, or leave the operation to the CPU."
             finding = _breach(call, limit, next(rule_ids, "device-dimension"), message, hint)
-            can_split = call.name in POOLS and name.startswith(("kernel_", "stride_"))
-            is_fixable = can_split and limit.enforced and not limit.when
-            yield finding._replace(fix="split-pool" if is_fixable else None)
+            highest = allowed.max or max(allowed.one_of, default=value)
+            yield finding._replace(excess=Excess(name, value, highest) if value > highest else None)
 
 
 @rule(when=_with_limits("constant"), values=[EVERY_INPUT])

@@ -9,6 +9,7 @@ import os
 import stat
 import weakref
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import IO
 
 from ..common.errors import TosaInputError
@@ -62,6 +63,24 @@ def open_bytes(path: str, name: str) -> Bytes:
         return take_file(open(path, "rb"), name)
     except (OSError, ValueError) as error:  # the latter is for a null character in the path
         raise _unreadable(error, name) from None
+
+
+@contextmanager
+def unchanged(source: object) -> Iterator[None]:
+    """Data is read on demand, so a file that changes meanwhile would give a mixture."""
+    is_file = isinstance(source, os.PathLike) and os.path.isfile(source)
+    path = os.fsdecode(source) if isinstance(source, os.PathLike) and is_file else None
+    before = path and _version_of(path)
+    yield
+    if path and _version_of(path) != before:
+        raise TosaInputError("this changed while it was being repaired; nothing was written", path)
+
+
+def _version_of(path: str) -> tuple[int, ...]:
+    with suppress(FileNotFoundError):
+        status = os.stat(path)
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return ()
 
 
 def take_file(file: IO[bytes], name: str | None) -> Bytes:

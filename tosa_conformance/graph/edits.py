@@ -30,6 +30,11 @@ class Edits:
     def __bool__(self) -> bool:
         return bool(self.inserted or self.changed or self.erased)
 
+    def copy(self) -> Edits:
+        twin = Edits()
+        vars(twin).update((name, dict(table)) for name, table in vars(self).items())
+        return twin
+
     def original(self, operation: Operation) -> Operation:
         """The operation of the input that this one is, or stands in for."""
         return self._origins.get(operation, operation)

@@ -16,11 +16,22 @@ def rank_trait(rank: int) -> str:
     return f"rank {rank}"
 
 
+class Excess(NamedTuple):
+    """A number beyond what is allowed, by its name in the specification or in a device's file."""
+
+    quantity: str
+    found: int
+    allowed: int
+
+
 class Finding(NamedTuple):
     """`cause` titles the change that fixes this and others like it; by default each rule on each
     operator is a cause. `traits` says which values carry the fault through the graph. `enable`
-    lists the profiles and extensions of which some would lift it. `fix` is the id of the rewrite
-    that mends it. A fault that `is_observed` in a run is an error in any mode.
+    lists the profiles and extensions of which some would lift it. A fault that `is_observed` in
+    a run is an error in any mode.
+
+    `elements`, `input` and `excess` say what is at fault, for fixes to match. `fix` is the id of
+    the one that does.
     """
 
     rule: str
@@ -29,6 +40,9 @@ class Finding(NamedTuple):
     cause: str | None = None
     traits: frozenset[str] = frozenset()
     enable: frozenset[str] = frozenset()
+    elements: tuple[str, ...] = ()
+    input: str | None = None
+    excess: Excess | None = None
     fix: str | None = None
     is_observed: bool = False
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from ..common.errors import TosaInputError
 from .attributes import Symbol
@@ -11,13 +12,19 @@ from .uses import Graph
 
 
 def entry_function(graph: Graph) -> Operation:
+    if (entry := only_entry(graph)) is None:
+        raise TosaInputError("a run needs one entry function: @main, or the only public one")
+    return entry
+
+
+def only_entry(graph: Graph) -> Operation | None:
     """@main, or else the only public function, or else the only function."""
     functions = [each for each in walk(graph.roots) if each.name in FUNCTIONS and any(each.regions)]
     named_main = [each for each in functions if each.form.symbol == "main"]
     for candidates in (named_main, list(filter(is_public, functions)), functions):
         if len(candidates) == 1:
             return candidates[0]
-    raise TosaInputError("this needs one entry function: @main, or the only public one")
+    return None
 
 
 def is_public(function: Operation) -> bool:
@@ -66,3 +73,30 @@ def passed_on(graph: Graph, user: Operation, value: Value) -> Iterator[Value]:
     for block in blocks(owner) if owner else ():
         pairs = zip(operands, block.arguments, strict=False)
         yield from (argument for operand, argument in pairs if operand is value)
+
+
+class DataFlow:
+    """The way back through calls and branches."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+
+    def passed_to(self, value: Value) -> list[Value]:
+        """What calls and branches hand to an argument, or back to a result."""
+        if producer := self._graph.producers.get(value):
+            owner = producer if producer.name == "tosa.cond_if" else self._callees.get(producer)
+            ends = (
+                [each for block in blocks(owner) for each in block.operations[-1:]] if owner else []
+            )
+            position = producer.results.index(value) if ends else 0
+            return [end.operands[position] for end in ends if position < len(end.operands)]
+        owner, position = self._graph.parameters.get(value, (None, 0))
+        if owner and owner.name == "tosa.cond_if":
+            return list(owner.operands[position + 1 : position + 2])
+        calls = (call for call, callee in self._callees.items() if owner and callee is owner)
+        return [call.operands[position] for call in calls]
+
+    @cached_property
+    def _callees(self) -> dict[Operation, Operation | None]:
+        calls = (each for each in walk(self._graph.roots) if each.name == "func.call")
+        return {call: callee_of(self._graph, call) for call in calls}

@@ -46,6 +46,22 @@ class Type(NamedTuple):
     def is_unranked(self) -> bool:
         return self.kind == "tensor" and self.shape is None
 
+    @property
+    def has_scales_by_axis(self) -> bool:
+        """Whether it is quantized along one axis, which its element type names by its number."""
+        return self.element.startswith("!quant") and "{" in self.element
+
+    def with_shape(self, shape: Shape | None) -> Type:
+        return self._with_encoding(tensor_type(shape, self.element))
+
+    def with_element(self, element: str) -> Type:
+        return self._with_encoding(tensor_type(self.shape, element))
+
+    def _with_encoding(self, other: Type) -> Type:
+        bare = tensor_type(self.shape, self.element).text[:-1]
+        encoding = self.text[len(bare) :] if self.text.startswith(bare + ",") else ">"
+        return other._replace(text=other.text[:-1] + encoding)
+
     def matches(self, other: Type) -> bool:
         """Whether the two types are equal but for a tensor's encoding, which is not TOSA's."""
         return (self.kind, self.element, self.shape) == (other.kind, other.element, other.shape)

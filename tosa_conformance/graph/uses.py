@@ -39,6 +39,10 @@ class Graph:
         self.surroundings = surroundings
         self.stated_targets = stated_targets or {}  # by root, such as TOSA-1.0+INT
 
+    def forget_tables(self) -> None:
+        for table in ("producers", "users", "parameters", "parents"):
+            vars(self).pop(table, None)
+
     @cached_property
     def producers(self) -> dict[Value, Operation]:
         operations = walk([*self.surroundings, *self.roots])

@@ -7,9 +7,9 @@ import difflib
 import sys
 from pathlib import Path
 
+from ..fixes import FIXES, fixes_for
 from ..options.catalog import RULES
-from ..options.fixes import FIXES
-from ..reference.explanations import SEVERITIES, Example, describe_fix, examples, fixes_for
+from ..reference.explanations import SEVERITIES, Example, describe_fix, examples
 from . import write_or_check
 
 PAGE = Path(__file__).parent.parent.parent / "docs" / "rules.md"

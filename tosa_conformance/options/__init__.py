@@ -1,6 +1,6 @@
 """What to validate against, and the ways that users spell it."""
 
-from .names import Extension, Level, Profile, Severity, SpecificationVersion
+from .names import Extension, Level, Profile, Safety, Severity, SpecificationVersion
 from .target import Target
 from .validation_options import TosaValidationOptions
 
@@ -8,6 +8,7 @@ __all__ = [
     "Extension",
     "Level",
     "Profile",
+    "Safety",
     "Severity",
     "SpecificationVersion",
     "Target",

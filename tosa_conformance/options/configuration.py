@@ -12,7 +12,7 @@ from ..common.errors import UsageError
 from ..common.paths import matches
 from ..common.tables import checked, one_of, read_text, read_toml, within
 from .device_files import is_device_file
-from .fixes import Safety
+from .names import Safety
 from .settings import KEYWORDS, UPSTREAM_PASSES, Layer
 
 FORMATS = ("text", "json", "sarif", "github", "junit", "model-explorer")

@@ -21,6 +21,17 @@ class Name(str, Enum):
         return repr(self.value)
 
 
+class Safety(Name):
+    """Of a fix. Each includes those before it."""
+
+    EQUIVALENT = "equivalent"
+    ASSUMING = "assuming"
+    APPROXIMATE = "approximate"
+
+    def includes(self, other: Safety) -> bool:
+        return list(Safety).index(other) <= list(Safety).index(self)
+
+
 class Profile(Name):
     PRO_INT = "pro_int"
     PRO_FP = "pro_fp"

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from .. import spec
 from ..common.wording import listed, sentence
-from ..options import TosaValidationOptions
+from ..fixes import FIXES, fix_named, fixes_for
+from ..options import Safety, TosaValidationOptions
 from ..options.catalog import RULES
 from ..options.device_files import built_in_name
-from ..options.fixes import FIXES, Safety
 from ..options.names import unknown_name
 from ..report import ValidationReport
 from ..rules.hints.types import describe
@@ -89,12 +89,8 @@ def explain(name: str, *, all_rows: bool = False) -> str:
     )
 
 
-def fixes_for(rule: str) -> list[str]:
-    return [name for name, fix in FIXES.items() if rule in fix.rules]
-
-
 def describe_fix(name: str) -> str:
-    fix = FIXES[name]
+    fix = fix_named(name)
     condition = "It takes for granted that" if fix.safety is Safety.ASSUMING else "With it,"
     assumption = f" {condition} {fix.assumption}." if fix.assumption else ""
     return f"{sentence(fix.description)} Safety: {fix.safety}.{assumption}"

@@ -1,48 +1,34 @@
-"""Gives each fix its turn until none has more to do, then validates what was written."""
+"""From a document to its repaired result, which is validated as it was written."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import Any
 
 from ..common.saving import Draft
+from ..fixes import FIXABLE, fix_named
+from ..fixes.shapes import InputShapes
 from ..formats import Document
 from ..formats.outputs import editable, write
-from ..graph import FUNCTIONS, Finding, Graph, Location, Operation, walk
-from ..options import Severity, TosaValidationOptions
-from ..options.catalog import RULES
-from ..options.fixes import FIXES, Safety
+from ..graph import FUNCTIONS, Finding, FunctionType, Graph, Location, Operation, walk
+from ..graph.functions import ends_of, is_public, only_entry
+from ..options import Safety, TosaValidationOptions
 from ..rules import Verdict
+from ..rules.specification import leaves_no_meaning
 from ..validation import Witness, judge, report_on
-from .mender import Ledger, Mender
-from .result import Change, RepairResult
-from .rewriter import Rewriter
-from .rewrites import REWRITES
-from .rewrites.shapes import InputShapes, fix_input_shapes, shapes_by_argument
+from .passes import Passes
+from .result import Change, InputLimits, RepairResult
 
-_MOST_SWEEPS = 8  # one fix may make work for an earlier one, but not for long
-
-# With one of these anywhere, the graph has no meaning that a rewrite could keep.
-_BROKEN_WIRING = frozenset(
-    {"undefined-value", "value-type", "function-definition", "function-return", "function-call"}
-)
-# An operation with another fault that is always an error is not sound enough to be rewritten.
-_SAFE_BESIDE = frozenset(
-    {rule for fix in FIXES.values() for rule in fix.rules}
-    | {
-        rule
-        for rule in RULES
-        if rule.startswith(("level-", "device-")) or RULES[rule].refused != "always"
-    }
-    | {"accumulator-type", "attribute-version"}
-)
+Located = tuple[Operation, Finding]
 
 
 def repair_document(
     document: Document,
     options: TosaValidationOptions,
-    input_shapes: InputShapes | None,
-    safety: Safety,
+    input_shapes: InputShapes | None = None,
+    safety: Safety = Safety.ASSUMING,
+    inputs: Any = None,
+    *,
     name: str | None = None,
     draft: Draft | None = None,
     witness: Witness | None = None,
@@ -50,128 +36,92 @@ def repair_document(
     """`name` is what the report calls the result. If anything changes, `draft` gets the result."""
     document = editable(document)
     graph = document.graph()
-    run = _Run(graph, options.with_stated(graph.stated_targets.get(graph.roots[0])), safety)
-    run.mend(input_shapes)
-    changes = tuple(run.changes())
-    output = write(document, run.rewriter.edits, draft)
+    options = options.with_stated(graph.stated_targets.get(graph.roots[0]))
+    passes = Passes(graph, options, safety)
+    passes.run(input_shapes, inputs)
+    limits = _input_limits(passes)
+    changes = (*_signature_changes(passes), *_fix_changes(passes, limits))
+    output = write(document, passes.rewriter.edits, draft)
     with output.reopened(name) as written:
         graph = written.graph()
         graph.stated_targets = {}  # the result's name does not choose its target
-        verdict = judge(graph, run.options)
-        verdict.findings = run.with_reasons(graph, verdict)
+        verdict = judge(graph, passes.options)
+        if not options.validate_function_signature:
+            verdict.findings = [each for each in verdict.findings if not _is_declared_type(*each)]
+        verdict.findings = list(_with_reasons(passes, graph, verdict))
         if witness:
             verdict.findings = witness.add_findings(graph, verdict.findings)
-        return RepairResult(output, report_on(graph, verdict, run.options), changes)
+        report = report_on(graph, verdict, passes.options)
+    return RepairResult(output, report, changes, passes.verification(), limits)
 
 
-class _Run:
-    def __init__(self, graph: Graph, options: TosaValidationOptions, safety: Safety) -> None:
-        self.graph = graph
-        self.options = options
-        self.safety = safety
-        self.rewriter = Rewriter(graph)
-        self.ledger = Ledger()
-        self.verdict = judge(graph, options)
-        self._broken = next((f for _, f in self.verdict.findings if f.rule in _BROKEN_WIRING), None)
+def _is_declared_type(operation: Operation, finding: Finding) -> bool:
+    """Whether a finding is about the signature of a function that is defined elsewhere."""
+    is_declaration = operation.name in FUNCTIONS and not any(operation.regions)
+    return is_declaration and finding.rule not in ("function-definition", "symbol-duplicate")
 
-    def mend(self, input_shapes: InputShapes | None) -> None:
-        if self._broken:
-            return
-        shapes = shapes_by_argument(self.graph, input_shapes)
-        if shapes and self.safety.includes(FIXES["input-shapes"].safety):
-            fix_input_shapes(self._mender("input-shapes"), shapes)
-            self._check_again()
-        for _ in range(_MOST_SWEEPS):
-            steps_before = self.rewriter.steps
-            for fix, rewrite in REWRITES.items():
-                steps = self.rewriter.steps
-                if operations := self._wanting(fix):
-                    rewrite(self._mender(fix), operations)
-                if self.rewriter.steps != steps:
-                    self._check_again()
-            if self.rewriter.steps == steps_before:
-                return
 
-    def changes(self) -> Iterator[Change]:
-        mended = self.ledger.mended
-        for function, before in self.rewriter.edits.changed.items():
-            old, new = before.form.function_type, function.form.function_type
-            if function.name in FUNCTIONS and old and new and old != new:
-                is_reshaped = all(
-                    (was.element, was.size or now.size) == (now.element, now.size)
-                    for was, now in zip(
-                        old.inputs + old.results, new.inputs + new.results, strict=True
-                    )
-                )
-                is_equivalent = is_reshaped and "input-shapes" not in mended
-                safety = Safety.EQUIVALENT if is_equivalent else Safety.ASSUMING
-                description = f"@{function.form.symbol} is now {new}; it was {old}"
-                yield Change("signature", safety, description, None, 1, self.graph.locate(function))
-        for fix, operations in mended.items():
-            safety, description, _, assumption = FIXES[fix]
-            assumptions = filter(None, [assumption, *self.ledger.remarks.get(fix, ())])
-            location = self._best_location(list(operations))
-            yield Change(
-                fix, safety, description, "; ".join(assumptions) or None, len(operations), location
-            )
+def _input_limits(passes: Passes) -> InputLimits:
+    entry, outcome = only_entry(passes.graph), passes.outcomes.get("narrow-i64")
+    found = outcome.input_limits if outcome else {}
+    limits = (found.get(each) for each in (ends_of(entry)[0] if entry else ()))
+    return tuple(each and (each.lowest, each.highest) for each in limits)
 
-    def with_reasons(self, written: Graph, verdict: Verdict) -> list[tuple[Operation, Finding]]:
-        """The written graph's operations are the edited graph's, one for one."""
-        twins = dict(zip(walk(written.roots), walk(self.graph.roots), strict=False))
-        findings = []
-        for operation, finding in verdict.findings:
-            if self._is_wanted(finding) or self._is_error(finding):
-                reason = self._reason(twins.get(operation), finding)
-                finding = finding._replace(hint=f"Not mended: {reason}. {finding.hint}", fix=None)
-            findings.append((operation, finding))
-        return findings
 
-    def _mender(self, fix: str) -> Mender:
-        return Mender(fix, self.rewriter, self.verdict, self.ledger)
+def _signature_changes(passes: Passes) -> Iterator[Change]:
+    for function, before in passes.rewriter.edits.changed.items():
+        old, new = before.form.function_type, function.form.function_type
+        if function.name in FUNCTIONS and old and new and old != new:
+            is_equivalent = _takes_the_same(old, new, is_public(function))
+            safety = Safety.EQUIVALENT if is_equivalent else Safety.ASSUMING
+            description = f"@{function.form.symbol} is now {new}; it was {old}"
+            yield Change("signature", safety, description, None, 1, passes.graph.locate(function))
 
-    def _check_again(self) -> None:
-        """A graph that is being mended to conform gets a conforming signature too."""
-        self.rewriter.commit()
-        if self.options.strict_op_spec_alignment:
-            self.options = replace(self.options, validate_function_signature=True)
-        self.verdict = judge(self.graph, self.options)
 
-    def _wanting(self, fix: str) -> list[Operation]:
-        if not self.safety.includes(FIXES[fix].safety):
-            return []
-        findings = self.verdict.findings
-        wanting = dict.fromkeys(
-            op for op, each in findings if each.fix == fix and self._is_wanted(each)
+def _takes_the_same(old: FunctionType, new: FunctionType, has_other_callers: bool) -> bool:
+    """Whether only the shapes have changed, and no caller is left out by that."""
+    pairs = zip(old.inputs + old.results, new.inputs + new.results, strict=True)
+    inputs = zip(old.inputs, new.inputs, strict=True)
+    is_specialised = any(was.size is None and was.shape != now.shape for was, now in inputs)
+    has_same_types = all(was.element == now.element for was, now in pairs)
+    return has_same_types and not (is_specialised and has_other_callers)
+
+
+def _fix_changes(passes: Passes, limits: InputLimits) -> Iterator[Change]:
+    ranges = [f"input {i} is {each[0]:,} to {each[1]:,}" for i, each in enumerate(limits) if each]
+    for id, outcome in passes.outcomes.items():
+        fix, assumption = fix_named(id), fix_named(id).assumption
+        if id == "narrow-i64" and ranges:
+            assumption = f"{assumption}, which is proved while {' and '.join(ranges)}"
+        yield Change(
+            id,
+            Safety.APPROXIMATE if outcome.changes_results else fix.safety,
+            fix.description,
+            "; ".join(filter(None, [assumption, *outcome.remarks])) or None,
+            len(outcome.rewritten),
+            _best_location(passes.graph, list(outcome.rewritten)),
         )
-        for operation, finding in findings if wanting else ():
-            if finding.rule not in _SAFE_BESIDE and operation in wanting:
-                del wanting[operation]
-                self.ledger.reasons[operation, fix] = f"its {finding.rule} error must go first"
-        return [
-            operation
-            for operation in wanting
-            if operation in self.rewriter.blocks or operation.regions
-        ]
 
-    def _is_error(self, finding: Finding) -> bool:
-        return self.options.severity_of(finding.rule) is Severity.ERROR
 
-    def _is_wanted(self, finding: Finding) -> bool:
-        if finding.fix is None or finding.rule in self.options.ignore:
-            return False
-        return FIXES[finding.fix].safety is Safety.EQUIVALENT or self._is_error(finding)
+def _best_location(graph: Graph, operations: list[Operation]) -> Location:
+    """The first with a line of the user's, among the first few."""
+    locations = [graph.locate(operation) for operation in operations[:32]]
+    return next((each for each in locations if each.frames), locations[0])
 
-    def _reason(self, operation: Operation | None, finding: Finding) -> str:
-        if finding.fix is None:
-            return "there is no fix for it"
-        if self._broken:
-            return f"the graph's {self._broken.rule} error must go first"
-        if not self.safety.includes(needed := FIXES[finding.fix].safety):
-            return f"the fix {finding.fix} needs the safety {str(needed)!r}"
-        known = self.ledger.reasons.get((operation, finding.fix)) if operation else None
-        return known or "it serves an operation that could not be mended"
 
-    def _best_location(self, operations: list[Operation]) -> Location:
-        """The first with a line of the user's, among the first few."""
-        locations = [self.graph.locate(operation) for operation in operations[:32]]
-        return next((each for each in locations if each.frames), locations[0])
+def _with_reasons(passes: Passes, written: Graph, verdict: Verdict) -> Iterator[Located]:
+    """The written graph's operations are the edited graph's, one for one."""
+    twins = dict(zip(walk(written.roots), walk(passes.graph.roots), strict=False))
+    fatal = {
+        each[0]: each[1] for each in verdict.findings if leaves_no_meaning(verdict.analysis, *each)
+    }
+    for operation, finding in verdict.findings:
+        if passes.is_wanted(finding) or passes.is_error(finding):
+            first = passes.broken if finding.fix else fatal.get(operation)
+            if first and finding.rule in FIXABLE and first.rule != finding.rule:
+                whose = "the graph's" if finding.fix else "its"
+                reason = f"{whose} {first.rule} error must go first"
+            else:
+                reason = passes.reason_for(twins.get(operation), finding)
+            finding = finding._replace(hint=f"Not mended: {reason}. {finding.hint}", fix=None)
+        yield operation, finding

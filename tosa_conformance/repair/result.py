@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..common.wording import counted
 from ..graph import Location
-from ..options.fixes import Safety
+from ..options import Safety
 from ..report import ValidationReport, text
 
 if TYPE_CHECKING:
     from ..formats.outputs import Output
+
+InputLimits = tuple[tuple[float, float] | None, ...]
 
 
 class Change(NamedTuple):
@@ -26,10 +28,54 @@ class Change(NamedTuple):
     location: Location
 
 
+class Verification(NamedTuple):
+    """What was run to check a repair.
+
+    `largest_difference` is between the results on the user's inputs. Without those, it is that of
+    the parts on seeded data, as a share of each one's largest value.
+    """
+
+    has_changes: bool
+    is_approximate: bool
+    on_inputs: bool
+    largest_difference: float
+    parts_run: int
+    parts_skipped: Mapping[str, int]  # by the reason
+    without_inputs: str | None  # why the inputs that were given were not run
+
+    def __str__(self) -> str:
+        largest = f"difference {self.largest_difference:.1g}".replace("e-0", "e-")
+        if not self.has_changes:
+            return "nothing was run, as nothing was changed"
+        if self.on_inputs:
+            results = "approximate results" if self.is_approximate else "same results"
+            return f"{results} on your inputs, largest {largest}"
+        clauses = []
+        if self.parts_run:
+            parts = counted(self.parts_run, "changed part")
+            clauses.append(f"same results on seeded data in {parts}, largest relative {largest}")
+        for reason, count in self.parts_skipped.items():
+            clauses.append(f"{counted(count, 'part')} not run, as {reason}")
+        if self.is_approximate:
+            clauses.append("what is approximate was not run, for lack of inputs")
+        if self.without_inputs:
+            clauses.append(f"your inputs were not run: {self.without_inputs}")
+        if not self.parts_run:
+            return f"nothing was run: {'; '.join(clauses) or 'no value is computed anew'}"
+        return "; ".join(clauses)
+
+
 class RepairResult:
     def __init__(
-        self, output: Output, report: ValidationReport, changes: tuple[Change, ...]
+        self,
+        output: Output,
+        report: ValidationReport,
+        changes: tuple[Change, ...],
+        verification: Verification | None = None,
+        input_limits: InputLimits = (),
     ) -> None:
+        self.verification = verification
+        self.input_limits = input_limits
         self.report = report  # the validation of `module`
         self.changes = changes
         self.output = output
@@ -50,7 +96,12 @@ class RepairResult:
         save(path, self.output.pieces())
 
     def __str__(self) -> str:
-        return text.plain([*render_changes(self.changes), *text.render(self.report)])
+        return text.plain(self.render())
+
+    def render(self, name: str | None = None) -> Iterator[text.Line]:
+        yield from render_changes(self.changes)
+        yield from text.render(self.report, name=name)
+        yield [("checked: ", "bold cyan"), (str(self.verification), "")]
 
     def __repr__(self) -> str:
         return (

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from ..graph import Finding, Graph, Operation
@@ -15,7 +17,10 @@ from .identity import Fingerprints, Position, positions_of
 from .origins import Tracer
 from .validation_report import ValidationReport
 
+Located = tuple[Operation, Finding]
+
 _NEIGHBOURS_SHOWN = 8
+_MOST_MERGED = 4
 
 
 class _Member(NamedTuple):
@@ -26,7 +31,7 @@ class _Member(NamedTuple):
 
 def assemble(
     graph: Graph,
-    findings: Sequence[tuple[Operation, Finding]],
+    findings: Sequence[Located],
     options: TosaValidationOptions,
     op_counts: Mapping[str, int],
     skipped_checks: int,
@@ -41,7 +46,7 @@ def assemble(
     diagnostics = []
     ignored: Counter[str] = Counter()
     groups: dict[tuple[str, ...], list[_Member]] = {}
-    for operation, finding in findings:
+    for operation, finding in _merged(findings):
         rule, name = finding.rule, operation.form.name
         position = positions.get(operation) or Position()
         if rule in options.ignore:
@@ -81,6 +86,25 @@ def assemble(
         ignored=dict(ignored),
         accepted=accepted,
         gone=sum(baseline.values()) - accepted,
+    )
+
+
+def _merged(findings: Sequence[Located]) -> Iterator[Located]:
+    """One finding for each cause, so that an operation never repeats itself."""
+    for operation, group in groupby(findings, itemgetter(0)):
+        by_cause: dict[str, list[Finding]] = {}
+        for _, finding in group:
+            by_cause.setdefault(finding.cause or finding.rule, []).append(finding)
+        for alike in by_cause.values():
+            yield operation, alike[0] if len(alike) == 1 else _as_one(alike)
+
+
+def _as_one(alike: list[Finding]) -> Finding:
+    return alike[0]._replace(
+        message="; ".join(list(dict.fromkeys(each.message for each in alike))[:_MOST_MERGED]),
+        hint=" ".join(list(dict.fromkeys(each.hint for each in alike))[:_MOST_MERGED]),
+        enable=frozenset().union(*(each.enable for each in alike)),
+        fix=next(filter(None, (each.fix for each in alike)), None),
     )
 
 

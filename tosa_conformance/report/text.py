@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from ..common.wording import counted, printable
+from ..fixes import FIXES, fix_named
 from ..graph import Location
 from ..options import Severity
-from ..options.fixes import FIXES
 from ..options.spellings import as_words
 from .contents import ReportContents
 from .diagnostics import Cause, Diagnostic, Origin
@@ -158,7 +158,8 @@ def _cause(cause: Cause, hints_shown: set[str] | None) -> Iterator[Line]:
         if rest := cause.origins[_ORIGINS_SHOWN:]:
             yield labelled("from", counted(len(rest), "more place"))
     yield from _hint(cause.hint, hints_shown)
-    if fix := FIXES.get(cause.fix or ""):
+    if cause.fix in FIXES:
+        fix = fix_named(cause.fix)
         yield labelled("fix", f"{fix.description} ({fix.safety})")
     yield []
 

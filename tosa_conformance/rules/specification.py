@@ -65,10 +65,9 @@ def engine_for(rules: RuleSet = SPECIFICATION, *, caching: bool = True) -> Engin
 
 
 def check(graph: Graph, options: TosaValidationOptions, engine: Engine) -> Verdict:
-    walk = Walk(engine, graph, options)
-    verdict = walk.run()
+    verdict = Walk(engine, graph, options).run()
     if any(name.startswith("tosa.") for name in verdict.op_counts):
-        verdict.findings += non_finite_constants(graph, walk.analysis)
+        verdict.findings += non_finite_constants(graph, verdict.analysis)
     else:
         verdict.findings = modules.without_tosa(graph, verdict.findings)
         verdict.options = verdict.options or verdict.modules[graph.roots[-1]].resolved

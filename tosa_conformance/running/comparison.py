@@ -42,9 +42,18 @@ def _rounds(operator: str) -> bool:
 
 
 def compare(
-    found: Array, expected: Array, element: str = "f64", tolerance: float | None = None
+    found: Array,
+    expected: Array,
+    element: str = "f64",
+    tolerance: float | None = None,
+    *,
+    where: Array | bool = True,
+    noise: float = 0,
 ) -> Difference:
-    """The default tolerance is that of `element`, or of an array's type if that is coarser."""
+    """The default tolerance is that of `element`, or of an array's type if that is coarser.
+
+    Only the elements in `where` count, and floats may be off by `noise` besides.
+    """
     if found.shape != expected.shape:
         text = f"has the shape {show(found.shape)}, but {show(expected.shape)} is expected"
         return Difference(numpy.inf, expected.size or 1, text)
@@ -52,13 +61,16 @@ def compare(
         return Difference(0)
     with numpy.errstate(all="ignore"):
         ours, theirs = found.astype(float), expected.astype(float)
-        is_same = (ours == theirs) | (numpy.isnan(ours) & numpy.isnan(theirs))
+        theirs = numpy.where(where, theirs, 0)
+        is_same = (
+            (ours == theirs) | (numpy.isnan(ours) & numpy.isnan(theirs)) | ~numpy.asarray(where)
+        )
         gap = numpy.where(is_same, 0, numpy.nan_to_num(abs(ours - theirs), True, *[numpy.inf] * 2))
         if not holds_floats(found):
-            wrong = found != (theirs if holds_floats(expected) else expected)
+            wrong = (found != (theirs if holds_floats(expected) else expected)) & where
         elif tolerance is None:
             types = [element, *map(_float_type, (found, expected))]
-            wrong = gap > _allowance(theirs, max(types, key=TOLERANCES.__getitem__))
+            wrong = gap > noise + _allowance(theirs, max(types, key=TOLERANCES.__getitem__))
         else:
             wrong = gap > tolerance * (1 + numpy.nan_to_num(abs(theirs), posinf=0))
     if not (count := int(wrong.sum())):
@@ -80,5 +92,6 @@ def _allowance(expected: Array, element: str) -> Array:
     magnitudes = numpy.nan_to_num(abs(expected), posinf=0)
     ordinary = magnitudes[magnitudes < min(_FILL, elements.LARGEST_FLOAT[element] / 2)]
     usual = numpy.sqrt(numpy.mean(ordinary**2)) if ordinary.size else 0
-    allowance: Array = TOLERANCES[element] * (magnitudes + usual)
+    least = elements.SMALLEST_NORMAL[element]  # what is smaller may be flushed to zero
+    allowance: Array = TOLERANCES[element] * (magnitudes + usual) + least
     return allowance

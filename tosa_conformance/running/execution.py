@@ -10,7 +10,7 @@ from ..graph.functions import entry_function
 from ..operators.kernels import Array
 from ..options.validation_options import largest_target
 from ..rules import check, engine_for
-from ..rules.specification import analysis_of, leaves_no_meaning
+from ..rules.specification import leaves_no_meaning
 from .inputs import bind_inputs
 from .interpreter import Interpreter, Observer
 from .sampling import draw_inputs
@@ -43,8 +43,7 @@ def run_graph(
     graph: Graph, inputs: Any, observe: Observer | None = None, *, reshaping: bool = False
 ) -> Execution:
     verdict = check(graph, ANY_TARGET, engine_for())
-    analysis = analysis_of(graph.producers)
-    if fatal := [each for each in verdict.findings if leaves_no_meaning(analysis, *each)]:
+    if fatal := [each for each in verdict.findings if leaves_no_meaning(verdict.analysis, *each)]:
         return Execution(None, _observed(fatal), verdict.op_counts)
     function = entry_function(graph)
     if isinstance(inputs, RandomInputs):

@@ -25,7 +25,7 @@ def bind_inputs(function: Operation, inputs: Any, *, reshaping: bool = False) ->
     arguments, _ = ends_of(function)
     given = in_order(inputs, arguments, "input", f"@{function.form.symbol}")
     return [
-        _converted(each, argument, label("input", index, argument), reshaping)
+        bind_input(each, argument, index, reshaping=reshaping)
         for index, (each, argument) in enumerate(zip(given, arguments, strict=True))
     ]
 
@@ -91,8 +91,8 @@ def _by_name(given: Mapping[Any, Any], values: Sequence[Value], noun: str, owner
     return [given[keys[name]] for name in names]
 
 
-def _converted(given: Any, argument: Value, name: str, reshaping: bool) -> Array:
-    type, element = argument.type, argument.type.element
+def bind_input(given: Any, argument: Value, index: int, *, reshaping: bool) -> Array:
+    type, element, name = argument.type, argument.type.element, label("input", index, argument)
     if type.kind not in ("tensor", "shape") or not elements.is_decodable(storage_element(element)):
         raise TosaInputError(f"{name} is {type}, a type that we do not compute in")
     array = decoded(as_array(given, name), element, name)

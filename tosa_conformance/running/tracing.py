@@ -43,6 +43,11 @@ class Tensor(NamedTuple):
     array: Array
     marks: Array | None = None
 
+    @property
+    def is_unmarked(self) -> Array:
+        is_unmarked = True if self.marks is None else self.marks == 0
+        return numpy.broadcast_to(is_unmarked, self.array.shape)
+
 
 class Tracer:
     def __init__(self) -> None:
@@ -99,10 +104,7 @@ class NonFiniteTracer(Tracer):
     @classmethod
     def for_results(cls, results: Sequence[Tensor]) -> NonFiniteTracer | None:
         """None unless they hold a NaN or an infinity that no reported fault explains."""
-        wanted = [
-            _non_finite(array) & (True if spoiled is None else spoiled == 0)
-            for array, spoiled in results
-        ]
+        wanted = [_non_finite(each.array) & each.is_unmarked for each in results]
         return cls(wanted) if any(each.any() for each in wanted) else None
 
     def findings_for(self, results: Sequence[Tensor]) -> list[Located]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ..common.errors import TosaInputError, UsageError
 from ..formats import opened
 from ..formats.live import is_live
-from ..graph import Finding, Graph, Operation, walk
+from ..graph import Finding, Graph, walk
 from ..graph.functions import ends_of, entry_function
 from ..operators.kernels import Array
 from .comparison import coarsest_type, compare
@@ -67,15 +67,16 @@ class Trial(NamedTuple):
 
 def merged(static: Sequence[Located], observed: Sequence[Located]) -> list[Located]:
     """What a run saw takes the place of the same finding, or of the risk, that the rules gave."""
-    fresh: dict[tuple[Operation, str], Finding] = {
-        (operation, finding.rule): finding for operation, finding in observed
-    }
-    findings = []
+    seen = {(operation, finding.rule) for operation, finding in observed}
+    fixes, findings = {}, []
     for operation, finding in static:
-        if seen := fresh.pop((operation, finding.rule.removesuffix("-risk")), None):
-            finding = seen._replace(fix=finding.fix)
-        findings.append((operation, finding))
-    return findings + [(operation, finding) for (operation, _), finding in fresh.items()]
+        if (key := (operation, finding.rule.removesuffix("-risk"))) in seen:
+            fixes[key] = finding.fix
+        else:
+            findings.append((operation, finding))
+    for operation, finding in observed:
+        findings.append((operation, finding._replace(fix=fixes.get((operation, finding.rule)))))
+    return findings
 
 
 def _outputs_of(module: Any, inputs: Sequence[Array]) -> Sequence[Array]:

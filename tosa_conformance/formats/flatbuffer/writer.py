@@ -16,7 +16,7 @@ from .blocks import GRAPH_ATTRIBUTES
 from .document import TosaFile
 from .encoder import Blob, Encoder
 from .schema import Record, Span, tosa_schema
-from .tensors import ELEMENTS, data_of
+from .tensors import ELEMENTS, Types, constant_of, data_of
 
 _DTYPES = {element: dtype for dtype, element in ELEMENTS.items()}
 _DATA_FIELDS = ("data", "offset", "size", "scale_data", "scale_offset", "scale_size")
@@ -101,7 +101,8 @@ class _Writer:
             copy = (
                 old if old.get("op", "").startswith("VARIABLE_") else _operator("identity", [], [])
             )
-            return [] if inputs == outputs else [copy | {"inputs": inputs, "outputs": outputs}]
+            wiring = {"inputs": inputs, "outputs": outputs, "location": old.get("location")}
+            return [] if inputs == outputs else [copy | wiring]
         if operation not in self.edits.inserted and operation not in self.edits.changed:
             return [old]
 
@@ -124,12 +125,22 @@ class _Writer:
             return self._with_data_of(old, old)
         assert value is not None
         record = (old or {}) | {"name": name} | _type_fields(value.type)
-        if data is None:
-            return self._with_data_of(record, {})
+        if data is None:  # an input may have data of its own
+            return self._with_own_data(record, old, value.type)
         if isinstance(data.source, dict):
             return self._with_data_of(record, data.source)
         blob = Blob(_stored_length(data.type), partial(_stored_data, data))
         return self._with_data_of(record, {}) | {"data": blob}
+
+    def _with_own_data(self, record: Record, old: Record | None, type: Type) -> Record:
+        if not old or not data_of(self.decoder, old).length:
+            return self._with_data_of(record, {})
+        if old.get("type") == record.get("type"):
+            return self._with_data_of(record, old)
+        own = constant_of(self.decoder, old, Types().of(old)).flat()
+        data = Constant(type, None) if own is None else Constant.from_array(type, own)
+        blob = Blob(_stored_length(type), partial(_stored_data, data))
+        return self._with_data_of(record, {}) | ({} if own is None else {"data": blob})
 
     def _with_data_of(self, record: Record, source: Record) -> Record:
         """Data that lay behind the FlatBuffer stays there."""

@@ -202,6 +202,5 @@ def _without_inferred(name: str, sizes: Shape) -> Generator[Finding, None, Shape
             f"{name} is {show(sizes)}, but only MLIR's dialect reads -1 as 'infer this'",
             "Replace -1 with the real value, exporting with static shapes if it is not known.",
             cause="shape operands hold -1",
-            fix="infer-shapes",
         )
     return without_inferred(sizes)

@@ -101,9 +101,7 @@ def power_domain(call: Call) -> Findings:
     if (negative := next((base for base in bases if base < 0), None)) is not None:
         message = f"input1 holds {negative}, but a base must not be negative"
         hint = "Raise the absolute value, and restore the sign after."
-        yield Finding(
-            "pow-domain", message, hint, fix="pow-as-mul" if _are_whole(exponents) else None
-        )
+        yield Finding("pow-domain", message, hint)
     if 0 in bases and min(exponents, default=1) <= 0 and _zero_meets_no_exponent(call):
         message = "a base of 0 meets an exponent of 0 or less, where the result is undefined"
         yield Finding("pow-domain", message, "Select the result for those elements instead.")
@@ -142,7 +140,6 @@ def power_risk(call: Call) -> Findings:
             f"input1 is raised to {power}, and is not known to be at least 0",
             "The result for a negative base is unpredictable: multiply instead, as x * x for x**2.",
             cause="pow with a whole exponent may get a negative base",
-            fix="pow-as-mul",
         )
 
 

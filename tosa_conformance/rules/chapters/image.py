@@ -57,7 +57,7 @@ def _output_size(call: Call, letter: str, suffix: str) -> Findings:
     if not remainder:
         yield from expect_size(call, f"O{letter}", window.steps)
         return
-    steps = call.symbols.setdefault(f"O{letter}", window.steps)
+    call.symbols.setdefault(f"O{letter}", window.steps)
     can_shorten = travel > remainder - 1 and border - remainder >= -_MOST_SHRINKING * numerator
     nearest = border - remainder if can_shorten else border + denominator - remainder
     yield Finding(
@@ -65,5 +65,4 @@ def _output_size(call: Call, letter: str, suffix: str) -> Findings:
         f"(I{letter} - 1) * {scale}_n - offset_{suffix} + {border_name} is {travel}, which"
         f" {scale}_d = {denominator} does not divide",
         f"Set {border_name} to {nearest}." if nearest < numerator else f"Change offset_{suffix}.",
-        fix="trim-remainder" if steps == window.steps else None,
     )

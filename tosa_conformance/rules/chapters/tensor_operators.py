@@ -189,7 +189,7 @@ def _output_size(call: Call, direction: _Direction, kernel: int, dilation: int =
         message = f"the window spans {extent}, but I{letter} with padding is only {travel + extent}"
         yield Finding("output-shape", message, "Use a smaller window, or pad the input.")
     elif remainder:
-        steps = call.symbols.setdefault(f"O{letter}", window.steps)
+        call.symbols.setdefault(f"O{letter}", window.steps)
         if remainder <= pad_after:
             fix = f"Set {after} to {pad_after - remainder}"
         else:
@@ -207,7 +207,6 @@ def _output_size(call: Call, direction: _Direction, kernel: int, dilation: int =
             f" {pad_before + pad_after} - window {extent}), which stride_{suffix} = {stride} does"
             " not divide",
             hint,
-            fix="trim-remainder" if steps == window.steps else None,
         )
     else:
         yield from expect_size(call, f"O{letter}", window.steps)

@@ -166,7 +166,7 @@ class Checker:
             return Entry(plan)
         signature = signature_of(form, self.target.version)
         if (unbound := self._binding(form, self.target, signature is not None)) is not None:
-            return Entry(None, Outcome(merged(unbound)))
+            return Entry(None, Outcome(tuple(unbound)))
         assert signature is not None
         call = self._call(signature, map(_element_only, types))
         call.written, call.region_count = written, form.region_count
@@ -197,24 +197,6 @@ class Checker:
 _SOUND = _Shaped(NOTHING, [], None, None)
 
 
-def merged(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """One finding for each cause, so that an operation never repeats itself."""
-    if len(findings := tuple(findings)) < 2:
-        return findings
-    groups: dict[str, list[Finding]] = {}
-    for finding in findings:
-        groups.setdefault(finding.cause or finding.rule, []).append(finding)
-    return tuple(
-        group[0]._replace(
-            message="; ".join(list(dict.fromkeys(each.message for each in group))[:4]),
-            hint=" ".join(list(dict.fromkeys(each.hint for each in group))[:4]),
-            enable=frozenset().union(*(each.enable for each in group)),
-            fix=next(filter(None, (each.fix for each in group)), None),
-        )
-        for group in groups.values()
-    )
-
-
 def _run(tier: Tier, call: Call) -> Ranked:
     return [(rank, finding) for rank, check in tier for finding in check(call)]
 
@@ -223,7 +205,7 @@ def _outcome(ranked: Ranked, skipped: bool) -> Outcome:
     if not ranked and not skipped:
         return NOTHING
     in_order = sorted(ranked, key=lambda each: each[0])
-    return Outcome(merged(finding for _, finding in in_order), skipped)
+    return Outcome(tuple([finding for _, finding in in_order]), skipped)
 
 
 def _showing_values(shaped: Call, plan: Plan, values: Sequence[Value]) -> Call:

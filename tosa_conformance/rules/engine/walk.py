@@ -13,7 +13,7 @@ from ...common.errors import UsageError
 from ...common.nesting import Nested, run_nested
 from ...graph import CONTROL_FLOW, FUNCTIONS, Finding, Form, Graph, Operation, blocks, children
 from ...options import Target, TosaValidationOptions
-from .outcomes import NOTHING, Binding, Checker, Entry, Outcome, merged
+from .outcomes import NOTHING, Binding, Checker, Entry, Outcome
 from .rules import RuleSet
 from .scope import Module, Scope, own_target
 
@@ -40,12 +40,18 @@ class Engine(NamedTuple):
 class Verdict:
     """What the rules found. `options` are those of the first module that needed any."""
 
-    def __init__(self) -> None:
+    def __init__(self, analysis: Analysis) -> None:
         self.findings: list[tuple[Operation, Finding]] = []
         self.op_counts: Counter[str] = Counter()
         self.skipped = 0
         self.options: TosaValidationOptions | None = None
         self.modules: dict[Operation, Module] = {}
+        self.analysis = analysis
+
+    def target_of(self, graph: Graph, operation: Operation) -> Target:
+        while operation not in self.modules:
+            operation = graph.parents[operation]
+        return self.modules[operation].target
 
 
 class Walk:
@@ -54,7 +60,7 @@ class Walk:
         self.graph = graph
         self.options = options
         self.analysis = Analysis(graph.producers, engine.is_sound)
-        self.verdict = Verdict()
+        self.verdict = Verdict(self.analysis)
         self._entries: dict[Module, dict[Form, Entry]] = {}
         self._checkers: dict[Target, Checker] = {}
 
@@ -133,4 +139,4 @@ class Walk:
         return self._checkers[module.target]
 
     def _report(self, operation: Operation, findings: Iterable[Finding]) -> None:
-        self.verdict.findings += [(operation, finding) for finding in merged(findings)]
+        self.verdict.findings += [(operation, finding) for finding in findings]

@@ -10,7 +10,7 @@ from ...common.wording import listed
 from ...graph import elements
 from ...options import Target
 from ...options.target import PROFILES
-from .fixes import cast_route
+from .casts import cast_route
 
 _ROWS_SHOWN = 3
 _OCP_SIBLINGS = {  # each with its extension
@@ -164,9 +164,10 @@ def _cast_route(source: str, result: str, target: Target) -> str | None:
         return None
     if not route:
         return "remove this cast, which changes nothing"
-    if route[-1] == "==":  # through an integer, 0.5 would become false
+    if route[-1].operator == "equal":  # through an integer, 0.5 would become false
         comparison = "compare with zero: tosa.equal, then tosa.logical_not"
-        return f"cast to {route[0]} and {comparison}" if route[1:] else comparison
-    if route == ["?"]:
+        return f"cast to {route[0].result} and {comparison}" if route[1:] else comparison
+    if route[-1].operator == "select":
         return "choose between 1 and 0 with tosa.select"
-    return f"cast in two steps: {source} to {route[0]}, then {route[0]} to {result}"
+    stop = route[0].result
+    return f"cast in two steps: {source} to {stop}, then {stop} to {result}"

@@ -114,7 +114,6 @@ def _availability(call: Call, argument: spec.Argument, value: Any) -> Findings:
             f"{gap.advice}{instead}.",
             cause=gap.cause,
             enable=frozenset().union(*needs),
-            fix="single-round" if value == "DOUBLE_ROUND" else None,
         )
 
 

@@ -21,5 +21,5 @@ def constant_operands(call: Call) -> Findings:
                 f"{name} must be a compile-time constant, but does not come from {source}",
                 f"Feed such operands straight from a constant{lift}.",
                 enable=frozenset(argument.lifted_by),
-                fix="fold-operand" if call.is_constant(name) else None,
+                input=name,
             )

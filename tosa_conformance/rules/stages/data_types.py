@@ -14,7 +14,6 @@ from ...spec.elements import ELEMENT_SINCE
 from ..engine.call import Call, Findings
 from ..engine.rules import rule
 from ..hints import types as advice
-from ..hints.fixes import fix_for_types, retyping_for
 
 Bound = dict[str, str]  # element types by type variable
 
@@ -60,7 +59,7 @@ def check_availability(
         cause=gap.cause,
         traits=frozenset(() if blames_operator else traits),
         enable=frozenset(name for row in rows for names in row.needs for name in names),
-        fix=_fix(operator, bound, target),
+        elements=_data_first(bound),
     )
 
 
@@ -75,16 +74,12 @@ def boundary_element(name: str, element: str, target: Target) -> Findings:
             cause=gap.cause,
             traits=frozenset({element}),
             enable=frozenset(each for row in rows for names in row.needs for each in names),
-            fix=retyping_for([element], target),
+            elements=(element,),
         )
 
 
-def _fix(operator: spec.Operator, bound: Bound, target: Target) -> str | None:
-    """The variables of the data come first here, ahead of those of indices."""
-    names = sorted(bound, key=lambda name: name == "index_t")
-    if operator.name == "cast" and len(bound) < 2:
-        return None
-    return fix_for_types(operator.name, [bound[name] for name in names], target)
+def _data_first(bound: Bound) -> tuple[str, ...]:
+    return tuple(bound[name] for name in sorted(bound, key=lambda name: name == "index_t"))
 
 
 def _gap_to(rows: Sequence[spec.Row], target: Target) -> advice.Gap:
@@ -188,11 +183,8 @@ def _unsupported(
         allowed = " or ".join(sorted({row.types["acc_t"] for row in on_target}))
         described = advice.describe(operator, tensors) or "these types"
         message = f"acc_type is {bound['acc_t']}, but with {described} it must be {allowed}"
-        hint, fix = (
-            sentence(f"{upgrade}set acc_type to {allowed}"),
-            retyping_for(bound.values(), target),
-        )
-        yield Finding("accumulator-type", message, hint, fix=fix)
+        hint = sentence(f"{upgrade}set acc_type to {allowed}")
+        yield Finding("accumulator-type", message, hint, elements=_data_first(bound))
         yield from check_availability(operator, rows, tensors, mode, target)
         return
 
@@ -211,7 +203,7 @@ def _unsupported(
             if is_i64
             else f"tosa.{operator.name} does not support {described}",
             traits=frozenset({"i64"} if is_i64 else ()),
-            fix=_fix(operator, bound, target),
+            elements=_data_first(bound),
         )
 
 
@@ -228,6 +220,6 @@ def _newer_elements(call: Call) -> Findings:
                 "Target version 1.1.draft, or use a type that 1.0 has.",
                 cause=advice.I64_CAUSE if element == "i64" else f"{element} needs TOSA 1.1.draft",
                 traits=frozenset({element}),
-                fix=retyping_for([element], call.target),
+                elements=(element,),
             )
             return

@@ -5,8 +5,8 @@ from __future__ import annotations
 from ... import spec
 from ...analysis import shapes
 from ...graph import Finding
+from ...graph.findings import Excess
 from ...options import Target
-from ...spec.families import POOLS
 from ..engine.call import Call, Findings
 from ..engine.rules import rule
 
@@ -44,8 +44,7 @@ def argument_limits(call: Call) -> Findings:
             elif limit == "MAX_SHAPE_LEN" and (length := call.shape(argument.name)):
                 value, advice = length[0], "Work on shorter shapes"
             if value is not None and value > limits[limit]:
-                finding = over_limit(limit, expression, value, call.target, advice)
-                yield finding._replace(fix="split-pool" if call.name in POOLS else None)
+                yield over_limit(limit, expression, value, call.target, advice)
 
 
 @rule("const_shape", *(set(shapes.COMPUTED) - {"exp2_shape"}), values=["output"])
@@ -73,4 +72,5 @@ def over_limit(limit: str, what: str, value: int, target: Target, advice: str) -
         f"{advice}, or target level none, which allows {loosest}."
         if value <= loosest
         else f"{advice}.",
+        excess=Excess(what, value, allowed),
     )

@@ -13,7 +13,6 @@ from ...spec.elements import ELEMENT_SINCE
 from ..engine.call import Call, Findings
 from ..engine.rules import rule
 from ..hints import types as advice
-from ..hints.fixes import retyping_for
 from .levels import over_limit
 
 _EMPTY_CAUSE = "tensors have a dimension under 1"
@@ -82,7 +81,6 @@ def _check_tensor(
                 + ("." if at_boundary else ", or target level none."),
                 cause="tensors are unranked",
                 traits=frozenset({UNRANKED}),
-                fix="infer-shapes",
             )
         return
 
@@ -95,7 +93,6 @@ def _check_tensor(
             + ("." if at_boundary else " or level none."),
             cause="dimensions are dynamic",
             traits=frozenset({DYNAMIC}),
-            fix="infer-shapes",
         )
     if min(known, default=1) < 1:
         yield Finding(
@@ -113,7 +110,6 @@ def _check_tensor(
         yield over_limit("MAX_RANK", f"the rank of {name}", rank, target, how)._replace(
             cause=f"tensors have a rank above level {target.level}'s {limits['MAX_RANK']}",
             traits=frozenset({rank_trait(rank)}),
-            fix="lower-rank",
         )
     size = math.prod(known) * elements.byte_width(type.element)
     if size >> limits["MAX_LOG2_SIZE"]:
@@ -149,6 +145,4 @@ def _foreign_element(name: str, element: str, operator: str, target: Target) -> 
         cause = f"{element} is not a TOSA element type"
         hint = advice.replace_element(element, target)
     message = f"{name} has the element type {element}, which no TOSA profile or extension has"
-    return Finding(
-        "element-type", message, hint, cause, traits, fix=retyping_for([element], target)
-    )
+    return Finding("element-type", message, hint, cause, traits, elements=(element,))

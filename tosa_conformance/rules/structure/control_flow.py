@@ -62,7 +62,6 @@ def captures(operation: Operation, scope: Scope) -> Findings:
             f"its regions use {counted(len(captured), 'value')} from outside, but may use only"
             " their own arguments",
             "Pass those values through input_list, and move constants into the regions.",
-            fix="isolate-region",
         )
 
 

@@ -44,7 +44,7 @@ def foreign_findings(form: Form) -> Findings:
     message = "this belongs to another dialect, so it is not checked"
     if _is_tensor_constant(form):
         hint, cause = "Make it a tosa.const.", "constants are of the dialect arith"
-        yield Finding("foreign-operation", message, hint, cause, fix="tosa-const")
+        yield Finding("foreign-operation", message, hint, cause)
     else:
         yield Finding("foreign-operation", message, hint, "operations of other dialects")
     if form.data and not all(map(form.data.type.matches, form.result_types)):

@@ -1,110 +1,42 @@
-"""Real sizes in place of dynamic dimensions and of -1."""
+"""Carries the sizes that are known through a graph, its control flow and its calls."""
 
 from __future__ import annotations
 
-import operator
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 
-from ...common.errors import UsageError
-from ...common.nesting import Nested, run_nested
-from ...common.wording import counted, show
-from ...graph import (
-    CONTROL_FLOW,
-    Block,
-    Graph,
-    Operation,
-    Shape,
-    Type,
-    Value,
-    tensor_type,
-    walk,
-)
-from ...graph.functions import callee_of, callers_of, entry_function, has_plain_body
-from ...graph.types import merge_shapes, shapes_agree
-from ...operators.results import result_shapes
-from ..builder import Builder
-from ..mender import Mender
-
-InputShapes = Sequence[Sequence[int] | None]
+from ..common.nesting import Nested, run_nested
+from ..graph import CONTROL_FLOW, Block, Operation, Shape, Type, Value, walk
+from ..graph.functions import callee_of, has_plain_body, is_public
+from ..graph.types import merge_shapes, shapes_agree
+from ..operators.results import result_shapes
+from ..options import Safety
+from .builder import Builder
+from .fix_pass import FixPass
 
 _SIZE_OPERANDS = {"tosa.reshape": 1, "tosa.slice": 2, "tosa.tile": 1}
 
 
-def shapes_by_argument(graph: Graph, input_shapes: InputShapes | None) -> dict[Value, Shape]:
-    """The shapes that tell something new. Raises UsageError for one that cannot be."""
-    if input_shapes is None:
-        return {}
-    entry = entry_function(graph)
-    arguments = entry.regions[0][0].arguments
-    if isinstance(input_shapes, str | Mapping) or len(input_shapes) != len(arguments):
-        raise UsageError(
-            f"@{entry.form.symbol} has {counted(len(arguments), 'input')}; give a list with one"
-            " shape for each, in order"
-        )
-    shapes: dict[Value, Shape] = {}
-    for index, (argument, given) in enumerate(zip(arguments, input_shapes, strict=True)):
-        if given is None:
-            continue
-        try:
-            sizes = tuple(map(operator.index, given))
-        except TypeError:
-            raise UsageError(
-                f"the shape of input {index} is {given!r}, not a list of integers"
-            ) from None
-        is_possible = argument.type.kind == "tensor" and shapes_agree(sizes, argument.type.shape)
-        if not is_possible or not all(0 < size < 1 << 31 for size in sizes):
-            raise UsageError(
-                f"input {index} is {argument.type}, which cannot have the shape {show(sizes)}"
-            )
-        if sizes != argument.type.shape:
-            shapes[argument] = sizes
-    return shapes
-
-
-def fix_input_shapes(mender: Mender, shapes: dict[Value, Shape]) -> None:
-    inference = _Inference(mender)
-    for argument, shape in shapes.items():
-        function = mender.rewriter.parameters[argument].owner
-        if (
-            not has_plain_body(function)
-            or callers_of(mender.graph, function)
-            or not inference.learn(argument, shape)
-        ):
-            raise UsageError(
-                f"{argument.name} cannot be given a shape: @{function.form.symbol} is called, or an"
-                " operation of another dialect takes that input"
-            )
-        mender.note(function)
-    inference.run()
-
-
-def infer_shapes(mender: Mender, operations: list[Operation]) -> None:
-    _Inference(mender).run()
-    for operation in operations:
-        mender.leave(operation, "its sizes depend on the inputs, so give input shapes")
-
-
-class _Inference:
-    def __init__(self, mender: Mender) -> None:
-        self.mender = mender
-        self.rewriter = mender.rewriter
+class ShapeInference:
+    def __init__(self, fix_pass: FixPass) -> None:
+        self.fix_pass = fix_pass
+        self.rewriter = fix_pass.rewriter
         self._learned: list[tuple[Value, Type]] = []  # each with the type that it had
         self._call_counts = Counter(
-            callee_of(mender.graph, each)
-            for each in walk(mender.graph.roots)
+            callee_of(fix_pass.graph, each)
+            for each in walk(fix_pass.graph.roots)
             if each.name == "func.call"
         )
 
     def run(self) -> None:
-        for function in walk(self.mender.graph.roots):
+        for function in walk(self.fix_pass.graph.roots):
             if has_plain_body(function) and self._call_counts[function] != 1:
                 run_nested(self._block(function.regions[0][0]))
         for value, _ in self._learned:
             if producer := self.rewriter.producers.get(value):
-                self.mender.note(producer)
-        for operation in walk(self.mender.graph.roots):
+                self.fix_pass.note(producer)
+        for operation in walk(self.fix_pass.graph.roots):
             if operation.name in _SIZE_OPERANDS:
                 self._write_sizes(operation)
 
@@ -118,12 +50,12 @@ class _Inference:
             if any(map(self._pins_its_operands, self.rewriter.users_of(value))):
                 return False
             self._learned.append((value, value.type))
-            self.rewriter.retype(value, tensor_type(shape, value.type.element))
+            self.rewriter.retype(value, value.type.with_shape(shape))
         return True
 
     def _pins_its_operands(self, user: Operation) -> bool:
         if user.name == "func.call":
-            callee = callee_of(self.mender.graph, user)
+            callee = callee_of(self.fix_pass.graph, user)
             return callee is None or self._call_counts[callee] != 1 or not self._takes_any(callee)
         if user.name == "func.return":
             function = self.rewriter.parents[user]
@@ -141,6 +73,8 @@ class _Inference:
         return not any(map(self._pins_its_operands, self.rewriter.users_of(operation.results[0])))
 
     def _takes_any(self, callee: Operation) -> bool:
+        if is_public(callee) and self.fix_pass.safety is Safety.EQUIVALENT:
+            return False  # other callers may pass other sizes
         return all(
             each.name.startswith("tosa.") or each.name == "func.return"
             for each in walk(callee.regions[0][0].operations)
@@ -165,13 +99,14 @@ class _Inference:
         return block.operations[-1].operands if block.operations else ()
 
     def _shapes(self, operation: Operation) -> list[Shape | None]:
-        analysis = self.mender.analysis
+        analysis = self.fix_pass.analysis
         return result_shapes(analysis.op(operation)) if analysis.is_sound(operation) else []
 
     def _call(self, call: Operation) -> Nested[None]:
-        callee = callee_of(self.mender.graph, call)
+        callee = callee_of(self.fix_pass.graph, call)
         if callee and self._call_counts[callee] == 1:
-            returned = yield self._block(callee.regions[0][0], call.operands)
+            given = call.operands if self._takes_any(callee) else ()
+            returned = yield self._block(callee.regions[0][0], given)
             for result, value in zip(call.results, returned, strict=True):
                 self.learn(result, value.type.shape)
 
@@ -196,7 +131,7 @@ class _Inference:
         position = _SIZE_OPERANDS[operation.name]
         if len(operation.operands) != position + 1 or len(operation.results) != 1:
             return
-        written = self.mender.analysis.sizes(operation.operands[position]) or ()
+        written = self.fix_pass.analysis.sizes(operation.operands[position]) or ()
         shapes = self._shapes(operation) if -1 in written else []
         before, after = (
             operation.operands[0].type.static_shape,
@@ -207,9 +142,9 @@ class _Inference:
         sizes = after
         if operation.name == "tosa.tile":
             sizes = tuple(new // (old or 1) for new, old in zip(after, before, strict=False))
-        shape = self.mender.build_before(operation, partial(Builder.shape, sizes=sizes))
+        shape = self.fix_pass.build_before(operation, partial(Builder.shape, sizes=sizes))
         self.rewriter.set_operand(operation, position, shape)
-        self.mender.note(operation)
+        self.fix_pass.note(operation)
 
     def _drop_cast(self, cast: Operation) -> None:
         """Frontends write one where a dynamic size meets a static one."""
@@ -221,4 +156,4 @@ class _Inference:
             self.learn(source, result.type.shape)
             self.rewriter.replace_uses(result, source)
             self.rewriter.erase(cast)
-            self.mender.note(cast)
+            self.fix_pass.note(cast)

@@ -30,8 +30,14 @@ class Rewriter:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.edits = Edits()
         self.steps = 0  # grows with each edit
+        self._kept: set[Value] = set()
+        self.start_from(Edits())
+
+    def start_from(self, edits: Edits) -> None:
+        """The graph as it stands is the outcome of these edits."""
+        graph, self.edits = self.graph, edits
+        graph.forget_tables()
         self.producers, self.users = graph.producers, graph.users
         self.parents, self.parameters = graph.parents, graph.parameters
         self.blocks = {
@@ -42,7 +48,6 @@ class Rewriter:
         }
         self._inserted_before: dict[Operation, list[Operation]] = {}
         self._erased: set[Operation] = set()
-        self._kept: set[Value] = set()
         self._released: list[Value] = []  # those that lost a user
 
     def users_of(self, value: Value) -> list[Operation]:

@@ -1,0 +1,41 @@
+"""The example of an export, as the lowered module takes it."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch.utils import _pytree as pytree
+
+from .hosts import TORCH_MLIR
+
+
+class Example:
+    """The arguments are those of `fx.export_and_import`."""
+
+    def __init__(self, model: Any, args: Sequence[Any], keywords: Mapping[str, Any]) -> None:
+        settings = inspect.signature(TORCH_MLIR.load("fx").export_and_import).parameters
+        self.args = tuple(args)
+        self.kwargs = {name: each for name, each in keywords.items() if name not in settings}
+        if isinstance(model, torch.export.ExportedProgram) and not (self.args or self.kwargs):
+            self.args, self.kwargs = model.example_inputs or ((), {})
+        self.tensors = tensors_in((self.args, self.kwargs))
+
+    @property
+    def inputs(self) -> list[Any] | None:
+        """None if the tensors have no data. A lowering takes the bits of uint8 as int8."""
+        if any(
+            each.is_meta or torch._subclasses.fake_tensor.is_fake(each) for each in self.tensors
+        ):
+            return None
+        return [each.view(torch.int8) if is_uint8(each) else each for each in self.tensors]
+
+
+def tensors_in(tree: Any) -> list[Any]:
+    return [each for each in pytree.tree_leaves(tree) if isinstance(each, torch.Tensor)]
+
+
+def is_uint8(tensor: Any) -> bool:
+    return bool(tensor.dtype == torch.uint8)

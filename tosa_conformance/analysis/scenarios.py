@@ -1,0 +1,43 @@
+"""Bounds under suppositions, such as a range for each input."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from ..graph import Value
+from ..graph.functions import DataFlow
+from ..operators.signatures import signature_of
+from . import bounds
+from .bounds import Bounds
+from .values import Analysis
+
+# From a value and the bounds that follow for it, to those that it is supposed to have.
+Supposition = Callable[[Value, Bounds], Bounds]
+
+
+class Scenario(Analysis):
+    """It follows values through calls and branches too, and leaves constants to `base`."""
+
+    def __init__(self, base: Analysis, flow: DataFlow, suppose: Supposition) -> None:
+        vars(self).update(vars(base), _bounds={}, _finite=set())
+        self._base = base
+        self._flow = flow
+        self._suppose = suppose
+
+    def reach(self, value: Value) -> Bounds:
+        """As `bounds`, but before the operation's result is wrapped to its type."""
+        producer = self.producers.get(value)
+        if producer and producer.operands and signature_of(producer.form):
+            op = self.op(producer)
+            if followed := bounds.operands_followed(op):
+                return bounds.reach(op, [self.bounds(each) for each in followed])
+        return self.bounds(value)
+
+    def _of_constant(self, value: Value) -> tuple[Bounds, bool]:
+        return self._base.bounds(value), self._base.is_finite(value)
+
+    def _passed_to(self, value: Value) -> Sequence[Value]:
+        return self._flow.passed_to(value)
+
+    def _supposed(self, value: Value, found: Bounds) -> Bounds:
+        return self._suppose(value, found)

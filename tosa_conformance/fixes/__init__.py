@@ -1,0 +1,110 @@
+"""Every fix, in the order of the passes. A fix's file is loaded when a finding may need it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..analysis import Analysis
+from ..graph import Finding, Operation, Type
+from ..operators.view import Op
+from ..options import Safety, Target
+
+if TYPE_CHECKING:
+    from ..rewriting.fix_pass import FixPass, Pattern
+
+_ON_TYPES = (
+    *("type-combination", "extension-required", "profile-required", "version-required"),
+    "device-type",
+)
+_ON_ELEMENTS = (*_ON_TYPES, "accumulator-type", "element-type")
+_ON_SHAPES = ("dynamic-dimension", "unranked-tensor", "device-shape")
+
+
+class Entry(NamedTuple):
+    file: str
+    rules: tuple[str, ...]  # whose findings it may match
+
+
+FIXES = {
+    "tosa-const": Entry("constants", ("foreign-operation",)),
+    "input-shapes": Entry("shapes", _ON_SHAPES),
+    "infer-shapes": Entry("shapes", ("inferred-dimension", *_ON_SHAPES)),
+    "fold-operand": Entry("constants", ("constant-operand", "extension-required")),
+    "isolate-region": Entry("regions", ("region-capture",)),
+    # Ahead of the narrowing, which can then see how the products grow.
+    "pow-as-mul": Entry("powers", ("pow-domain-risk", "pow-domain")),
+    "narrow-i64": Entry("element_types", _ON_ELEMENTS),
+    "narrow-f64": Entry("element_types", ("accumulator-type", "element-type")),
+    "widen-bf16": Entry("element_types", _ON_ELEMENTS),
+    "widen-f16": Entry("element_types", _ON_ELEMENTS),
+    "cast-route": Entry("casts", _ON_TYPES),
+    "other-operators": Entry("operators", _ON_TYPES),
+    "trim-remainder": Entry("remainders", ("stride-remainder",)),
+    "split-pool": Entry(
+        "pools", ("level-kernel", "level-stride", "device-kernel", "device-stride")
+    ),
+    "lower-rank": Entry("ranks", ("level-rank", "device-rank")),
+    "single-round": Entry("rounding", ("enum-extension",)),
+}
+FIXABLE = frozenset(rule for entry in FIXES.values() for rule in entry.rules)
+
+
+class Site(NamedTuple):
+    """A finding on an operation that has a meaning."""
+
+    operation: Operation
+    finding: Finding
+    target: Target
+    analysis: Analysis
+
+    @property
+    def operator(self) -> str:
+        return self.operation.operator
+
+    @property
+    def op(self) -> Op:
+        return self.analysis.op(self.operation)
+
+    @property
+    def types(self) -> tuple[Type, ...]:
+        return self.operation.form.operand_types + self.operation.form.result_types
+
+
+class Fix(NamedTuple):
+    """`check` and `repair` ask the same `matches`. `rewrite` gets the operations that matched."""
+
+    id: str
+    safety: Safety
+    description: str
+    matches: Callable[[Site], object]
+    rewrite: Callable[[FixPass, Sequence[Operation]], None]
+    assumption: str | None = None
+
+
+def replacing(*patterns: Pattern) -> Callable[[FixPass, Sequence[Operation]], None]:
+    """The rewrite that replaces each operation by the first pattern that the target takes."""
+
+    def rewrite(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
+        for operation in worklist:
+            fix_pass.replace(operation, *patterns)
+
+    return rewrite
+
+
+@cache
+def fix_named(id: str) -> Fix:
+    members = vars(import_module(f".{FIXES[id].file}", __name__)).values()
+    return next(each for each in members if isinstance(each, Fix) and each.id == id)
+
+
+def fixes_for(rule: str) -> list[str]:
+    return [id for id, entry in FIXES.items() if rule in entry.rules]
+
+
+def matching_fix(site: Site) -> str | None:
+    if any(type.has_scales_by_axis for type in site.types):  # a rewrite would move that axis
+        return None
+    return next((id for id in fixes_for(site.finding.rule) if fix_named(id).matches(site)), None)

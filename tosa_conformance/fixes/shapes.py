@@ -1,0 +1,93 @@
+"""Real sizes in place of dynamic dimensions and of -1.
+
+reshape(x: 2x3, [-1]) -> ?   ->  reshape(x: 2x3, [6]) -> 6
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ..common.errors import UsageError
+from ..common.wording import counted, show
+from ..graph import Graph, Operation, Shape, Value
+from ..graph.functions import ends_of, is_free_to_change, only_entry
+from ..graph.types import shapes_agree
+from ..options import Safety
+from . import Fix
+
+if TYPE_CHECKING:
+    from ..rewriting.fix_pass import FixPass
+
+InputShapes = Sequence[Sequence[int] | None]
+
+
+def shapes_by_argument(graph: Graph, input_shapes: InputShapes | None) -> dict[Value, Shape]:
+    """The shapes that tell something new. Raises UsageError for one that cannot be."""
+    if input_shapes is None:
+        return {}
+    if (entry := only_entry(graph)) is None:
+        raise UsageError("input shapes are for one entry function: @main, or the only public one")
+    arguments, _ = ends_of(entry)
+    if isinstance(input_shapes, str | Mapping) or len(input_shapes) != len(arguments):
+        raise UsageError(
+            f"@{entry.form.symbol} has {counted(len(arguments), 'input')}; give a list with one"
+            " shape for each, in order"
+        )
+    shapes: dict[Value, Shape] = {}
+    for index, (argument, given) in enumerate(zip(arguments, input_shapes, strict=True)):
+        if given is None:
+            continue
+        try:
+            sizes = tuple(map(operator.index, given))
+        except TypeError:
+            raise UsageError(
+                f"the shape of input {index} is {given!r}, not a list of integers"
+            ) from None
+        is_possible = argument.type.kind == "tensor" and shapes_agree(sizes, argument.type.shape)
+        if not is_possible or not all(0 < size < 1 << 31 for size in sizes):
+            raise UsageError(
+                f"input {index} is {argument.type}, which cannot have the shape {show(sizes)}"
+            )
+        if sizes != argument.type.shape:
+            shapes[argument] = sizes
+    return shapes
+
+
+def give_shapes(shapes: Mapping[Value, Shape], fix_pass: FixPass, _: Sequence[Operation]) -> None:
+    from ..rewriting.shape_inference import ShapeInference
+
+    inference = ShapeInference(fix_pass)
+    for argument, shape in shapes.items():
+        function = fix_pass.rewriter.parameters[argument].owner
+        if not (is_free_to_change(fix_pass.graph, function) and inference.learn(argument, shape)):
+            raise UsageError(
+                f"{argument.name} cannot be given a shape: @{function.form.symbol} is called, or an"
+                " operation of another dialect takes that input"
+            )
+        fix_pass.note(function)
+    inference.run()
+
+
+def _infer(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
+    give_shapes({}, fix_pass, worklist)
+    for operation in worklist:
+        fix_pass.leave(operation, "its sizes depend on the inputs, so give input shapes")
+
+
+INPUT_SHAPES = Fix(
+    "input-shapes",
+    Safety.ASSUMING,
+    "give the inputs the shapes that you name, and infer the rest",
+    lambda _: False,  # it is asked for, with the shapes
+    _infer,
+    "the inputs always have these shapes",
+)
+INFER_SHAPES = Fix(
+    "infer-shapes",
+    Safety.EQUIVALENT,
+    "write real sizes in place of -1 and of dynamic dimensions",
+    lambda _: True,
+    _infer,
+)
