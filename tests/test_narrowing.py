@@ -86,7 +86,7 @@ FILL = ("select", ["1xi1", "1xf64=1.0e300", 0], "1xf64")
                 ("mul", [0, "1xf64=1.7976931348623157E+308", SHIFT], "1xf64"),
                 ("mul", [-1, "1xf64=1.0e-30", SHIFT], "1xf64"),
             ),
-            "a result",
+            "reaches a tosa.mul",
         ),
         (chain(["1xf64"], FILL, ("sub", [-1, -1], "1xf64"), ("tanh", [-1], "1xf64")), "tosa.sub"),
         (

@@ -128,6 +128,12 @@ class Changes:
         is_kept = value in self.before.types and value in self.after.types
         return is_kept and value not in self._inexact
 
+    def _can_start_a_part(self, value: Value) -> bool:
+        """Rewrites look through reshapes, so a part does too."""
+        producers = (each.producers.get(value) for each in (self.before, self.after))
+        is_reshaped = any(each and each.name == "tosa.reshape" for each in producers)
+        return self._is_on_both_sides(value) and not is_reshaped
+
     def _part(self, old: Value, new: Value, user: Operation | None) -> Part | None:
         inputs: dict[Value, None] = {}
         is_own_result = user is None
@@ -139,15 +145,14 @@ class Changes:
     def _side(
         self, snapshot: Snapshot, output: Value, inputs: dict[Value, None], is_own_result: bool
     ) -> Side | None:
-        """Rewrites look through reshapes, so a part does too."""
         ordered: dict[Operation, None] = {}
         entered: set[Operation] = set()
         pending = [output]
         while pending and len(entered) <= _LONGEST:
             value = pending[-1]
             producer = snapshot.producers.get(value)
-            starts_here = self._is_on_both_sides(value) and not (is_own_result and value is output)
-            if producer is None or (starts_here and producer.name != "tosa.reshape"):
+            is_start = not (is_own_result and value is output) and self._can_start_a_part(value)
+            if producer is None or is_start:
                 inputs[pending.pop()] = None
             elif producer in entered:
                 ordered[producer] = None

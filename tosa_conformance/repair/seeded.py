@@ -228,20 +228,20 @@ class _Comparison:
                     return Verdict(difference=str(stop))
                 if faults and not old_faults and not self._narrows:
                     return Verdict(difference=f"on seeded data, {faults[0]}")
-                difference, scale = self._difference(found, expected, arrays, kind)
+                difference, scale = self._difference(found, expected, arrays)
             if difference.count:
                 return Verdict(difference=f"on seeded data, a value {difference.text}")
             largest, has_compared = max(largest, difference.largest / scale), True
         return Verdict(largest=largest) if has_compared else Verdict(_UNRUNNABLE)
 
     def _difference(
-        self, found: Tensor, expected: Tensor, inputs: list[Array], kind: str
+        self, found: Tensor, expected: Tensor, inputs: list[Array]
     ) -> tuple[Difference, float]:
         """With the largest magnitude that was compared."""
         wanted = expected.array
         if found.array.size != wanted.size:
             return compare(found.array, wanted), 1
-        counts = expected.is_unmarked & self._is_in_range(wanted, found.array, kind)
+        counts = expected.is_unmarked & self._is_in_range(wanted, found.array, inputs)
         if self._narrows:  # an overflow there breaks the fix's assumption
             counts = counts & found.is_unmarked.reshape(wanted.shape)
         drawn = (
@@ -255,15 +255,18 @@ class _Comparison:
         )
         return difference, _largest_finite(wanted[counts]) or 1
 
-    def _is_in_range(self, wanted: Array, found: Array, kind: str) -> Array:
+    def _is_in_range(self, wanted: Array, found: Array, inputs: list[Array]) -> Array:
         """What leaves the narrower of two types is outside what a fix promises."""
         if not holds_floats(wanted):
             return numpy.asarray(
                 stored(wanted, "i32") == wanted if found.dtype == numpy.int32 else True
             )
         magnitudes = abs(wanted.astype(float))
-        is_clear = magnitudes < elements.LARGEST_FLOAT[self._element] / 2
-        return numpy.asarray(is_clear | (~numpy.isfinite(magnitudes) & (kind == "non-finite")))
+        largest = elements.LARGEST_FLOAT[self._element]
+        has_any = not all(numpy.isfinite(each.astype(float)).all() for each in inputs)
+        has_overflowed = numpy.isfinite(found) & (abs(found.astype(float)) >= largest / 2)
+        is_given = ~numpy.isfinite(magnitudes) & ~has_overflowed.reshape(wanted.shape) & has_any
+        return numpy.asarray((magnitudes < largest / 2) | is_given)
 
 
 def _elements_of(side: Side, inputs: list[Value]) -> set[str]:

@@ -207,6 +207,8 @@ class Ranges:
         data = producer.form.data if producer else None
         if data and element == self.old:
             found = self._extremes_of(data) or found
+        elif producer and element == self.old and producer.operator not in families.CHOOSING:
+            return found
         held_in = self.new if element == self.old else element
         if not elements.is_decodable(held_in) or bounds.of_type(held_in) is not bounds.UNBOUNDED:
             return found
