@@ -12,7 +12,7 @@ from typing import Any
 
 from .. import TosaValidationOptions, ValidationReport
 from ..formats import opened
-from ..formats.live import is_live
+from ..formats.inputs import is_live
 from ..validation import Witness, require_options, validate_graph
 from .hosts import TORCH_MLIR
 from .notices import Uint8Notice

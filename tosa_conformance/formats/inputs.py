@@ -11,7 +11,6 @@ from typing import Any, Protocol
 from ..common.errors import TosaInputError
 from ..graph import Graph
 from .files import Bytes, close, open_bytes
-from .live import LiveModule, is_live
 from .mlir import TextFile
 
 GRAPH_SUFFIXES = (".mlir", ".mlirbc", ".tosa")  # a directory's .pte files mostly hold no TOSA
@@ -56,12 +55,18 @@ def opened(source: Any, name: str | None = None) -> Iterator[Document]:
         elif isinstance(source, bytes | bytearray | memoryview):
             yield read_data(bytes(source), name, files)
         elif is_live(source):
+            from .live import LiveModule  # a check of a file does not load it
+
             yield LiveModule(source)
         else:
             raise TosaInputError(
                 f"cannot read a {type(source).__name__}: pass an MLIR Module or Operation, MLIR"
                 " text, a Path or the bytes of a file"
             )
+
+
+def is_live(source: object) -> bool:
+    return hasattr(getattr(source, "operation", None), "get_asm")
 
 
 def is_graph_name(name: str) -> bool:

@@ -12,7 +12,6 @@ from ..common.errors import UsageError
 from ..common.tables import within
 from ..graph import TargetEnv
 from .catalog import RULES
-from .configuration import read_configuration
 from .device import Device
 from .device_files import find_device
 from .names import (
@@ -26,7 +25,6 @@ from .names import (
     parse_rule_id,
     split,
 )
-from .settings import keywords_of
 from .strings import device_settings, parse_target_string
 from .target import Target, extension_conflict
 
@@ -125,6 +123,9 @@ class TosaValidationOptions:
         cls, path: str | os.PathLike[str], file: str | os.PathLike[str] | None = None
     ) -> Self:
         """Read a tosa-conformance.toml or pyproject.toml, with the overrides that match `file`."""
+        from .configuration import read_configuration  # a plain check loads neither
+        from .settings import keywords_of
+
         layers = read_configuration(path).layers_for(file)
         with within(os.fspath(path)):
             return cls(**keywords_of(layers))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from . import storage, text
+from . import text
 from .contents import ReportContents
 
 if TYPE_CHECKING:
@@ -23,12 +23,16 @@ class ValidationReport(ReportContents):
 
     def to_dict(self) -> dict[str, Any]:
         """JSON values, in the format that docs/reports.md describes."""
-        return storage.to_dict(self)
+        from .storage import to_dict  # a plain check does not load it
+
+        return to_dict(self)
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         """Read what `to_dict` gave, in this release or an earlier one."""
-        return cls(**storage.fields_from_dict(stored))
+        from .storage import fields_from_dict
+
+        return cls(**fields_from_dict(stored))
 
     def __str__(self) -> str:
         return self.format()

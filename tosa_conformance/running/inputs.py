@@ -99,7 +99,8 @@ def bind_input(given: Any, argument: Value, index: int, *, reshaping: bool) -> A
     is_lowered = array.ndim > max(len(type.shape or ()), level_limits("8k")["MAX_RANK"])
     if (reshaping or is_lowered) and array.size == type.size:
         array = array.reshape(type.static_shape or ())
-    if not shapes_agree(array.shape, type.shape) or (type.kind == "tensor" and not array.size):
+    is_emptied = type.kind == "tensor" and not array.size and type.size != 0
+    if not shapes_agree(array.shape, type.shape) or is_emptied:
         raise TosaInputError(f"{name} has the shape {show(array.shape)}, but must be {type}")
     if array.dtype == dtype_of(element) and elements.bit_width(element) not in (4, 48):
         return array

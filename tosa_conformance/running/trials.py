@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ..common.errors import TosaInputError, UsageError
 from ..formats import opened
-from ..formats.live import is_live
+from ..formats.inputs import is_live
 from ..graph import Finding, Graph, walk
 from ..graph.functions import ends_of, entry_function
 from ..operators.kernels import Array

@@ -31,10 +31,6 @@ from .weights import Weights
 _TARGET = "tosa.target_env"
 
 
-def is_live(source: object) -> bool:
-    return hasattr(getattr(source, "operation", None), "get_asm")
-
-
 class LiveModule:
     def __init__(self, source: Any) -> None:
         self.source = source
