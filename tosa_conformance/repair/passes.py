@@ -9,7 +9,7 @@ from typing import Any
 
 from ..fixes import FIXES, Fix, fix_named
 from ..fixes.shapes import INPUT_SHAPES, InputShapes, give_shapes, shapes_by_argument
-from ..graph import Finding, Graph, Operation
+from ..graph import FUNCTIONS, Finding, Graph, Operation
 from ..options import Safety, Severity, TosaValidationOptions
 from ..rewriting.fix_pass import FixPass, Outcome
 from ..rewriting.rewriter import Rewriter
@@ -114,7 +114,13 @@ class Passes:
             return None
 
     def _fault_of_meaning(self) -> Finding | None:
-        findings, analysis = self.verdict.findings, self.verdict.analysis
+        """An empty argument that nothing uses does not stop a run."""
+        findings = (
+            (operation, finding)
+            for operation, finding in self.verdict.findings
+            if not (operation.name in FUNCTIONS and finding.rule == "zero-dimension")
+        )
+        analysis = self.verdict.analysis
         return next((each[1] for each in findings if leaves_no_meaning(analysis, *each)), None)
 
     def _require_same_results(self, baseline: Baseline) -> None:
