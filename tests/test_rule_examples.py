@@ -10,7 +10,10 @@ from tosa_conformance.reference.explanations import examples
 
 
 def test_every_rule_has_examples():
-    assert examples().keys() == RULES.keys() - {"uint8-lowering"}  # which only a hook can see
+    assert examples().keys() == RULES.keys() - {
+        "uint8-lowering",
+        "device-file",
+    }  # which no text shows
 
 
 @pytest.mark.parametrize("rule", sorted(examples()))

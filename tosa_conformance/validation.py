@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from .common.errors import UsageError
 from .fixes import FIXABLE, Site, matching_fix
 from .formats import opened
-from .graph import Finding, Form, Graph, Operation
+from .graph import Finding, Graph, Operation
 from .options import TosaValidationOptions
 from .report import ValidationReport, assemble
 from .rules import SPECIFICATION, Engine, Verdict, check, engine_for
@@ -80,7 +80,7 @@ def judge(graph: Graph, options: TosaValidationOptions) -> Verdict:
     if device := resolved.device:
         from .devices import adjusted
 
-        verdict.findings = list(adjusted(verdict.findings, device, resolved))
+        verdict.findings = list(adjusted(graph, verdict.findings, device, resolved))
     return verdict
 
 
@@ -88,11 +88,14 @@ def _with_fixes(graph: Graph, verdict: Verdict) -> list[tuple[Operation, Finding
     """Operations that are alike share their findings, so each of those is matched once."""
     analysis = verdict.analysis
     unsound = {each[0] for each in verdict.findings if leaves_no_meaning(analysis, *each)}
-    matched: dict[tuple[Form, int], Finding] = {}
+    matched: dict[tuple[object, ...], Finding] = {}
     findings = []
     for operation, finding in verdict.findings:
         if operation not in unsound and finding.rule in FIXABLE:
-            if (key := (operation.form, id(finding))) not in matched:
+            key: tuple[object, ...] = (operation.form, id(finding))
+            if finding.rule.startswith("device-"):  # some of their fixes need constant operands
+                key += tuple(analysis.sources[each] is None for each in operation.operands)
+            if key not in matched:
                 site = Site(operation, finding, verdict.target_of(graph, operation), analysis)
                 matched[key] = finding._replace(fix=matching_fix(site))
             finding = matched[key]

@@ -3,28 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
-from ..graph import Finding, Operation
+from ..graph import Finding, Graph, Operation
+from ..operators.signatures import declared_type
 from ..options import Severity, TosaValidationOptions
 from ..options.device import Device, Tolerance
+from . import iree, vela
 
 Located = tuple[Operation, Finding]
 
 _NOT_ENABLED = ("profile-required", "extension-required", "version-required")
+_WHEN_COMPILED = (
+    *("device-axis", "device-constant", "device-dimension", "device-follower", "device-kernel"),
+    *("device-operator", "device-resize", "device-stride", "device-type"),
+)
 
 
 def adjusted(
-    findings: Sequence[Located], device: Device, options: TosaValidationOptions
+    graph: Graph, findings: Sequence[Located], device: Device, options: TosaValidationOptions
 ) -> Iterator[Located]:
     """What it takes becomes a warning, and a type that it lacks is an error in any mode."""
     relaxed = {rule for rule in _NOT_ENABLED if options.severity_of(rule) is not Severity.ERROR}
+    unused_in = cache(partial(vela.unused_operations, graph))
     for operation, finding in findings:
         if any(_covers(each, operation, finding) for each in device.table.tolerances):
-            message = f"{finding.message}; {device} takes this, but the specification forbids it"
-            finding = Finding("device-tolerated", message, finding.hint, fix=finding.fix)
+            finding = _tolerated(finding, f"{device} takes this, but the specification forbids it")
         elif finding.rule in relaxed and _elements(operation) & device.table.missing_types:
             finding = finding._replace(rule="device-type")
+        elif finding.rule == "foreign-operation" and iree.is_iree(device):
+            finding = _by_dialect(operation, finding)
+        elif finding.rule in _WHEN_COMPILED and vela.is_ethos_u(device):
+            owner = graph.parents.get(operation)
+            if owner and operation in unused_in(owner):
+                finding = _tolerated(finding, "nothing uses its result, so Vela drops it")
         yield operation, finding
+    if vela.is_ethos_u(device):
+        yield from vela.file_findings(graph)
+
+
+def _tolerated(finding: Finding, why: str) -> Finding:
+    return Finding("device-tolerated", f"{finding.message}; {why}", finding.hint, fix=finding.fix)
+
+
+def _by_dialect(operation: Operation, finding: Finding) -> Finding:
+    dialect = operation.name.partition(".")[0]
+    if dialect in iree.DIALECTS:
+        return finding
+    message = f"iree does not have the dialect {dialect}"
+    return Finding("device-operator", message, "Lower it to TOSA first.", message)
 
 
 def _covers(tolerance: Tolerance, operation: Operation, finding: Finding) -> bool:
@@ -37,4 +64,6 @@ def _covers(tolerance: Tolerance, operation: Operation, finding: Finding) -> boo
 
 
 def _elements(operation: Operation) -> set[str]:
-    return {type.element for type in operation.form.operand_types + operation.form.result_types}
+    form = operation.form
+    declared = filter(None, [declared_type(form)]) if form.name == "tosa.variable" else ()
+    return {type.element for type in (*form.operand_types, *form.result_types, *declared)}

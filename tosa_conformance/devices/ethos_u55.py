@@ -7,14 +7,15 @@ from math import gcd, prod
 
 from ..common.wording import show
 from ..graph import Finding
+from ..graph.findings import Excess
 from ..rules.engine.call import Call, Findings
 from ..rules.engine.rules import on, rule
 from ..spec.families import CONVOLUTIONS
 from .limits import device_of
+from .vela_transposes import transpose_excess
 
 _LARGEST_STRIDE = 3
 _LARGEST_DILATION = 2
-_LONGEST_AXIS = 65536
 _UPSCALES = (2, 4, 8)
 _WIDE_ACCUMULATORS = [f"tosa.{name}" for name in (*CONVOLUTIONS, "matmul")]
 
@@ -29,26 +30,51 @@ def _static_shape(call: Call, name: str) -> list[int] | None:
     return sizes if shape is not None and len(sizes) == len(shape) else None
 
 
-@rule("conv2d", "depthwise_conv2d", "avg_pool2d", "max_pool2d", "conv3d", when=_is_u55)
+@rule(
+    "conv2d",
+    "depthwise_conv2d",
+    "avg_pool2d",
+    "max_pool2d",
+    "conv3d",
+    when=_is_u55,
+    values=["input_zp"],
+    neighbours=True,
+)
 def long_strides(call: Call) -> Findings:
     """Vela unrolls a longer stride, but only for a plain window."""
     symbols = call.symbols
     name = max(("stride_y", "stride_x"), key=lambda each: _effective_stride(symbols, each[-1]))
     if _effective_stride(symbols, name[-1]) <= _LARGEST_STRIDE:
         return
-    is_padded = any(call.attributes.get("pad", ()))
+    is_padded = any(call.attributes.get("pad", ())) or _absorbs_a_pad(call)
     is_dilated = max(_dilation(symbols, "y"), _dilation(symbols, "x")) > 1
     becomes_conv2d = symbols.get("C") == 1 and symbols.get("M", 1) > 1
-    hint = "Use stride 2 twice, or stride 1 and then a 1x1 max_pool2d with this stride."
     if call.name == "depthwise_conv2d" and not becomes_conv2d:
         condition = ""
     elif is_padded or is_dilated:
         condition = " with padding" if is_padded else " with dilation"
-        hint = "Move the padding into a tosa.pad ahead of it." if is_padded else hint
     else:
         return
     allowed = f"{device_of(call)} takes 1 to {_LARGEST_STRIDE}{condition}"
-    yield Finding("device-stride", f"{name} is {symbols[name]}, but {allowed}", hint)
+    yield Finding(
+        "device-stride",
+        f"{name} is {symbols[name]}, but {allowed}",
+        "Use stride 1, and after any rescale a 1x1 max_pool2d with this stride.",
+        excess=Excess(name, symbols[name], _LARGEST_STRIDE),
+    )
+
+
+def _absorbs_a_pad(call: Call) -> bool:
+    """Vela makes a pad of zeros the convolution's own padding, if the kernel is larger."""
+    pad = call.producing_op("input") if call.name in ("conv2d", "depthwise_conv2d") else None
+    sizes = call.known("KH", "dilation_y", "KW", "dilation_x")
+    if pad is None or pad.name != "pad" or sizes is None or call.integer("input_zp") != 0:
+        return False
+    amounts = pad.ints("padding") or ()
+    if not any(amounts) or any(amounts[:2] + amounts[6:]) or call.number(pad.input("pad_const")):
+        return False
+    height, width = ((size - 1) * spacing + 1 for size, spacing in (sizes[:2], sizes[2:]))
+    return max(amounts[2:4]) < height and max(amounts[4:6]) < width
 
 
 def _effective_stride(symbols: Mapping[str, int], axis: str) -> int:
@@ -76,7 +102,7 @@ def transposed_strides(call: Call) -> Findings:
                 "device-stride",
                 f"stride is {show([y, x])}, but {device_of(call)} takes [1, 1], [2, 2], or 2 along"
                 " a single row or column",
-                "Use stride 2 twice, or a resize and then a conv2d.",
+                "Use a conv2d with output channels for each phase, and interleave those.",
             )
 
 
@@ -110,34 +136,52 @@ def reversed_axis(call: Call) -> Findings:
 @rule("transpose", when=_is_u55)
 def transposed_sizes(call: Call) -> Findings:
     shape, perms = _static_shape(call, "input1"), call.attributes.get("perms")
-    if shape is None or sorted(perms or ()) != list(range(len(shape))) or not perms:
-        return
-    longest = max(_swapped_sizes(shape, perms), default=0)
-    # With the last axis in place, an i32 is copied as four i8.
-    is_copied = longest and call.element("input1") == "i32" and perms[-1] == len(shape) - 1
-    if is_copied and 4 * shape[-1] > _LONGEST_AXIS:
-        yield Finding(
-            "device-dimension",
-            f"the last axis has {shape[-1]} i32, but {device_of(call)} takes {_LONGEST_AXIS // 4}",
-            "Slice the last axis, transpose each part, and concat them.",
-        )
-    elif longest > _LONGEST_AXIS:
-        yield Finding(
-            "device-dimension",
-            f"it moves {longest} elements as one axis, but {device_of(call)} takes at most"
-            f" {_LONGEST_AXIS}",
-            "Slice the input, transpose each part, and concat them.",
+    if shape and sorted(perms or ()) == list(range(len(shape))):
+        excess = transpose_excess(shape, perms or (), call.element("input1") or "")
+        yield from _too_long(
+            call, excess, "it", "Slice the input, transpose each part, and concat."
         )
 
 
-def _swapped_sizes(shape: Sequence[int], perms: Sequence[int]) -> list[int]:
-    """Above three dimensions, a transpose is done in swaps that merge the other dimensions."""
-    order = [axis for axis in perms if shape[axis] > 1]
-    if order == sorted(order):
-        return []
-    if len(order) <= 3:
-        return list(shape)
-    return [*shape, prod(shape[axis] for axis in sorted(order)[1:-1])]
+@rule("matmul", when=_is_u55)
+def transposed_factor(call: Call) -> Findings:
+    if shape := _static_shape(call, "B"):
+        excess = transpose_excess(shape, (0, 2, 1), "i8")
+        yield from _too_long(call, excess, "Vela's transpose of B", "Multiply by slices of B.")
+
+
+@rule("depthwise_conv2d", when=_is_u55, neighbours=True)
+def transposed_multiplier(call: Call) -> Findings:
+    """Vela convolves once for each step of the multiplier, and then interleaves the results."""
+    sizes = call.known("M", "OH", "OW", "C")
+    if sizes and sizes[0] > 1 and sizes[3] > 1:
+        users = call.users("output")
+        is_fused = [user.name for user in users] == ["tosa.rescale"]
+        result = users[0].form.result_types[0].element if is_fused else call.element("output")
+        excess = transpose_excess(sizes, (1, 2, 3, 0), result or "")
+        hint = "Repeat each channel of the input, and use a multiplier of 1."
+        yield from _too_long(call, excess, "Vela's transpose for the multiplier", hint)
+
+
+def _too_long(call: Call, excess: Excess | None, subject: str, hint: str) -> Findings:
+    if excess:
+        message = (
+            f"{subject} moves {excess.quantity} of {excess.found}, but {device_of(call)} takes at"
+            f" most {excess.allowed}"
+        )
+        yield Finding("device-dimension", message, hint, excess=excess)
+
+
+@rule(*CONVOLUTIONS, when=lambda call: _is_u55(call) and on("i16")(call), neighbours=True)
+def shared_accumulator(call: Call) -> Findings:
+    users = call.users("output")
+    if len(users) > 1 and all(user.name == "tosa.rescale" for user in users):
+        yield Finding(
+            "device-follower",
+            f"its i48 result goes into {len(users)} rescales, but {device_of(call)} takes one",
+            "Repeat the convolution for each rescale.",
+            input="output",
+        )
 
 
 @rule(
@@ -163,6 +207,7 @@ def widened_minimum(call: Call) -> Findings:
             "device-follower",
             f"it goes into a rescale to i32, but {device_of(call)} takes one to i8 or i16",
             "Cast the result to i32 ahead of the rescale.",
+            input="output",
         )
 
 
@@ -179,8 +224,7 @@ def resize_factors(call: Call) -> Findings:
             yield Finding(
                 "device-resize",
                 f"mode is BILINEAR, but {device_of(call)} takes only NEAREST_NEIGHBOR from TOSA",
-                "Resize with NEAREST_NEIGHBOR and smooth with an avg_pool2d, or leave the"
-                " operation to the CPU.",
+                "Interpolate each axis with a convolution, or leave the operation to the CPU.",
             )
     elif keeps_size or sizes[:2] == [1, 1]:
         return
@@ -192,7 +236,7 @@ def resize_factors(call: Call) -> Findings:
             "device-resize",
             f"scale is {show(scale)} with offset {show(offset)}, but {device_of(call)} enlarges"
             " both axes by 2, 4 or 8, with aligned corners or half-pixel centres",
-            "Resize in steps of 2, 4 or 8, or leave the operation to the CPU.",
+            "Pick the rows and columns with slices, or leave the operation to the CPU.",
         )
 
 

@@ -36,7 +36,7 @@ def _limits(call: Call) -> list[Limit]:
     return [limit for limit in limits if not limit.for_types or limit.for_types & elements]
 
 
-def _in_force(call: Call) -> Iterator[tuple[Limit, str]]:
+def limits_in_force(call: Call) -> Iterator[tuple[Limit, str]]:
     """Each with the words for its condition."""
     for limit in _limits(call):
         values = {name: value_of(call, name) for name in limit.when}
@@ -103,7 +103,7 @@ def ranks_and_static_shapes(call: Call) -> Findings:
 
 @rule(when=_with_limits("missing_types"))
 def operator_types(call: Call) -> Findings:
-    for limit, condition in _in_force(call):
+    for limit, condition in limits_in_force(call):
         for name in call.types:
             if (element := call.element(name)) in limit.missing_types:
                 missing = listed(sorted(limit.missing_types), "or")
@@ -112,13 +112,14 @@ def operator_types(call: Call) -> Findings:
                     f" {missing}{condition}"
                 )
                 hint = "Compute it in another type, or leave it to the CPU."
-                yield _breach(call, limit, "device-type", message, hint)
+                finding = _breach(call, limit, "device-type", message, hint)
+                yield finding._replace(elements=(element,))
                 break
 
 
 @rule(when=_with_limits("bounds"))
 def bounds(call: Call) -> Findings:
-    for limit, condition in _in_force(call):
+    for limit, condition in limits_in_force(call):
         for name, allowed in limit.bounds.items():
             value = value_of(call, name)
             if value is None or allowed.admits(value):
@@ -133,7 +134,7 @@ def bounds(call: Call) -> Findings:
 
 @rule(when=_with_limits("constant"), values=[EVERY_INPUT])
 def constant_inputs(call: Call) -> Findings:
-    for limit, condition in _in_force(call):
+    for limit, condition in limits_in_force(call):
         for name in (entry for input in limit.constant for entry in call.entries(input)):
             if not call.is_constant(name):
                 message = (
@@ -146,7 +147,7 @@ def constant_inputs(call: Call) -> Findings:
 
 @rule(when=_with_limits("followed_by"), neighbours=True)
 def followers(call: Call) -> Findings:
-    for limit, condition in _in_force(call):
+    for limit, condition in limits_in_force(call):
         results = (key for output in call.operator.outputs for key in call.entries(output.name))
         users = {user.name for result in results for user in call.users(result)}
         others = sorted(users - {f"tosa.{limit.followed_by}"})

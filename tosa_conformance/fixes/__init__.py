@@ -20,6 +20,7 @@ _ON_TYPES = (
     "device-type",
 )
 _ON_ELEMENTS = (*_ON_TYPES, "accumulator-type", "element-type")
+_ON_OPERATORS = ("device-operator", "device-type")
 _ON_SHAPES = ("dynamic-dimension", "unranked-tensor", "device-shape")
 
 
@@ -32,7 +33,9 @@ FIXES = {
     "tosa-const": Entry("constants", ("foreign-operation",)),
     "input-shapes": Entry("shapes", _ON_SHAPES),
     "infer-shapes": Entry("shapes", ("inferred-dimension", *_ON_SHAPES)),
-    "fold-operand": Entry("constants", ("constant-operand", "extension-required")),
+    "fold-operand": Entry(
+        "constants", ("constant-operand", "extension-required", "device-constant")
+    ),
     "isolate-region": Entry("regions", ("region-capture",)),
     # Ahead of the narrowing, which can then see how the products grow.
     "pow-as-mul": Entry("powers", ("pow-domain-risk", "pow-domain")),
@@ -40,13 +43,28 @@ FIXES = {
     "narrow-f64": Entry("element_types", ("accumulator-type", "element-type")),
     "widen-bf16": Entry("element_types", _ON_ELEMENTS),
     "widen-f16": Entry("element_types", _ON_ELEMENTS),
+    "expand-argmax": Entry(
+        "extremes", (*_ON_OPERATORS, "device-axis", "device-dimension", "type-combination")
+    ),
+    "as-conv2d": Entry("convolutions", (*_ON_OPERATORS, "device-stride", "device-kernel")),
     "cast-route": Entry("casts", _ON_TYPES),
     "other-operators": Entry("operators", _ON_TYPES),
     "trim-remainder": Entry("remainders", ("stride-remainder",)),
     "split-pool": Entry(
         "pools", ("level-kernel", "level-stride", "device-kernel", "device-stride")
     ),
+    "average-as-conv": Entry("convolutions", ("device-kernel", "device-operator")),
+    "expand-resize": Entry("resizes", ("device-resize", "device-dimension", "device-operator")),
+    "smaller-stride": Entry("strides", ("device-stride",)),
+    "bitwise-as-arithmetic": Entry("bitwise", _ON_OPERATORS),
+    "bool-as-mask": Entry("masks", (*_ON_OPERATORS, "type-combination")),
+    "reduce-in-steps": Entry("extremes", _ON_OPERATORS),
+    "gather-as-slices": Entry("axes", _ON_OPERATORS),
+    "reverse-inner-axis": Entry("axes", ("device-axis",)),
     "lower-rank": Entry("ranks", ("level-rank", "device-rank")),
+    "split-long-axis": Entry("axes", ("device-axis", "device-dimension")),
+    "separate-rescale": Entry("wiring", ("device-follower",)),
+    "copy-result": Entry("wiring", ("device-result",)),
     "single-round": Entry("rounding", ("enum-extension",)),
 }
 FIXABLE = frozenset(rule for entry in FIXES.values() for rule in entry.rules)
@@ -71,6 +89,10 @@ class Site(NamedTuple):
     @property
     def types(self) -> tuple[Type, ...]:
         return self.operation.form.operand_types + self.operation.form.result_types
+
+    @property
+    def is_static(self) -> bool:
+        return all(type.size for type in self.types)
 
 
 class Fix(NamedTuple):
@@ -108,3 +130,14 @@ def matching_fix(site: Site) -> str | None:
     if any(type.has_scales_by_axis for type in site.types):  # a rewrite would move that axis
         return None
     return next((id for id in fixes_for(site.finding.rule) if fix_named(id).matches(site)), None)
+
+
+def has_later_fix(
+    id: str, operation: Operation, finding: Finding, target: Target, analysis: Analysis
+) -> bool:
+    """Only later ones count, so that no two fixes hand work back and forth."""
+    is_sound = finding.rule in FIXABLE and analysis.is_sound(operation)
+    other = matching_fix(Site(operation, finding, target, analysis)) if is_sound else None
+    if other is None or fix_named(other).safety is not Safety.EQUIVALENT:
+        return False
+    return list(FIXES).index(other) > list(FIXES).index(id)

@@ -49,7 +49,10 @@ def _fold(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
         if operation.name in shapes.OPERATIONS:
             fix_pass.replace(operation, folded)
         else:
-            fold_inputs(fix_pass, operation, Op(operation).signature.constants)
+            named = (
+                each.input for each in fix_pass.findings_of(operation) if each.fix == fix_pass.fix
+            )
+            fold_inputs(fix_pass, operation, list(filter(None, named)))
 
 
 def folded(builder: Builder, op: Op) -> Value:

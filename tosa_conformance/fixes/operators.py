@@ -33,7 +33,7 @@ _WIDENABLE = frozenset(
 ) - {"cast", "clz", "rescale", "table", "logical_right_shift"}
 # These compute nothing, so any type that holds the values will do.
 _IN_ANY_TYPE = (*families.CHOOSING, *families.COMPARISONS, *families.SEARCHES)
-_LOGICAL = {
+LOGICAL = {
     **dict.fromkeys(["add", "maximum", "bitwise_or"], "logical_or"),
     **dict.fromkeys(["mul", "minimum", "bitwise_and"], "logical_and"),
     **dict.fromkeys(["reduce_max", "reduce_sum"], "reduce_any"),
@@ -52,10 +52,11 @@ def _has_patterns(site: Site) -> bool:
     if element in elements.LARGEST_FLOAT:
         is_defined = op.name not in families.INTEGER_ONLY
         return is_defined and element != "f32" and target.has(element) and target.has("f32")
-    if element != site.finding.elements[0] or op.name in families.FLOAT_ONLY:
+    is_beyond_integers = op.name in families.FLOAT_ONLY or op.result.type.element == "i48"
+    if element != site.finding.elements[0] or is_beyond_integers:
         return False
     if element == "i1":
-        return op.name not in families.MEANINGLESS_ON_BOOL
+        return op.name not in families.MEANINGLESS_ON_BOOL and target.has(element)
     shifts_product = op.name == "mul" and op.ints("shift") != (0,)
     return target.supports("maximum", in_out_t="i32") and not shifts_product and bool(_patterns(op))
 
@@ -86,9 +87,9 @@ def _logical(builder: Builder, op: Op) -> Value:
     if op.result.type.element != "i1":
         raise CannotRewriteError
     if name in families.REDUCTIONS:
-        return builder.emit(_LOGICAL.get(name, name), operands, axis=op.axis)
-    if name in _LOGICAL:
-        return builder.elementwise(_LOGICAL[name], *operands)
+        return builder.emit(LOGICAL.get(name, name), operands, axis=op.axis)
+    if name in LOGICAL:
+        return builder.elementwise(LOGICAL[name], *operands)
     if name == "equal":
         return builder.elementwise("logical_not", builder.elementwise("logical_xor", *operands))
     if name in ("greater", "greater_equal"):

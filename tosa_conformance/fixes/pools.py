@@ -17,15 +17,14 @@ from ..graph import Operation, Value, elements
 from ..operators.shapes import Window, with_size
 from ..operators.view import Op
 from ..options import Safety
-from ..rewriting import CannotRewriteError, sizes_of, windows_of
+from ..rewriting import MOST_PARTS, CannotRewriteError, sizes_of, windows_of
+from ..rewriting.picking import every_nth
 from ..spec import families
 from . import Fix, Site
 
 if TYPE_CHECKING:
     from ..rewriting.builder import Builder
     from ..rewriting.fix_pass import FixPass
-
-_MOST_PARTS = 256  # slices that one axis may be cut into
 
 
 def _is_too_large(site: Site) -> bool:
@@ -71,13 +70,6 @@ def _in_rows(builder: Builder, image: Value, axis: int, window: Window, fill: Va
     return builder.slice(builder.reshape(padded, (outer, steps, pitch, inner)), 2, 0, window.kernel)
 
 
-def _every_nth(builder: Builder, image: Value, axis: int, stride: int, fill: Value) -> Value:
-    sizes = sizes_of(image)
-    window = Window(sizes[axis], 1, stride)
-    rows = _in_rows(builder, image, axis, window, fill)
-    return builder.reshape(rows, with_size(sizes, axis, window.steps))
-
-
 def _reduced(
     builder: Builder, name: str, image: Value, axis: int, window: Window, fill: Value, **mode: Any
 ) -> Value:
@@ -87,10 +79,10 @@ def _reduced(
     if window.steps > 1 and window.stride >= window.kernel:
         rows = _in_rows(builder, image, axis, window, fill)
         return builder.reshape(builder.emit(name, [rows], axis=2, **mode), result)
-    if window.steps > _MOST_PARTS:
+    if window.steps > MOST_PARTS:
         join = partial(builder.elementwise, "add" if name == "reduce_sum" else "maximum", **mode)
         spans = _doubled(builder, join, image, axis, window.kernel)
-        return _every_nth(builder, spans, axis, window.stride, fill)
+        return every_nth(builder, spans, axis, window.stride)
     starts = range(0, window.steps * window.stride, window.stride)
     parts = (builder.slice(image, axis, start, window.kernel) for start in starts)
     return builder.concat([builder.emit(name, [part], axis=axis, **mode) for part in parts], axis)
@@ -137,7 +129,7 @@ def _in_stages(
     """Pools of stride 1 add up their kernels, and then every so many results are taken."""
     image = builder.pad(image, axis, window.before, window.after, fill)
     largest, _ = builder.target.largest_pool("max_pool2d")
-    if largest < 2 or window.kernel > largest * _MOST_PARTS:
+    if largest < 2 or window.kernel > largest * MOST_PARTS:
         raise CannotRewriteError("it would take too many smaller pools")
     remaining = window.kernel - 1
     while remaining:
@@ -145,7 +137,7 @@ def _in_stages(
         stage = Window(sizes_of(image)[axis], growth + 1, 1)
         image = max_pool(builder, image, axis, stage, nan_mode=nan_mode)
         remaining -= growth
-    return _every_nth(builder, image, axis, window.stride, fill)
+    return every_nth(builder, image, axis, window.stride)
 
 
 def _average(builder: Builder, op: Op) -> Value:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .locations import Location
 from .operations import Operation, Value, blocks, children, walk
+
+# Ways in which a .tosa file may hold an operation, and that not every reader takes.
+StorageTrait = Literal["external-data", "graph-named-by-region"]
 
 
 class Parameter(NamedTuple):
@@ -33,11 +36,13 @@ class Graph:
         locate: Callable[[Operation], Location],
         surroundings: Sequence[Operation] = (),
         stated_targets: Mapping[Operation, str] | None = None,
+        storage_traits: Sequence[tuple[Operation, StorageTrait]] = (),
     ) -> None:
         self.roots = roots
         self.locate = locate
         self.surroundings = surroundings
         self.stated_targets = stated_targets or {}  # by root, such as TOSA-1.0+INT
+        self.storage_traits = storage_traits
 
     def forget_tables(self) -> None:
         for table in ("producers", "users", "parameters", "parents"):

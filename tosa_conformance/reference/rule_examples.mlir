@@ -160,6 +160,12 @@ func.func @main(%x: tensor<1x2x2x1xi8>) {
   return
 }
 
+// rule device-result ethos-u55
+func.func @main(%x: tensor<4xi8>) -> tensor<4xi8> {
+  %y = tosa.identity %x : (tensor<4xi8>) -> tensor<4xi8>
+  return $(%x|%y)$ : tensor<4xi8>
+}
+
 // rule device-shape level=none device=ethos-u85
 func.func @main(%x: tensor<$(?|4)$xi32>) {
   %y = tosa.abs %x : (tensor<$(?|4)$xi32>) -> tensor<$(?|4)$xi32>

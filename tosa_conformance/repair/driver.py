@@ -93,14 +93,19 @@ def _fix_changes(passes: Passes, limits: InputLimits) -> Iterator[Change]:
         fix, assumption = fix_named(id), fix_named(id).assumption
         if id == "narrow-i64" and ranges:
             assumption = f"{assumption}, which is proved while {' and '.join(ranges)}"
-        yield Change(
+        safety = Safety.ASSUMING if outcome.is_assuming else fix.safety
+        change = Change(
             id,
-            Safety.APPROXIMATE if outcome.changes_results else fix.safety,
+            Safety.APPROXIMATE if outcome.changes_results else safety,
             fix.description,
             "; ".join(filter(None, [assumption, *outcome.remarks])) or None,
             len(outcome.rewritten),
             _best_location(passes.graph, list(outcome.rewritten)),
         )
+        if outcome.old_cost.work:
+            change.became = outcome.new_cost.operations
+            change.work_ratio = outcome.new_cost.work / outcome.old_cost.work
+        yield change
 
 
 def _best_location(graph: Graph, operations: list[Operation]) -> Location:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..fixes import FIXES, Fix, fix_named
+from ..fixes import FIXES, Fix, fix_named, has_later_fix
 from ..fixes.shapes import INPUT_SHAPES, InputShapes, give_shapes, shapes_by_argument
 from ..graph import FUNCTIONS, Finding, Graph, Operation
 from ..options import Safety, Severity, TosaValidationOptions
@@ -178,7 +178,10 @@ class Passes:
     ) -> FixPass:
         """A graph that is being mended to conform gets a conforming signature too."""
         engine = engine_of(self.options)
-        fix_pass = FixPass(fix.id, self.safety, self.rewriter, self.verdict, engine, taken_back)
+        later = partial(has_later_fix, fix.id)
+        fix_pass = FixPass(
+            fix.id, self.safety, self.rewriter, self.verdict, engine, taken_back, later
+        )
         steps = self.rewriter.steps
         fix.rewrite(fix_pass, worklist)
         self._reasons.update(((each, fix.id), why) for each, why in fix_pass.reasons.items())

@@ -16,16 +16,27 @@ if TYPE_CHECKING:
 
 InputLimits = tuple[tuple[float, float] | None, ...]
 
+_MANY_TIMES = 10
 
-class Change(NamedTuple):
-    """What one fix did, to `count` operations. `location` is in the input."""
 
+class _ChangeFields(NamedTuple):
     fix: str
     safety: Safety
     description: str
     assumption: str | None
     count: int  # type: ignore[assignment]
     location: Location
+
+
+class Change(_ChangeFields):
+    """What one fix did, to `count` operations. `location` is in the input.
+
+    Where it replaced them, they `became` so many, constants aside, with about `work_ratio` times
+    the work. These two are no members of the tuple.
+    """
+
+    became: int | None = None
+    work_ratio: float | None = None
 
 
 class Verification(NamedTuple):
@@ -119,9 +130,11 @@ def render_changes(changes: tuple[Change, ...]) -> Iterator[text.Line]:
             (f" [{change.fix}]", "dim"),
         ]
         if change.fix != "signature":
-            yield text.labelled(
-                "affects", f"{counted(change.count, 'operation')} ({change.safety})"
-            )
+            became = "" if change.became in (None, change.count) else f", now {change.became}"
+            affected = f"{counted(change.count, 'operation')}{became} ({change.safety})"
+            yield text.labelled("affects", affected)
+        if (change.work_ratio or 0) >= _MANY_TIMES:
+            yield text.labelled("warning", f"this is about {change.work_ratio:.0f} times the work")
         if change.assumption:
             yield text.labelled("assumes", change.assumption)
         yield []

@@ -61,7 +61,7 @@ def assemble(
             severity_of(rule, finding.is_observed),
             name,
             finding.message,
-            finding.hint,
+            _hint(finding),
             locate(operation),
             f"{kind}:{number}",
             *position,
@@ -89,6 +89,13 @@ def assemble(
     )
 
 
+def _hint(finding: Finding) -> str:
+    """A rewrite for a device is easy to get wrong by hand."""
+    if finding.fix and finding.rule.startswith("device-") and finding.rule != "device-shape":
+        return f"Run tosa-conformance fix, or repair(), with this target. By hand: {finding.hint}"
+    return finding.hint
+
+
 def _merged(findings: Sequence[Located]) -> Iterator[Located]:
     """One finding for each cause, so that an operation never repeats itself."""
     for operation, group in groupby(findings, itemgetter(0)):
@@ -114,8 +121,8 @@ def _cause(members: list[_Member], tracer: Tracer) -> Cause:
     hint = first.hint
     if finding.cause:
         # If some are beyond any target, only their hint clears the whole cause.
-        hardest = [each.finding for each in members if not each.finding.enable]
-        hints = Counter(each.hint for each in hardest or [member.finding for member in members])
+        hardest = [each for each in members if not each.finding.enable]
+        hints = Counter(each.diagnostic.hint for each in hardest or members)
         hint = hints.most_common(1)[0][0]
     return Cause(
         title=finding.cause or f"{first.op_name}: {first.message}",

@@ -8,6 +8,8 @@ from ..operators.view import Op
 
 Sizes = tuple[int, ...]
 
+MOST_PARTS = 256  # slices that a rewrite may cut one axis into
+
 
 class CannotRewriteError(Exception):
     """The message says why, as the rest of the sentence "Not mended: ..."."""

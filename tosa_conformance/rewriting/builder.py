@@ -149,12 +149,13 @@ class Builder:
     ) -> Value:
         """`scales` has a multiplier and a shift for all channels, or for each."""
         multipliers, shifts = zip(*scales, strict=True)
-        factors = self.constant(multipliers, "i32"), self.constant(shifts, "i8")
+        is_32 = value.type.element != "i48"
+        factors = self.constant(multipliers, "i32" if is_32 else "i16"), self.constant(shifts, "i8")
         return self.emit(
             "rescale",
             [value, *factors, input_zp, output_zp],
             output_zp.type.element,
-            scale32=True,
+            scale32=is_32,
             rounding_mode="SINGLE_ROUND",
             per_channel=len(scales) > 1,
             input_unsigned=False,
@@ -183,10 +184,14 @@ class Builder:
 
     def slice(self, value: Value, axis: int, start: int, size: int) -> Value:
         sizes = sizes_of(value)
-        if size == sizes[axis]:
+        return self.crop(
+            value, with_size([0] * len(sizes), axis, start), with_size(sizes, axis, size)
+        )
+
+    def crop(self, value: Value, starts: Sequence[int], sizes: Sequence[int]) -> Value:
+        if tuple(sizes) == sizes_of(value):
             return value
-        starts, kept = with_size([0] * len(sizes), axis, start), with_size(sizes, axis, size)
-        return self.emit("slice", [value, self.shape(starts), self.shape(kept)])
+        return self.emit("slice", [value, self.shape(starts), self.shape(sizes)])
 
     def pad(self, value: Value, axis: int, before: int, after: int, fill: Value) -> Value:
         if not before and not after:
@@ -216,6 +221,8 @@ class Builder:
         return self.emit("concat", values, axis=axis)
 
     def _avoids_i16_concat(self) -> bool:
-        """The specification has it, but tosa-opt refuses it."""
+        """The specification has it, but tosa-opt refuses it. A device has a compiler of its own."""
+        if self.target.device and self.target.device.table.family != "iree":
+            return False
         routes = (cast_route(*pair, self.target) for pair in (("i16", "i32"), ("i32", "i16")))
         return all(routes) and self.target.supports("concat", in_out_t="i32")

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 from .. import spec
-from ..analysis import Bounds
-from ..graph import DATA_ATTRIBUTES, Attribute, Finding, Operation, Value, frozen
+from ..analysis import Analysis, Bounds
+from ..graph import DATA_ATTRIBUTES, Attribute, Finding, Operation, Type, Value, frozen
 from ..operators.view import Op
 from ..options import Safety, Target
 from ..options.catalog import RULES
@@ -17,9 +18,11 @@ from ..rules.engine.outcomes import Checker
 from ..rules.specification import analysis_of
 from . import CannotRewriteError
 from .builder import Builder
+from .costs import Cost, cost_of
 from .rewriter import Rewriter
 
 Pattern = Callable[[Builder, Op], Value]
+HasLaterFix = Callable[[Operation, Finding, Target, Analysis], bool]
 
 
 @dataclass
@@ -28,12 +31,20 @@ class Outcome:
 
     rewritten: dict[Operation, None] = field(default_factory=dict)  # as they are in the input
     remarks: dict[str, None] = field(default_factory=dict)  # more of the fix's assumption
+    is_assuming: bool = False
     changes_results: bool = False
+    old_cost: Cost = field(default_factory=Cost)  # of the operations that were replaced
+    new_cost: Cost = field(default_factory=Cost)
     input_limits: dict[Value, Bounds] = field(default_factory=dict)
-    # Values that now hold something else on purpose, on their way to results that do not.
+    # Values that now hold something else on purpose, or that a rewrite has looked through.
     inexact: set[Value] = field(default_factory=set)
 
+    def count_costs(self, old: Cost, new: Cost) -> None:
+        self.old_cost, self.new_cost = self.old_cost.plus(old), self.new_cost.plus(new)
+
     def add(self, later: Outcome) -> None:
+        self.count_costs(later.old_cost, later.new_cost)
+        self.is_assuming |= later.is_assuming
         self.rewritten |= later.rewritten
         self.remarks |= later.remarks
         self.changes_results |= later.changes_results
@@ -58,7 +69,9 @@ class FixPass:
         verdict: Verdict,
         engine: Engine,
         taken_back: Mapping[Operation, str],
+        is_for_later: HasLaterFix,
     ) -> None:
+        self._is_for_later = is_for_later
         self.fix = fix
         self.safety = safety
         self.rewriter = rewriter
@@ -94,48 +107,84 @@ class FixPass:
     def leave(self, operation: Operation, reason: object) -> None:
         self.reasons[operation] = str(reason)
 
-    def replace(
-        self, operation: Operation, *patterns: Pattern, tolerating: Iterable[str] = ()
-    ) -> bool:
-        """Replace an operation by the first pattern that emits only what the target has.
+    def assume(self, assumption: str) -> None:
+        """For an equivalent fix that needs an assumption in some places."""
+        self.outcome.is_assuming = True
+        self.remark(assumption)
 
-        The new operations may keep the faults that the old has for other fixes to mend.
+    def replace(
+        self,
+        operation: Operation,
+        *patterns: Pattern,
+        tolerating: Iterable[str] = (),
+        through: Operation | None = None,
+    ) -> bool:
+        """Replace an operation by the first pattern that emits only what the target has, or else
+        by the first whose faults later fixes mend. With `through`, they give that user's result.
         """
-        kept = {each.rule for each in self.findings_of(operation) if each.fix != self.fix}
-        kept.update(tolerating)
+        last = through or operation
+        kept = self._kept_rules(operation) | self._kept_rules(last) | set(tolerating)
         reason = self.taken_back.get(operation, "no rewrite is known for it")
-        for pattern in () if operation in self.taken_back else patterns:
+        rounds = (False, True) if self.target_of(operation).device else (False,)
+        for may_defer, pattern in product(rounds, () if operation in self.taken_back else patterns):
             builder, constants = self._builder(operation)
             try:
                 result = pattern(builder, self.analysis.op(operation))
-                self._require_sound(operation, builder.operations, result, kept)
+                _require_type(builder.operations, result, last.results[0].type)
+                self._require_sound(operation, builder.operations, kept, may_defer)
             except CannotRewriteError as obstacle:
                 reason = str(obstacle) or reason
                 continue
-            self.substitute(operation, builder.operations, result)
-            fresh = constants.maps[0].items()
-            constants.maps[1].update((key, each) for key, each in fresh if each is not result)
+            self.substitute(last, builder.operations, result, operation)
+            if through is None:  # or they would stand behind operations that are still to come
+                fresh = constants.maps[0].items()
+                constants.maps[1].update((key, each) for key, each in fresh if each is not result)
             return True
         self.leave(operation, reason)
         return False
 
-    def substitute(self, old: Operation, operations: list[Operation], result: Value) -> None:
-        """Where it can, the last new operation takes over the old value, and no user changes."""
-        rewriter, (value,) = self.rewriter, old.results
-        takes_over = bool(operations) and operations[-1].results[0] is result
+    def build(self, operation: Operation, pattern: Pattern) -> tuple[list[Operation], Value]:
+        """For operations that are replaced together. Nothing changes until `substitute`."""
+        if operation in self.taken_back:
+            raise CannotRewriteError(self.taken_back[operation])
+        builder, constants = self._builder(operation)
+        constants.maps[1] = {}
+        result = pattern(builder, self.analysis.op(operation))
+        self._require_sound(operation, builder.operations, self._kept_rules(operation), True)
+        return builder.operations, result
+
+    def substitute(
+        self,
+        old: Operation,
+        operations: list[Operation],
+        result: Value,
+        origin: Operation | None = None,
+    ) -> None:
+        """Where it can, the last new operation takes over the old value, and no user changes.
+
+        `origin` is the operation at fault, if that is the producer of the one that is replaced.
+        """
+        rewriter, (value,), origin = self.rewriter, old.results, origin or old
+        before, after = (
+            cost_of(each.form for each in {origin, old}),
+            cost_of(each.form for each in operations),
+        )
+        self.outcome.count_costs(before, after)
+        is_last = bool(operations) and operations[-1].results[0] is result
+        takes_over = is_last and result.type.element == value.type.element
         if takes_over:
             last = operations[-1]
             attributes = frozen({**last.form.attributes, **_own_attributes(old)})
             last.results = (value,)
             last.form = last.form._replace(attributes=attributes, result_types=(value.type,))
             self.analysis.sources.pop(value, None)
-        rewriter.insert(operations, old)
+        rewriter.insert(operations, old, origin)
         if not takes_over:
             rewriter.replace_uses(value, result)
         elif not rewriter.users_of(value):
             rewriter.keep(value)
         rewriter.erase(old)
-        self.note(old)
+        self.note(origin)
 
     def build_before(
         self, operation: Operation, build: Callable[[Builder], Value], *, shares: bool = True
@@ -159,22 +208,32 @@ class FixPass:
         target, producers = self.target_of(operation), self.rewriter.producers
         return Builder(target, self.analysis, producers, constants), constants
 
+    def _kept_rules(self, operation: Operation) -> set[str]:
+        """New operations may keep the faults that the old has for other fixes to mend."""
+        return {each.rule for each in self.findings_of(operation) if each.fix != self.fix}
+
     def _require_sound(
-        self, old: Operation, operations: list[Operation], result: Value, kept: set[str]
+        self, old: Operation, operations: list[Operation], kept: set[str], may_defer: bool
     ) -> None:
-        wanted = old.results[0].type
-        is_new = bool(operations) and operations[-1].results[0] is result
-        if not (result.type.could_be(wanted) if is_new else result.type.matches(wanted)):
-            raise CannotRewriteError(f"its operands give {result.type}, not {wanted}")
         target = self.target_of(old)
         if target not in self._checkers:
             self._checkers[target] = self._engine.checker(target, self.graph, self.analysis)
         for operation in operations:
             for finding in self._checkers[target].findings(operation):
-                if finding.rule not in kept and RULES[finding.rule].refused != "never":
+                if finding.rule in kept or RULES[finding.rule].refused == "never":
+                    continue
+                if not (
+                    may_defer and self._is_for_later(operation, finding, target, self.analysis)
+                ):
                     raise CannotRewriteError(
                         f"the rewrite needs a {operation.name} that fails here: {finding.message}"
                     )
+
+
+def _require_type(operations: list[Operation], result: Value, wanted: Type) -> None:
+    is_new = bool(operations) and operations[-1].results[0] is result
+    if not (result.type.could_be(wanted) if is_new else result.type.matches(wanted)):
+        raise CannotRewriteError(f"its operands give {result.type}, not {wanted}")
 
 
 def _own_attributes(operation: Operation) -> dict[str, Attribute]:

@@ -26,6 +26,7 @@ from ...graph import (
     tensor_type,
 )
 from ...graph.attributes import typed
+from ...graph.uses import StorageTrait
 from .. import limits
 from . import tensors
 from .decoder import DamagedError, Decoder
@@ -58,6 +59,7 @@ class ModuleBuilder:
         self.forms: dict[tuple[object, ...], Form] = {}
         self.variables: dict[str, list[Operation]] = {}
         self.built: list[tuple[Record, Block]] = []
+        self.storage_traits: list[tuple[Operation, StorageTrait]] = []
         self._open_blocks: set[int] = set()
         self._times_built: Counter[int] = Counter()
         self._weights = {id(block): _weight(block) for _, block in self.blocks}
@@ -134,13 +136,19 @@ class _BlockBuilder:
             if self.variables and self._access_variable(operator, place):
                 continue
             regions: list[Region] = []
+            trait: StorageTrait | None = None
             if stored and ("then_graph" in stored or "cond_graph" in stored):
                 for key in GRAPH_ATTRIBUTES:
                     if found := self.module.by_name.get(stored.get(key)):
                         regions.append([(yield self.module.block(*found, self))])
-            self._add(
-                self._form(operator, len(regions)), operator["inputs"], outputs, place, regions
-            )
+                        if found[1]["name"] != stored[key]:
+                            trait = "graph-named-by-region"
+            elif self.records.get(place.tensor or "", {}).get("offset", 0) > 1:
+                trait = "external-data"
+            form = self._form(operator, len(regions))
+            operation = self._add(form, operator["inputs"], outputs, place, regions)
+            if trait:
+                self.module.storage_traits.append((operation, trait))
 
         terminator = "tosa.yield" if self.outer else "func.return"
         form = Form(terminator, operand_types=self._types_of(block["outputs"]))

@@ -23,7 +23,10 @@ _TARGET_IN_NAME = re.compile(r"(TOSA-\d[\w.]*(?:\+\w+)+)\.tosa$")
 def read_record(record: str) -> tuple[tuple[Frame, ...], str | None]:
     """The frames, innermost first, and the node's name, from JSON that holds a traceback."""
     record = record[:_LONGEST_RECORD]
-    frames = [Frame(path, int(line)) for path, line in _TRACEBACK_LINE.findall(record)]
+    lines = _TRACEBACK_LINE.findall(record)
+    frames = [
+        Frame(path.replace("\\\\", "\\"), int(line)) for path, line in lines
+    ]  # JSON doubles them
     name = _NODE_NAME.search(record)
     return tuple(reversed(frames)), name and name[1]
 
@@ -42,14 +45,27 @@ def target_in_name(file: str | None) -> str | None:
 
 
 def target_of_twin(path: str | None) -> str | None:
+    twin = _twin_of(path) if path else None
+    return target_in_name(twin.name) if twin else None
+
+
+def other_dumps(path: str) -> list[Path]:
+    """Those of the other partitions."""
+    own = _twin_of(path) or Path(path)
+    return [dump for dump in _dumps_beside(path) if dump.name != own.name]
+
+
+def _twin_of(path: str) -> Path | None:
     """For Vela, ExecuTorch leaves a copy of a dump that is named out.tosa."""
-    if path is None or os.path.basename(path) != "out.tosa":
+    if os.path.basename(path) != "out.tosa":
         return None
     from filecmp import cmp
 
-    dumps = sorted(Path(path).parent.glob("*TOSA-*.tosa"))
-    twins = (dump for dump in dumps if dump.is_file() and cmp(dump, path, shallow=False))
-    return next((target_in_name(twin.name) for twin in twins), None)
+    return next((dump for dump in _dumps_beside(path) if cmp(dump, path, shallow=False)), None)
+
+
+def _dumps_beside(path: str) -> list[Path]:
+    return sorted(filter(Path.is_file, Path(path).parent.glob("*TOSA-*.tosa")))
 
 
 def _as_record(event: dict[str, Any]) -> str:

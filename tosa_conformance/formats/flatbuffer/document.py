@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from functools import cached_property
+from pathlib import Path
 
 from ...common.errors import TosaInputError
 from ...graph import Graph, Location, Operation
 from ..files import Bytes
 from ..mlir.locations import LocationTable
 from .blocks import ModuleBuilder
-from .debug_info import read_record, records_beside, target_in_name, target_of_twin
+from .debug_info import other_dumps, read_record, records_beside, target_in_name, target_of_twin
 from .decoder import DamagedError, Decoder
 from .schema import READER_VERSION, Record, Schema, tosa_schema
 
@@ -47,7 +48,8 @@ class TosaFile:
 
     def graph(self) -> Graph:
         target = target_in_name(self.file) or target_of_twin(self._path)
-        return Graph([self.module], self.locate, (), {self.module: target} if target else None)
+        targets = {self.module: target} if target else None
+        return Graph([self.module], self.locate, (), targets, self.builder.storage_traits)
 
     def operator_numbers(self) -> dict[tuple[str | None, ...], int]:
         """Each operator's place in its block as the file lists it, by region, block and result."""
@@ -61,7 +63,21 @@ class TosaFile:
 
     @cached_property
     def _records(self) -> dict[str, str]:
-        return records_beside(self._path) if self._path else {}
+        """ExecuTorch writes debug.json anew for each partition, and they all use the same names."""
+        records = records_beside(self._path) if self._path else {}
+        if not records or records.keys().isdisjoint(self._computed_names()):
+            return {}
+        rivals = other_dumps(self._path or "")
+        names = set(records)
+        is_only_match = names == self._computed_names() and names not in map(
+            _names_computed_in, rivals
+        )
+        return records if is_only_match or not rivals else {}
+
+    def _computed_names(self) -> set[str]:
+        operators = (each for _, block in self.builder.blocks for each in block["operators"])
+        computing = (each for each in operators if each["op"] not in ("CONST", "CONST_SHAPE"))
+        return {name for each in computing for name in each["outputs"][:1]}
 
     def locate(self, operation: Operation) -> Location:
         region, block, tensor, operator = operation.place
@@ -74,6 +90,13 @@ class TosaFile:
             frames, name = read_record(origin)
         ir = str(operation.form)
         return Location(self.file, None, None, frames, name, region, block, tensor, ir)
+
+
+def _names_computed_in(dump: Path) -> set[str]:
+    try:
+        return TosaFile(dump.read_bytes(), None)._computed_names()
+    except (OSError, TosaInputError):
+        return set()
 
 
 def _held_if_mostly_tables(buffer: Bytes) -> Bytes:

@@ -12,7 +12,8 @@ from ...analysis import Analysis, Bounds
 from ...graph import Constant, Dimension, Finding, Graph, Operation, Scalar, Shape, Type, Value
 from ...graph.elements import integer_bits
 from ...graph.types import storage_element
-from ...operators.signatures import Signature
+from ...operators.signatures import Signature, signature_of
+from ...operators.view import Op
 from ...options import Target
 from ...spec.elements import ELEMENT_SINCE
 
@@ -155,6 +156,29 @@ class Call:
     def producer(self, name: str) -> Operation | None:
         graph, value = self._at_site(name)
         return graph.producers.get(value)
+
+    def producing_op(self, name: str) -> Op | None:
+        """The producer, if it is a TOSA operation with sound shapes and attributes."""
+        producer = self.producer(name)
+        is_sound = producer and producer.operator and self._analysis.is_sound(producer)
+        return self._analysis.op(producer) if producer and is_sound else None
+
+    def number(self, value: Value) -> Scalar | None:
+        """What a neighbour's constant operand of one element holds."""
+        constant = self._analysis.constant(value)
+        values = constant.values() if constant else None
+        return values[0] if values else None
+
+    def ancestors(self, name: str) -> Iterator[Op]:
+        """The TOSA operations that a value is computed by, from the last on."""
+        graph, value = self._at_site(name)
+        pending, seen = [value], {value}
+        while pending:
+            producer = graph.producers.get(pending.pop())
+            if producer and signature_of(producer.form):
+                yield self._analysis.op(producer)
+                pending += [each for each in producer.operands if each not in seen]
+                seen.update(producer.operands)
 
     def users(self, name: str) -> Sequence[Operation]:
         graph, value = self._at_site(name)

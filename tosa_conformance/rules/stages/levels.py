@@ -58,7 +58,7 @@ def shape_values(call: Call) -> Findings:
                 "level-shape-value",
                 f"the shape holds {size}, but level {target.level} allows -2^{bits} to"
                 f" 2^{bits} - 1 (MAX_LOG2_SIZE)",
-                "Use smaller sizes" + (", or target level none." if abs(size) >> 63 == 0 else "."),
+                or_level_none("Use smaller sizes", target, helps=abs(size) >> 63 == 0),
             )
             return
 
@@ -69,8 +69,12 @@ def over_limit(limit: str, what: str, value: int, target: Target, advice: str) -
     return Finding(
         _RULES[limit],
         f"{what} is {value}, but level {target.level} allows at most {allowed} ({limit})",
-        f"{advice}, or target level none, which allows {loosest}."
-        if value <= loosest
-        else f"{advice}.",
+        or_level_none(advice, target, f", which allows {loosest}", helps=value <= loosest),
         excess=Excess(what, value, allowed),
     )
+
+
+def or_level_none(advice: str, target: Target, detail: str = "", *, helps: bool) -> str:
+    """A device's level is not the user's to choose."""
+    is_open = helps and target.device is None
+    return f"{advice}, or target level none{detail}." if is_open else f"{advice}."

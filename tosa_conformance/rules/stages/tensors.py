@@ -13,10 +13,11 @@ from ...spec.elements import ELEMENT_SINCE
 from ..engine.call import Call, Findings
 from ..engine.rules import rule
 from ..hints import types as advice
-from .levels import over_limit
+from .levels import or_level_none, over_limit
 
 _EMPTY_CAUSE = "tensors have a dimension under 1"
 _DYNAMIC = ("dynamic-dimension", "dimensions are dynamic")
+_RANKED = "Give the graph's inputs ranked types, and infer the rest"
 _RESCALE_UNSIGNED = ("ui8", "ui16", "ui32")
 
 
@@ -64,6 +65,13 @@ def _is_plain(type: Type, limits: Mapping[str, int]) -> bool:
     return len(shape) <= limits["MAX_RANK"] and 0 < size < 1 << limits["MAX_LOG2_SIZE"]
 
 
+def _towards_static(target: Target, at_boundary: bool) -> str:
+    if target.device:
+        return "Export with static input shapes."
+    looser = "version 1.1.draft" if at_boundary else "version 1.1.draft or level none"
+    return f"Export with static input shapes, or target {looser}."
+
+
 def _check_tensor(
     name: str, type: Type, operator: str, target: Target, at_boundary: bool
 ) -> Findings:
@@ -77,8 +85,7 @@ def _check_tensor(
             yield Finding(
                 "unranked-tensor",
                 f"{name} is unranked ({type}), but its rank must be known",
-                "Give the graph's inputs ranked types, and infer the rest"
-                + ("." if at_boundary else ", or target level none."),
+                or_level_none(_RANKED, target, helps=not at_boundary),
                 cause="tensors are unranked",
                 traits=frozenset({UNRANKED}),
             )
@@ -89,8 +96,7 @@ def _check_tensor(
         yield Finding(
             "dynamic-dimension",
             f"{name} has a dynamic dimension ({type}), but TOSA 1.0 needs static sizes here",
-            "Export with static input shapes, or target version 1.1.draft"
-            + ("." if at_boundary else " or level none."),
+            _towards_static(target, at_boundary),
             cause="dimensions are dynamic",
             traits=frozenset({DYNAMIC}),
         )
@@ -118,7 +124,7 @@ def _check_tensor(
             "level-tensor-size",
             f"{name} takes {taken} bytes, but level {target.level} allows at most"
             f" 2^{limits['MAX_LOG2_SIZE']} - 1 (MAX_LOG2_SIZE)",
-            "Split the tensor" + ("." if size >> 63 else ", or target level none."),
+            or_level_none("Split the tensor", target, helps=not size >> 63),
             cause=f"tensors are too large for level {target.level}",
         )
 

@@ -1,0 +1,74 @@
+"""What passes IREE's validation of TOSA, and then fails on its way to llvm-cpu."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..graph import FUNCTIONS, Finding, Operation
+from ..graph.findings import DYNAMIC, UNRANKED
+from ..options.device import Device
+from ..rules.engine.call import Call, Findings
+from ..rules.engine.rules import rule, structure_rule
+from ..rules.engine.scope import Scope
+from ..spec.families import CONVOLUTIONS
+
+# Those of `iree-opt --show-dialects` that a frontend may leave in a graph.
+DIALECTS = (
+    *("affine", "arith", "bufferization", "builtin", "cf", "check", "chlo", "complex", "flow"),
+    *("func", "hal", "iree_encoding", "iree_linalg_ext", "iree_tensor_ext", "linalg", "math"),
+    *("memref", "ml_program", "quant", "scf", "shape", "stablehlo", "stream", "tensor"),
+    *("tm_tensor", "torch", "torch_c", "tosa", "ub", "util", "vector", "vhlo"),
+)
+_FIXED_SHAPES = "Export the model with fixed input shapes."
+
+
+def is_iree(device: Device | None) -> bool:
+    return device is not None and device.table.family == "iree"
+
+
+@rule(
+    *(*CONVOLUTIONS, "avg_pool2d", "resize", "scatter"),
+    when=lambda call: is_iree(call.target.device),
+)
+def static_dimensions(call: Call) -> Findings:
+    for name, first_axis in _static_from(call):
+        if None in (call.shape(name) or ())[first_axis:]:
+            where = "only in the batch" if first_axis else "in no dimension"
+            yield Finding(
+                "device-shape",
+                f"{name} is {call.types[name]}, but iree takes a dynamic size there {where}",
+                _FIXED_SHAPES,
+                traits=frozenset({DYNAMIC}),
+            )
+
+
+def _static_from(call: Call) -> Iterator[tuple[str, int]]:
+    """Inputs, each with the first axis that must be static."""
+    if call.name == "scatter":
+        yield "values_in", 0
+    if call.name in ("avg_pool2d", "resize"):
+        yield "input", 1
+    if call.name in CONVOLUTIONS:
+        yield from (("weight", 0), ("bias", 0))
+    # IREE rewrites these two with reshapes, which need every size.
+    is_strided = max(call.attributes.get("stride", (1,))) > 1
+    if call.name == "transpose_conv2d":
+        yield "input", 0 if is_strided else 1
+    if call.name == "depthwise_conv2d" and call.known("KH", "KW") == [1, 1] and not is_strided:
+        batch, *_ = call.shape("input") or (1,)
+        if batch is None:
+            yield "input", 0
+
+
+@structure_rule(*FUNCTIONS)
+def ranked_signature(function: Operation, scope: Scope) -> Findings:
+    signature = function.form.function_type
+    if signature and is_iree(scope.module.options.device):
+        for type in signature.inputs + signature.results:
+            if type.is_unranked:
+                yield Finding(
+                    "device-shape",
+                    f"its signature has {type}, but iree takes no unranked tensor",
+                    _FIXED_SHAPES,
+                    traits=frozenset({UNRANKED}),
+                )

@@ -1,0 +1,87 @@
+"""What Vela asks of a graph and its file for every Ethos-U, where no table can say it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..graph import Finding, Graph, Operation, blocks
+from ..options.device import Device
+from ..rules.engine.call import Call, Findings
+from ..rules.engine.rules import rule, structure_rule
+from ..rules.engine.scope import Scope
+from ..spec.families import CONVOLUTIONS
+from .limits import device_of, limits_in_force
+
+_FOLDED = ("const", "identity", "reshape", "mul", "logical_left_shift")
+_UNREADABLE = {
+    "external-data": "its data is stored by offset and size, which Vela cannot read",
+    "graph-named-by-region": "it names a nested graph by its region, and Vela looks for a block",
+}
+_REWRITE = "Write the file anew: tosa-conformance convert FILE -o OUT.tosa."
+
+
+def is_ethos_u(device: Device | None) -> bool:
+    return device is not None and (device.table.family or "").startswith("ethos-u")
+
+
+@rule(
+    *CONVOLUTIONS,
+    when=lambda call: is_ethos_u(call.target.device),
+    values=["weight", "bias"],
+    neighbours=True,
+)
+def computed_weights(call: Call) -> Findings:
+    for limit, _ in limits_in_force(call):
+        for name in filter(call.is_constant, {"weight", "bias"}.intersection(limit.constant)):
+            if (operator := _not_folded(call, name)) is not None:
+                yield Finding(
+                    "device-constant",
+                    f"{name} comes from a {operator} of constants, which Vela does not fold,"
+                    f" and {device_of(call)} needs a constant",
+                    f"Compute {name} beforehand, and make it a tosa.const.",
+                    input=name,
+                )
+
+
+def _not_folded(call: Call, name: str) -> str | None:
+    for op in call.ancestors(name):
+        shape = op.result.type.shape or ()
+        order = (op.attribute("perms") or ()) if op.name == "transpose" else ()
+        moved = [axis for axis, size in zip(order, shape, strict=False) if size != 1]
+        is_reshape = op.name == "transpose" and moved == sorted(moved)
+        if op.name not in (*_FOLDED, "const_shape") and not is_reshape:
+            return op.name
+    return None
+
+
+@structure_rule("func.return", "tosa.yield")
+def results_are_written(end: Operation, scope: Scope) -> Findings:
+    device = scope.module.options.device
+    if not is_ethos_u(device) or scope.parent is None:
+        return
+    arguments = {argument for block in blocks(scope.parent) for argument in block.arguments}
+    for position, result in enumerate(end.operands):
+        if result in arguments:
+            yield Finding(
+                "device-result",
+                f"result {position} is directly an input, but {device} needs an operator between",
+                "Pass it through a tosa.identity.",
+            )
+
+
+def file_findings(graph: Graph) -> Iterator[tuple[Operation, Finding]]:
+    for operation, kind in graph.storage_traits:
+        message = _UNREADABLE[kind]
+        yield operation, Finding("device-file", message, _REWRITE, "Vela cannot read this file")
+
+
+def unused_operations(graph: Graph, function: Operation) -> set[Operation]:
+    """Vela works back from the results, so it never meets these."""
+    unused: set[Operation] = set()
+    for block in blocks(function):
+        has_results = any(end.operands for end in block.operations[-1:])
+        for operation in reversed(block.operations) if has_results else ():
+            users = (user for each in operation.results for user in graph.users.get(each, ()))
+            if operation.results and not operation.regions and unused.issuperset(users):
+                unused.add(operation)
+    return unused

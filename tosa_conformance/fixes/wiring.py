@@ -1,0 +1,83 @@
+"""Operations that a device takes, but not joined as they are.
+
+return %input                         ->  return identity(%input)
+rescale(sums), rescale(sums)          ->  each rescale has a convolution of its own
+rescale(reduce_min(x: i8)) -> i32     ->  rescale(cast(reduce_min(x)) - zero point)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from operator import methodcaller
+from typing import TYPE_CHECKING
+
+from ..graph import Operation, Value
+from ..operators.view import Op
+from ..options import Safety
+from ..rewriting import CannotRewriteError, ints_of
+from ..spec import families
+from . import Fix, Site
+
+if TYPE_CHECKING:
+    from ..rewriting.builder import Builder
+    from ..rewriting.fix_pass import FixPass, Pattern
+
+
+def _copy_results(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
+    rewriter = fix_pass.rewriter
+    for end in worklist:
+        for position, result in enumerate(end.operands):
+            if result in rewriter.parameters:
+                copy = fix_pass.build_before(end, methodcaller("emit", "identity", [result]))
+                rewriter.set_operand(end, position, copy)
+        fix_pass.note(end)
+
+
+def _has_rescales(site: Site) -> bool:
+    return site.finding.input == "output" and site.operator in (
+        *families.CONVOLUTIONS,
+        "reduce_min",
+    )
+
+
+def _separate(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
+    for operation in worklist:
+        first, *others = fix_pass.rewriter.users_of(operation.results[0])
+        if operation.operator == "reduce_min":
+            fix_pass.replace(operation, _behind_a_cast(first), through=first)
+            continue
+        op = fix_pass.analysis.op(operation)
+        for rescale in others:
+            copy = fix_pass.build_before(operation, methodcaller("like", op, []))
+            fix_pass.rewriter.replace_uses(op.result, copy, [rescale])
+        fix_pass.outcome.inexact.add(op.result)
+        fix_pass.note(operation)
+
+
+def _behind_a_cast(follower: Operation) -> Pattern:
+    def pattern(builder: Builder, op: Op) -> Value:
+        rescale = builder.analysis.op(follower)
+        if rescale.attribute("input_unsigned") or rescale.attribute("output_unsigned"):
+            raise CannotRewriteError("its rescale is unsigned")
+        wide = builder.cast(op.result, "i32")
+        (zero_point,) = ints_of(rescale, "input_zp")
+        centred = builder.elementwise("sub", wide, zero_point) if zero_point else wide
+        return builder.like(rescale, [centred], input_zp=builder.constant([0], "i32"))
+
+    return pattern
+
+
+COPY_RESULT = Fix(
+    "copy-result",
+    Safety.EQUIVALENT,
+    "pass an input that is a result through an identity",
+    lambda site: True,
+    _copy_results,
+)
+SEPARATE_RESCALE = Fix(
+    "separate-rescale",
+    Safety.EQUIVALENT,
+    "give a rescale a producer that the device can join it to",
+    _has_rescales,
+    _separate,
+)
