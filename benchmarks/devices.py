@@ -1,27 +1,33 @@
-"""Compares our verdicts for Ethos-U devices with Vela's, on seeded random networks."""
+"""Compares our verdicts and repairs for Ethos-U devices with Vela, on seeded random networks."""
 
 from __future__ import annotations
 
 import argparse
-import json
 from collections import Counter
-from pathlib import Path
 
-from tosa_conformance import TosaValidationOptions, validate
+import numpy
 
-from . import vela
+from tosa_conformance import TosaValidationOptions, convert, repair, validate
+from tosa_conformance.formats import opened
+from tosa_conformance.graph import elements
+from tosa_conformance.graph.functions import ends_of, entry_function
+
+from . import reference_model, vela
 from .layers import random_network
-from .reference_model import serialized
 
 DEVICES = ("ethos-u55", "ethos-u85")
 
 
-def velas_verdicts(seed: int) -> list[bool | None]:
-    flatbuffer = serialized(random_network(seed))
-    return [vela.compiles(flatbuffer, device) for device in DEVICES]
+def outcomes(seed: int, device: str) -> list[str]:
+    """How the verdicts compare, and for a network that we refuse, how its repair does."""
+    options, source = TosaValidationOptions(device=device), random_network(seed)
+    # Our own FlatBuffer, as Vela cannot find the nested graphs in that of tosa-translate.
+    theirs = vela.compiles(convert(source, "tosa"), device)
+    ours = validate(source, options).ok
+    return [verdicts(ours, theirs), *([] if ours else [repair_outcome(source, device)])]
 
 
-def outcome(ours: bool, theirs: bool | None) -> str:
+def verdicts(ours: bool, theirs: bool | None) -> str:
     if theirs is None:
         return "Vela does not finish"
     if ours == theirs:
@@ -29,30 +35,53 @@ def outcome(ours: bool, theirs: bool | None) -> str:
     return "false pass" if ours else "false refusal"
 
 
+def repair_outcome(source: str, device: str) -> str:
+    result = repair(source, TosaValidationOptions(device=device))
+    if not result.ok:
+        return "left"
+    if (compiles := vela.compiles(convert(result.module, "tosa"), device)) is None:
+        return "mended, and Vela does not finish"
+    if not compiles:
+        return "false repair: Vela refuses it"
+    return "mended" if gives_the_same(source, result.module) else "false repair: other results"
+
+
+def gives_the_same(source: str, repaired: str) -> bool:
+    """On the reference model, with data of every magnitude."""
+    with opened(source) as document:
+        arguments, _ = ends_of(entry_function(document.graph()))
+    random = numpy.random.default_rng(0)
+    for reach in (4, 128, 1 << 15):
+        inputs = []
+        for shape, element in ((each.type.shape, each.type.element) for each in arguments):
+            lowest, highest = elements.integer_range(element)
+            inputs.append(random.integers(max(lowest, -reach), min(highest + 1, reach), shape))
+        try:
+            expected = reference_model.run(source, inputs)
+        except reference_model.NoResultError:
+            continue
+        try:
+            found = reference_model.run(repaired, inputs)
+        except reference_model.NoResultError:
+            return False
+        if not all(map(numpy.array_equal, found, expected)):
+            return False
+    return True
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=5000)
+    parser.add_argument("--count", type=int, default=2000)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--cache", type=Path, help="a file that keeps Vela's verdicts, by seed")
+    parser.add_argument("--device", action="append", choices=DEVICES)
     arguments = parser.parse_args()
-    cache = arguments.cache
-    known = (
-        dict(map(json.loads, cache.read_text().splitlines())) if cache and cache.exists() else {}
-    )
 
-    tallies: dict[str, Counter[str]] = {device: Counter() for device in DEVICES}
-    for seed in range(arguments.first_seed, arguments.first_seed + arguments.count):
-        if seed not in known:
-            known[seed] = velas_verdicts(seed)
-            if cache:
-                with cache.open("a") as file:
-                    print(json.dumps([seed, known[seed]]), file=file)
-        for device, theirs in zip(DEVICES, known[seed], strict=True):
-            report = validate(random_network(seed), TosaValidationOptions(device=device))
-            tallies[device][kind := outcome(report.ok, theirs)] += 1
-            if kind.startswith("false"):
-                print(f"seed {seed}, {device}: {kind}", *map(str, report.errors[:1]))
-    for device, tally in tallies.items():
+    for device in arguments.device or DEVICES:
+        tally: Counter[str] = Counter()
+        for seed in range(arguments.first_seed, arguments.first_seed + arguments.count):
+            tally.update(kinds := outcomes(seed, device))
+            if any(kind.startswith("false") for kind in kinds):
+                print(f"seed {seed}, {device}: {'; '.join(kinds)}", flush=True)
         agreed = (tally["both pass"] + tally["both refuse"]) / arguments.count
         print(f"{device}: {agreed:.2%} agree; {dict(sorted(tally.items()))}")
 

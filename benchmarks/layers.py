@@ -25,13 +25,15 @@ class Network:
         self.shape, self.element, self.value = list(shape), element, "%x"
         self.types = {"%x": tensor(shape, element)}
         self.inputs = ["%x"]
+        self.other_results: list[str] = []
         self.lines: list[str] = []
 
     def text(self) -> str:
         inputs = ", ".join(f"{name}: {self.types[name]}" for name in self.inputs)
-        result = self.types[self.value]
-        body = "\n  ".join([*self.lines, f"return {self.value} : {result}"])
-        return f"func.func @main({inputs}) -> {result} {{\n  {body}\n}}\n"
+        results = [self.value, *self.other_results]
+        types = ", ".join(self.types[each] for each in results)
+        body = "\n  ".join([*self.lines, f"return {', '.join(results)} : {types}"])
+        return f"func.func @main({inputs}) -> ({types}) {{\n  {body}\n}}\n"
 
     def emit(self, name: str, operands: Sequence[str], attributes: str, result: str) -> str:
         value = f"%{len(self.lines)}"
@@ -65,8 +67,36 @@ class Network:
         return self.constant(0, [1], element or self.element)
 
     def weight(self, shape: Shape, element: str) -> str:
-        if self.random.random() > 0.04:
-            return self.constant(1, shape, element)
+        kind = self.random.choices(["constant", "computed", "input"], [88, 8, 4])[0]
+        if kind == "constant" or (kind == "computed" and element == "i48"):
+            return self.random_constant(shape, element)
+        if kind == "computed":
+            return self._computed(shape, element)
+        return self.new_input(shape, element)
+
+    def random_constant(self, shape: Shape, element: str) -> str:
+        width = int(element[1:]) // 8
+        numbers = self.random.choices(range(-4, 5), k=prod(shape))
+        data = b"".join(number.to_bytes(width, "little", signed=True) for number in numbers)
+        return self.constant(f'"0x{data.hex()}"', shape, element)
+
+    def _computed(self, shape: Shape, element: str) -> str:
+        """From a constant, by an operator that Vela may or may not fold."""
+        name = self.random.choice(["identity", "reshape", "transpose", "slice", "reverse"])
+        rank, source, operands, attributes = len(shape), list(shape), [], ""
+        if name == "reshape":
+            source, operands = [prod(shape)], [self.sizes(shape)]
+        elif name == "transpose":
+            source, attributes = source[::-1], f"perms = {array(range(rank)[::-1], 'i32')}"
+        elif name == "slice":
+            source[0] += 1
+            operands = [self.sizes([0] * rank), self.sizes(shape)]
+        elif name == "reverse":
+            attributes = "axis = 0 : i32"
+        data = self.random_constant(source, element)
+        return self.emit(name, [data, *operands], attributes, tensor(shape, element))
+
+    def new_input(self, shape: Shape, element: str) -> str:
         self.inputs.append(name := f"%in{len(self.inputs)}")
         self.types[name] = tensor(shape, element)
         return name
@@ -140,6 +170,11 @@ def convolution(net: Network) -> None:
         f" dilation = {array(dilation)}"
     )
     net.apply(name, operands, attributes, [net.shape[0], *output, depth], accumulator)
+    if net.random.random() < 0.08:
+        sums = net.value
+        net.rescale(element, 3)
+        net.other_results.append(net.value)
+        net.value, net.element = sums, accumulator
     net.rescale(element)
 
 
@@ -250,9 +285,45 @@ def layout(net: Network) -> None:
         net.apply(kind, [net.sizes([0, 0, 1, 1, 1, 1, 0, 0]), net.zero()], shape=padded)
 
 
+def shuffle(net: Network) -> None:
+    """A transpose of a view of rank 5."""
+    shape, axis = net.shape, net.random.randrange(4)
+    groups = next((each for each in (2, 3) if shape[axis] % each == 0), 1)
+    view = [*shape[:axis], groups, shape[axis] // groups, *shape[axis + 1 :]]
+    perms = net.random.sample(range(5), 5)
+    net.reshape(view)
+    net.apply("transpose", [], f"perms = {array(perms, 'i32')}", [view[each] for each in perms])
+    net.reshape(shape)
+
+
+def side_result(net: Network) -> None:
+    """The value so far is a result too, or goes into an operator that nothing uses."""
+    if net.random.random() < 0.7:
+        net.other_results.append(net.value)
+    else:
+        net.emit("bitwise_not", [net.value], "", net.types[net.value])
+
+
+def branch(net: Network) -> None:
+    type, element = net.types[net.value], net.element
+    condition = net.new_input([], "i1")
+
+    def region(name: str, highest: int) -> str:
+        bounds = f"min_val = 0 : {element}, max_val = {highest} : {element}"
+        clamp = f'{name}1 = "tosa.clamp"({name}0) {{{bounds}}} : ({type}) -> {type}'
+        result = f"{name}0" if net.random.random() < 0.2 else f"{name}1"
+        return f"{{ ^bb0({name}0: {type}): {clamp} tosa.yield {result} : {type} }}"
+
+    value = f"%{len(net.lines)}"
+    call = f'"tosa.cond_if"({condition}, {net.value}) ({region("%a", 5)}, {region("%b", 50)})'
+    net.lines.append(f"{value} = {call} : (tensor<i1>, {type}) -> {type}")
+    net.value, net.types[value] = value, type
+
+
 _LAYERS = {
     **{convolution: 5, pool: 4, layout: 3, elementwise: 3, activation: 3, reduction: 2},
     **{transposed_convolution: 1, resize: 1.5, matmul: 1, argmax: 1},
+    **{shuffle: 1, side_result: 1, branch: 0.4},
 }
 _INPUTS = [
     (1, 1, 1, 127),
@@ -262,6 +333,14 @@ _INPUTS = [
     (1, 1, 12, 4),
     (2, 6, 6, 3),
 ]
+_LARGE_INPUTS = [
+    (1, 96, 96, 32),
+    (1, 300, 300, 2),
+    (2, 40, 40, 48),
+    (1, 1, 70_000, 2),
+    (1, 2, 2, 70_000),
+]
+_ON_LARGE = [layout, layout, shuffle, shuffle, reduction, convolution, elementwise, argmax]
 _MOST_ELEMENTS = 20_000  # Vela's time grows with them
 
 
@@ -269,7 +348,12 @@ def random_network(seed: int) -> str:
     random = Random(seed)
     usual = (1, random.randint(1, 14), random.randint(1, 14), random.choice([1, 3, 8]))
     shape = usual if random.random() < 0.7 else random.choice(_INPUTS)
-    net = Network(random, shape, random.choice(["i8"] * 4 + ["i16"]))
+    element = random.choice(["i8"] * 4 + ["i16"])
+    if random.random() < 0.1:
+        net = Network(random, random.choice(_LARGE_INPUTS), element)
+        random.choice(_ON_LARGE)(net)
+        return net.text()
+    net = Network(random, shape, element)
     for layer in random.choices(list(_LAYERS), list(_LAYERS.values()), k=random.randint(1, 6)):
         if prod(net.shape) <= _MOST_ELEMENTS:
             layer(net)

@@ -1,5 +1,6 @@
 """For each fix that keeps results, small graphs that need it."""
 
+from device_samples import DEVICE_SAMPLES
 from graphs import chain, lists, op
 
 from tosa_conformance import TosaValidationOptions
@@ -10,6 +11,13 @@ SMALL_POOLS = TosaValidationOptions(
         "target": "TOSA-1.0+INT+FP+8k",
         "missing-types": ["f16"],
         "limits": [{"operators": ["avg_pool2d", "max_pool2d"], "bounds": {"kernel_x": {"max": 2}}}],
+    }
+)
+U55 = TosaValidationOptions(device="ethos-u55")
+SHORT_SUMS = TosaValidationOptions(
+    device={
+        "target": "TOSA-1.0+INT+8k",
+        "limits": [{"operators": ["reduce_sum"], "bounds": {"axis_size": {"max": 4}}}],
     }
 )
 
@@ -37,7 +45,13 @@ def _arith(graph: str) -> str:
     return graph.replace('"tosa.const"() <{values', '"arith.constant"() <{value')
 
 
+_QUANTIZED = "4x!quant.uniform<i32:f32,0.5>"
+_UNCHANGEABLE = ("copy-result", "reverse-inner-axis")  # no mutant of theirs passes validation
+
 SAMPLES = [
+    *((id, graph, U55) for id, graph in DEVICE_SAMPLES if id not in _UNCHANGEABLE),
+    ("split-long-axis", op("reduce_sum", ["6xi32"], "1xi32", "axis = 0 : i32"), SHORT_SUMS),
+    ("storage-type", op("sub", [_QUANTIZED, _QUANTIZED], _QUANTIZED), PLAIN),
     ("tosa-const", _arith(_difference("i32", "3")), PLAIN),
     (
         "fold-operand",

@@ -137,6 +137,8 @@ def test_a_broken_rewrite_is_taken_back(id, graph, options):
 
 
 def test_each_fix_that_keeps_results_has_a_sample():
-    """The rules alone refuse every wrong size that the two for shapes could write."""
-    exact = {id for id in FIXES if fix_named(id).safety != "approximate"}
-    assert exact - {id for id, _, _ in SAMPLES} == {"input-shapes", "infer-shapes"}
+    """The rules alone refuse every wrong size that the four below could write."""
+    runnable = (id for id, entry in FIXES.items() if not entry.gives_meaning)
+    exact = {id for id in runnable if fix_named(id).safety != "approximate"}
+    without = {"input-shapes", "infer-shapes", "copy-result", "reverse-inner-axis"}
+    assert exact - {id for id, _, _ in SAMPLES} == without

@@ -20,11 +20,17 @@ from .report import Cause, Diagnostic, Origin, TosaValidationError, ValidationRe
 from .validation import validate
 
 if TYPE_CHECKING:
+    from .formats.conversion import convert
     from .inference import minimal_target
     from .running import RunResult, run
 
 # A plain check loads none of these.
-_ON_DEMAND = {"minimal_target": "inference", "run": "running", "RunResult": "running"}
+_ON_DEMAND = {
+    "convert": "formats.conversion",
+    "minimal_target": "inference",
+    "run": "running",
+    "RunResult": "running",
+}
 
 __all__ = [
     "Cause",
@@ -46,6 +52,7 @@ __all__ = [
     "TosaValidationOptions",
     "ValidationReport",
     "__version__",
+    "convert",
     "minimal_target",
     "repair",
     "run",

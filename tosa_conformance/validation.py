@@ -91,13 +91,17 @@ def _with_fixes(graph: Graph, verdict: Verdict) -> list[tuple[Operation, Finding
     matched: dict[tuple[object, ...], Finding] = {}
     findings = []
     for operation, finding in verdict.findings:
-        if operation not in unsound and finding.rule in FIXABLE:
-            key: tuple[object, ...] = (operation.form, id(finding))
-            if finding.rule.startswith("device-"):  # some of their fixes need constant operands
+        if finding.rule in FIXABLE:
+            key: tuple[object, ...] = (operation.form, id(finding), operation in unsound)
+            if finding.rule.startswith(
+                ("device-", "type-mismatch")
+            ):  # some fixes need constant operands
                 key += tuple(analysis.sources[each] is None for each in operation.operands)
             if key not in matched:
                 site = Site(operation, finding, verdict.target_of(graph, operation), analysis)
-                matched[key] = finding._replace(fix=matching_fix(site))
+                matched[key] = finding._replace(
+                    fix=matching_fix(site, has_meaning=operation not in unsound)
+                )
             finding = matched[key]
         findings.append((operation, finding))
     return findings

@@ -82,6 +82,10 @@ def _dispatch(arguments: Namespace) -> int:
         from .running import run
 
         return run(arguments)
+    if arguments.command == "convert":
+        from .converting import convert
+
+        return convert(arguments)
     if arguments.command == "infer":
         from .inferring import infer
 

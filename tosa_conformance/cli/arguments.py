@@ -39,6 +39,7 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
         ("check", "validate graphs", _add_check),
         ("fix", "repair a graph so that it conforms", _add_fix),
         ("run", "run a graph, and find the faults that depend on data", _add_run),
+        ("convert", "write a graph as generic MLIR or as a .tosa file", _add_convert),
         ("infer", "find the smallest target that graphs pass", _add_infer),
         ("explain", "describe a rule, a fix or an operator", _add_explain),
     ]:
@@ -92,6 +93,22 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="list every diagnostic, not the causes")
 
 
+def _add_convert(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a graph, or - for standard input")
+    parser.add_argument(
+        "--output", "-o", metavar="OUT", required=True, help="a file, or - for standard output"
+    )
+    _add_emit(parser)
+
+
+def _add_emit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--emit",
+        choices=("generic", "tosa"),
+        help="MLIR text that every build reads, or a FlatBuffer; by default as OUT's name says",
+    )
+
+
 def _add_files(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files",
@@ -138,6 +155,7 @@ def _add_fix(parser: argparse.ArgumentParser) -> None:
     result.add_argument("--output", "-o", metavar="OUT", help="a file, or - for standard output")
     result.add_argument("--in-place", action="store_true", help="replace FILE")
     result.add_argument("--diff", action="store_true", help="print the edits, and write nothing")
+    _add_emit(parser)
     parser.add_argument(
         "--input-shape",
         action="append",

@@ -10,12 +10,14 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 
-from ..common.errors import UsageError
+from ..common.errors import TosaInputError, UsageError
 from ..common.paths import relative_path
-from ..common.saving import Draft, is_replaceable
+from ..common.saving import Draft
 from ..common.wording import printable
-from ..formats import Document
+from ..formats import Document, is_flatbuffer
+from ..formats.conversion import converted, other_format, single_graph
 from ..formats.files import unchanged
+from ..formats.flatbuffer.document import TosaFile
 from ..formats.mlir import TextFile
 from ..formats.mlir.printer import print_attribute, print_attributes
 from ..formats.mlir.source import ENCODING
@@ -23,9 +25,12 @@ from ..formats.mlir.writer import as_bytes
 from ..graph import Attribute, Constant, walk
 from ..options import Safety
 from ..repair.driver import repair_document
+from ..repair.result import RepairResult
+from ..report.text import Line
 from . import files
 from .arrays import read_inputs
 from .codes import CONFORMS, DOES_NOT_CONFORM
+from .converting import deliver, draft_for
 from .project import Project
 from .terminal import show
 
@@ -36,6 +41,8 @@ def fix(arguments: Namespace) -> int:
     name = files.display_name(arguments.file)
     if arguments.in_place and arguments.file == files.STANDARD_INPUT:
         raise UsageError("standard input cannot be fixed in place; use -o -")
+    if arguments.diff and arguments.emit:
+        raise UsageError("--diff shows edits to FILE as it is, so it goes without --emit")
     destination = arguments.file if arguments.in_place else arguments.output
     is_file = destination not in (None, files.STANDARD_INPUT)
     if is_file:
@@ -46,26 +53,61 @@ def fix(arguments: Namespace) -> int:
     inputs = read_inputs(arguments.inputs) if arguments.inputs else None
     safety = Safety(project.setting("safety") or Safety.ASSUMING)
 
-    draft = Draft(destination) if is_file and is_replaceable(destination) else None
     source = None if arguments.file == files.STANDARD_INPUT else Path(arguments.file)
+    draft = draft_for(destination)
     with draft or nullcontext(), unchanged(source), files.open_input(arguments.file) as document:
+        format = arguments.emit or (arguments.output and other_format(document, arguments.output))
         before = _lines(document) if arguments.diff else []
-        shapes = arguments.input_shape
         result = repair_document(
-            document, options, shapes, safety, inputs, name=result_name, draft=draft
+            single_graph(document) if format and not arguments.in_place else document,
+            options,
+            arguments.input_shape,
+            safety,
+            inputs,
+            name=f"{name} (fixed)" if format else result_name,
+            draft=None if format else draft,
         )
+        if format:
+            _convert(result, format, destination, f"{name} (fixed)", draft)
 
     if arguments.diff:
         with result.output.reopened(None) as fixed:
             _print_diff(difflib.unified_diff(before, _lines(fixed), *_diff_labels(name)))
-    elif not is_file:
-        sys.stdout.buffer.writelines(result.output.pieces())
-    elif not (draft and draft.is_written) and (result.changes or not arguments.in_place):
-        result.write(destination)
+    elif not (format or (draft and draft.is_written)) and (
+        result.changes or not arguments.in_place
+    ):
+        deliver(result.output.pieces(), destination)
     sys.stdout.flush()
 
-    show(result.render(result_name), sys.stdout if is_file else sys.stderr)
+    notes = [] if format or arguments.diff else _handoff_notes(result)
+    show([*result.render(result_name), *notes], sys.stdout if is_file else sys.stderr)
     return CONFORMS if result.ok else DOES_NOT_CONFORM
+
+
+def _convert(
+    result: RepairResult, format: str, destination: str, name: str, draft: Draft | None
+) -> None:
+    try:
+        with result.output.reopened(name) as fixed:
+            deliver(converted(fixed, format), destination, draft)
+    except TosaInputError:
+        show(result.render(name), sys.stderr)  # it says why that operation is still there
+        raise
+
+
+def _handoff_notes(result: RepairResult) -> list[Line]:
+    """For a result in a syntax that the device's compiler does not read."""
+    device = result.report.options.device
+    family = (device.table.family if device and result.ok else None) or ""
+    advice = None
+    if family.startswith("ethos-u") and not is_flatbuffer(next(iter(result.output.pieces()))):
+        advice = "Vela reads only .tosa files: add --emit tosa, or let OUT end in .tosa"
+    elif family == "iree":
+        with result.output.reopened(None) as fixed:
+            is_foreign = isinstance(fixed, TextFile) and fixed.has_torch_mlir_syntax
+            if is_foreign or isinstance(fixed, TosaFile):
+                advice = "iree-compile does not read this syntax: add --emit generic"
+    return [[("note: ", "bold cyan"), (advice, "")]] if advice else []
 
 
 def _diff_labels(name: str) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from ..fixes import FIXES, fix_named
 from ..options import Safety
 from ..options.settings import UPSTREAM_PASSES
 from ..report import ValidationReport
+from ..rules.hints.pipelines import SIZES_FROM_FRONTEND
 from .files import STANDARD_INPUT
 
 _REPEATED = (
@@ -35,9 +36,12 @@ def fix_command(arguments: Namespace, name: str, report: ValidationReport) -> st
             words.append(f"--{flag}" if is_on else f"--no-{flag}")
     if arguments.inputs:
         words += ["--inputs", *arguments.inputs]
-    fixable = [(cause.rule, cause.fix) for cause in report.causes if cause.fix]
-    if any(rule in FIXES["input-shapes"].rules for rule, _ in fixable):
+    fixable = [cause.fix for cause in report.causes if cause.fix]
+    shapeless = (
+        each for each in report.causes if each.fix and each.rule in FIXES["input-shapes"].rules
+    )
+    if any(not cause.hint.startswith(SIZES_FROM_FRONTEND) for cause in shapeless):
         words += ["--input-shape", "SHAPE"]
-    if any(fix_named(fix).safety is Safety.APPROXIMATE for _, fix in fixable):
+    if any(fix_named(fix).safety is Safety.APPROXIMATE for fix in fixable):
         words += ["--safety", "approximate"]
     return shlex.join(words)

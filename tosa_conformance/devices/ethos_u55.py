@@ -133,14 +133,30 @@ def reversed_axis(call: Call) -> Findings:
         )
 
 
-@rule("transpose", when=_is_u55)
+@rule("transpose", when=_is_u55, neighbours=True)
 def transposed_sizes(call: Call) -> Findings:
     shape, perms = _static_shape(call, "input1"), call.attributes.get("perms")
     if shape and sorted(perms or ()) == list(range(len(shape))):
-        excess = transpose_excess(shape, perms or (), call.element("input1") or "")
+        excess = transpose_excess(
+            *_as_vela_sees(call, shape, perms or ()), call.element("input1") or ""
+        )
         yield from _too_long(
             call, excess, "it", "Slice the input, transpose each part, and concat."
         )
+
+
+def _as_vela_sees(
+    call: Call, shape: Sequence[int], perms: Sequence[int]
+) -> tuple[Sequence[int], Sequence[int]]:
+    """It transposes ahead of a reshape that only adds or drops dimensions of 1."""
+    reshape = call.producing_op("input1")
+    is_alone = reshape and reshape.name == "reshape" and len(call.users("input1")) <= 1
+    earlier = reshape.input("input1").type.static_shape if reshape and is_alone else None
+    if earlier is None or [n for n in earlier if n > 1] != [n for n in shape if n > 1]:
+        return shape, perms
+    old, new = ([axis for axis, size in enumerate(each) if size > 1] for each in (earlier, shape))
+    moved = dict(zip(old, (old[new.index(axis)] for axis in perms if axis in new), strict=True))
+    return earlier, [moved.get(axis, axis) for axis in range(len(earlier))]
 
 
 @rule("matmul", when=_is_u55)
@@ -211,7 +227,7 @@ def widened_minimum(call: Call) -> Findings:
         )
 
 
-@rule("resize", when=_is_u55)
+@rule("resize", when=_is_u55, neighbours=True)
 def resize_factors(call: Call) -> Findings:
     names = ("scale_y_n", "scale_y_d", "scale_x_n", "scale_x_d", "offset_y", "offset_x")
     known = call.known(*names, "border_y", "border_x", "IH", "IW", "OH", "OW")
@@ -238,6 +254,23 @@ def resize_factors(call: Call) -> Findings:
             " both axes by 2, 4 or 8, with aligned corners or half-pixel centres",
             "Pick the rows and columns with slices, or leave the operation to the CPU.",
         )
+    elif not _is_upscale(scale, offset, [*sizes[:2], *_written_sizes(call, sizes[2:])]):
+        yield Finding(
+            "device-resize",
+            "its result goes into a larger tensor, and Vela then no longer sees that its corners"
+            " are aligned",
+            "Pick the rows and columns with slices, or leave the operation to the CPU.",
+        )
+
+
+def _written_sizes(call: Call, own: Sequence[int]) -> Sequence[int]:
+    """Vela has an operator write straight into the pad or the concat that alone uses it."""
+    users = call.users("output")
+    if len(users) != 1 or users[0].operator not in ("pad", "concat"):
+        return own
+    is_used_once = sum(each is users[0].operands[0] for each in users[0].operands) == 1
+    shape = users[0].form.result_types[0].static_shape or ()
+    return shape[1:3] if is_used_once and len(shape) == 4 else own
 
 
 def _is_upscale(scale: Sequence[int], offset: Sequence[int], sizes: Sequence[int]) -> bool:

@@ -27,9 +27,14 @@ _ON_SHAPES = ("dynamic-dimension", "unranked-tensor", "device-shape")
 class Entry(NamedTuple):
     file: str
     rules: tuple[str, ...]  # whose findings it may match
+    gives_meaning: bool = False  # it mends what has none in TOSA 1.0, and so cannot be run
 
 
 FIXES = {
+    "upgrade": Entry("upgrade", ("pre-1-0-operator",), gives_meaning=True),
+    "widen-bias": Entry("storage", ("type-mismatch",), gives_meaning=True),
+    "align-ranks": Entry("broadcasts", ("broadcast", "rank"), gives_meaning=True),
+    "storage-type": Entry("storage", ("element-type", "unsigned-type")),
     "tosa-const": Entry("constants", ("foreign-operation",)),
     "input-shapes": Entry("shapes", _ON_SHAPES),
     "infer-shapes": Entry("shapes", ("inferred-dimension", *_ON_SHAPES)),
@@ -71,7 +76,7 @@ FIXABLE = frozenset(rule for entry in FIXES.values() for rule in entry.rules)
 
 
 class Site(NamedTuple):
-    """A finding on an operation that has a meaning."""
+    """A finding on an operation. Only fixes that give a meaning get one without."""
 
     operation: Operation
     finding: Finding
@@ -126,10 +131,11 @@ def fixes_for(rule: str) -> list[str]:
     return [id for id, entry in FIXES.items() if rule in entry.rules]
 
 
-def matching_fix(site: Site) -> str | None:
-    if any(type.has_scales_by_axis for type in site.types):  # a rewrite would move that axis
-        return None
-    return next((id for id in fixes_for(site.finding.rule) if fix_named(id).matches(site)), None)
+def matching_fix(site: Site, *, has_meaning: bool = True) -> str | None:
+    ids = [id for id in fixes_for(site.finding.rule) if has_meaning or FIXES[id].gives_meaning]
+    if any(type.has_scales_by_axis for type in site.types):  # other rewrites would move that axis
+        ids = [id for id in ids if id in ("upgrade", "widen-bias", "storage-type")]
+    return next((id for id in ids if fix_named(id).matches(site)), None)
 
 
 def has_later_fix(

@@ -12,14 +12,13 @@ Sums and differences of disjoint bits never overflow.
 
 from __future__ import annotations
 
-import math
 import operator
 from typing import TYPE_CHECKING
 
 from ..graph import Value, elements
 from ..operators.view import Op
 from ..options import Safety
-from ..rewriting import CannotRewriteError, sizes_of
+from ..rewriting import CannotRewriteError
 from ..rewriting.accumulators import array_of
 from . import Fix, Site, replacing
 
@@ -32,7 +31,7 @@ _EVERY_I8 = range(-128, 128)
 
 def _is_bitwise(site: Site) -> bool:
     is_known = site.operator in (*_BINARY, "bitwise_not", "logical_right_shift")
-    return is_known and site.types[0].element in ("i8", "i16", "i32") and site.is_static
+    return is_known and site.types[0].element in ("i8", "i16", "i32")
 
 
 def _by_table(builder: Builder, op: Op) -> Value:
@@ -75,27 +74,20 @@ def _shifted_in_zeros(builder: Builder, value: Value, amount: Value, bits: int) 
 
 
 def _common_bits(builder: Builder, first: Value, second: Value) -> Value:
-    """Along a new first axis, each bit is shifted into the sign. The highest counts as negative."""
+    """From the highest bit down. A bit is in both if both are negative with it as their sign."""
     compute, bits = builder.elementwise, max(_bits_of(builder, each) for each in (first, second))
-    sizes = tuple(map(max, sizes_of(first), sizes_of(second)))
-    is_flat = all(math.prod(sizes_of(each)) in (1, math.prod(sizes)) for each in (first, second))
 
-    def by_bit(numbers: list[int]) -> Value:
-        ones = [1] * (1 if is_flat else len(sizes))
-        return builder.reshape(builder.constant(numbers, "i32"), (bits, *ones))
+    def minus_bit(shift: int) -> Value:
+        moved = (
+            compute("logical_left_shift", each, shift) if shift else each
+            for each in (first, second)
+        )
+        return compute("arithmetic_right_shift", compute("maximum", *moved), 31, round=False)
 
-    def planes(value: Value) -> Value:
-        own = (math.prod(sizes_of(value)),) if is_flat else sizes_of(value)
-        shifts = by_bit([31 - bit for bit in range(bits)])
-        return compute("logical_left_shift", builder.reshape(value, (1, *own)), shifts)
-
-    signs = compute("maximum", planes(first), planes(second))
-    is_set = compute("abs", compute("arithmetic_right_shift", signs, 31, round=False))
-    weights = [1 << bit for bit in range(bits - 1)] + [-(1 << (bits - 1))]
-    terms = compute("mul", is_set, by_bit(weights))
-    while half := sizes_of(terms)[0] // 2:  # quicker on an NPU than a reduce_sum
-        terms = compute("add", *(builder.slice(terms, 0, start, half) for start in (0, half)))
-    return builder.reshape(terms, sizes)
+    total = minus_bit(0)  # the sign, which counts as negative
+    for shift in range(33 - bits, 32):
+        total = compute("sub", compute("add", total, total), minus_bit(shift))
+    return total
 
 
 def _bits_of(builder: Builder, value: Value) -> int:

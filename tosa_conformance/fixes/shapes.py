@@ -72,8 +72,15 @@ def give_shapes(shapes: Mapping[Value, Shape], fix_pass: FixPass, _: Sequence[Op
 
 def _infer(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
     give_shapes({}, fix_pass, worklist)
+    entry = only_entry(fix_pass.graph)
+    has_shapes = entry and all(each.type.size is not None for each in ends_of(entry)[0])
+    reason = (
+        "its sizes do not follow from the inputs' shapes"
+        if has_shapes
+        else "its sizes depend on the inputs, so give input shapes"
+    )
     for operation in worklist:
-        fix_pass.leave(operation, "its sizes depend on the inputs, so give input shapes")
+        fix_pass.leave(operation, reason)
 
 
 INPUT_SHAPES = Fix(

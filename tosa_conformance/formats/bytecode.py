@@ -7,6 +7,7 @@ graph at its first verifier error, and damaged bytecode can crash the process th
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -30,6 +31,7 @@ _UNVERIFIED = [
     "--allow-unregistered-dialect",
 ]
 _AS_TEXT = ["--mlir-print-op-generic", "--mlir-print-debuginfo"]
+_FIRST_WITH_1_0 = 21  # the release of MLIR
 _SECONDS_TO_DECODE = 300
 _OUT_OF_MEMORY = ("out of memory", "bad_alloc", "allocation failed", "cannot allocate memory")
 
@@ -52,6 +54,14 @@ class BytecodeFile:
                 files.callback(close, decoded)
                 self.text = TextFile(decoded, file)
                 return
+        if refusals and (build := _build_before_1_0(data)):
+            raise TosaInputError(
+                f"this bytecode is from MLIR {build}, and so has TOSA from before 1.0, which"
+                " today's builds cannot decode. Print it as text with a build of its time, such as"
+                " iree-base-compiler==3.1.0 (iree-opt FILE --mlir-print-op-generic -o old.mlir),"
+                " and upgrade that with tosa-conformance fix",
+                file,
+            )
         if refusals:
             cause = f"this MLIR bytecode is damaged or from another build ({'; '.join(refusals)})"
             raise TosaInputError(f"{cause}; text in the generic form crosses builds", file)
@@ -103,6 +113,12 @@ class BytecodeFile:
             raise _RefusedError(
                 complaint.partition("\n")[0].partition("error: ")[2][:200] or "it crashed"
             )
+
+
+def _build_before_1_0(data: Bytes) -> int | None:
+    """The header names the build that wrote it."""
+    producer = re.search(rb"MLIR(\d{1,3})\.", data[:64])
+    return int(producer[1]) if producer and int(producer[1]) < _FIRST_WITH_1_0 else None
 
 
 def _installed_tools() -> list[str]:

@@ -50,7 +50,7 @@ def write(document: Document, edits: Edits, draft: Draft | None = None) -> Outpu
         return _Text("".join(map(str, write_text(document, edits))))
     if draft and edits:
         return _File(take_file(draft.write(_contents(document, edits)), None))
-    return _File(_spooled(_contents(document, edits)))
+    return _File(spooled(_contents(document, edits)))
 
 
 def _contents(document: Document, edits: Edits) -> Iterable[bytes]:
@@ -61,7 +61,9 @@ def _contents(document: Document, edits: Edits) -> Iterable[bytes]:
         return pieces(document.encode(text) if edits else document.data)
     if isinstance(document, TosaFile):
         return write_flatbuffer(document, edits) if edits else pieces(document.decoder.buffer)
-    raise TosaInputError("a .pte can be checked, but not repaired; repair its dumped .tosa")
+    raise TosaInputError(
+        "a .pte cannot be written back; repair its dumped .tosa, or what convert makes of it"
+    )
 
 
 class _Text:
@@ -93,7 +95,7 @@ class _File:
             yield read_data(self._data, name, files)
 
 
-def _spooled(chunks: Iterable[bytes]) -> Bytes:
+def spooled(chunks: Iterable[bytes]) -> Bytes:
     with ExitStack() as cleanup:
         file = cleanup.enter_context(tempfile.SpooledTemporaryFile(_LARGEST_HELD))
         for chunk in chunks:

@@ -27,6 +27,12 @@ def only_entry(graph: Graph) -> Operation | None:
     return None
 
 
+def root_of(graph: Graph, operation: Operation) -> Operation:
+    while operation in graph.parents:
+        operation = graph.parents[operation]
+    return operation
+
+
 def is_public(function: Operation) -> bool:
     return function.form.attributes.get("sym_visibility", "public") == "public"
 

@@ -9,8 +9,9 @@ from ..common.errors import TosaInputError
 from ..graph import Operation, Value, walk
 from ..graph.functions import ends_of, entry_function
 from ..operators.kernels import Array
+from ..operators.kernels.arrays import dtype_of
 from ..rewriting.rewriter import Rewriter
-from ..running.comparison import coarsest_type, compare
+from ..running.comparison import coarsest_type, compare, with_sign_of
 from ..running.execution import RandomInputs
 from ..running.inputs import bind_input, bind_inputs
 from ..running.interpreter import Interpreter, Observer
@@ -99,7 +100,8 @@ class Baseline:
         inputs = []
         for index, argument in enumerate(ends_of(self._function)[0]):
             try:
-                inputs.append(bind_input(self._inputs[index], argument, index, reshaping=True))
+                given = with_sign_of(self._inputs[index], dtype_of(argument.type.element))
+                inputs.append(bind_input(given, argument, index, reshaping=True))
             except TosaInputError as error:
                 raise DifferenceError(f"your {error}", self._rewriter.users_of(argument)) from None
         interpreter = Interpreter(self._rewriter.graph, observe=observe)
@@ -113,6 +115,7 @@ class Baseline:
 
 
 def _alike(found: Tensor, expected: Tensor) -> tuple[Array, Array]:
-    """A fix may have lowered the rank."""
+    """A fix may have lowered the rank, or made an unsigned type signless."""
     has_size = found.array.size == expected.array.size
-    return found.array.reshape(expected.array.shape) if has_size else found.array, expected.array
+    array = with_sign_of(found.array, expected.array.dtype)
+    return array.reshape(expected.array.shape) if has_size else array, expected.array

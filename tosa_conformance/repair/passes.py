@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy, deepcopy
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from ..fixes import FIXES, Fix, fix_named, has_later_fix
 from ..fixes.shapes import INPUT_SHAPES, InputShapes, give_shapes, shapes_by_argument
 from ..graph import FUNCTIONS, Finding, Graph, Operation
+from ..graph.functions import root_of
 from ..options import Safety, Severity, TosaValidationOptions
 from ..rewriting.fix_pass import FixPass, Outcome
 from ..rewriting.rewriter import Rewriter
@@ -19,7 +21,7 @@ from ..running.steps import StoppedError
 from ..validation import engine_of, judge
 from .baseline import Baseline, DifferenceError
 from .parts import Changes
-from .result import Verification
+from .result import NO_MEANING, Verification
 from .seeded import SeededCheck, Tally
 
 _MOST_SWEEPS = 8  # one fix may make work for an earlier one, but not for long
@@ -53,6 +55,10 @@ class Passes:
         if self.broken:
             return
         shapes = shapes_by_argument(self.graph, input_shapes)
+        for id in (id for id, entry in FIXES.items() if entry.gives_meaning):
+            if worklist := self._worklist(id):
+                self._apply(fix_named(id), worklist)
+        shapes = {} if self._old_roots() else shapes
         first = INPUT_SHAPES._replace(rewrite=partial(give_shapes, shapes)) if shapes else None
         if inputs is not None and (first or any(map(self._worklist, FIXES))):
             self._baseline = self._baseline_for(inputs)
@@ -60,6 +66,7 @@ class Passes:
             self._sweep(first)
             return
         start, options = self._current(), self.options
+        earlier = deepcopy(self._tally), {id: copy(each) for id, each in self.outcomes.items()}
         self._runs_each_pass = False
         self._sweep(first)
         try:
@@ -67,7 +74,7 @@ class Passes:
         except DifferenceError:
             start.restore()
             self.options, self.verdict = options, judge(self.graph, options)
-            self.outcomes, self._snapshot, self._tally = {}, start, Tally()
+            (self._tally, self.outcomes), self._snapshot = earlier, start
             self._baseline.largest_difference, self._runs_each_pass = 0, True
             self._sweep(first)
 
@@ -87,6 +94,10 @@ class Passes:
             without_inputs=self._without_baseline,
         )
 
+    @cached_property
+    def _left_old(self) -> set[Operation]:
+        return self._old_roots()
+
     def is_error(self, finding: Finding) -> bool:
         return self.options.severity_of(finding.rule) is Severity.ERROR
 
@@ -100,6 +111,12 @@ class Passes:
             return "there is no fix for it"
         if not self.safety.includes(needed := fix_named(finding.fix).safety):
             return f"the fix {finding.fix} needs the safety {str(needed)!r}"
+        if (
+            finding.fix != "upgrade"
+            and operation
+            and root_of(self.graph, operation) in self._left_old
+        ):
+            return "the module must be upgraded to TOSA 1.0 first"
         known = self._reasons.get((operation, finding.fix)) if operation else None
         return known or "it serves an operation that could not be mended"
 
@@ -144,7 +161,14 @@ class Passes:
         wanting = dict.fromkeys(each for each, finding in findings if self.is_wanted(finding))
         if wanting and not self.safety.includes(fix_named(id).safety):
             return []
+        if wanting and id != "upgrade" and (old := self._old_roots()):
+            wanting = {each: None for each in wanting if root_of(self.graph, each) not in old}
         return [each for each in wanting if each in self.rewriter.blocks or each.regions]
+
+    def _old_roots(self) -> set[Operation]:
+        """No other fix may write operations of 1.0 into a module from before it."""
+        old = (each for each, found in self.verdict.findings if found.rule == "pre-1-0-operator")
+        return {root_of(self.graph, each) for each in old}
 
     def _apply(self, fix: Fix, worklist: Sequence[Operation]) -> bool:
         """Whether the graph has changed."""
@@ -197,6 +221,9 @@ class Passes:
         self, fix: Fix, fix_pass: FixPass, before: Snapshot, tally: Tally
     ) -> dict[Operation, str]:
         """The operations whose rewrite changes results, with the reason to give."""
+        if FIXES[fix.id].gives_meaning:
+            tally.skipped[NO_MEANING] += len(fix_pass.outcome.rewritten)
+            return {}
         baseline = self._baseline if self._runs_each_pass else None
         may_differ = fix.safety is Safety.APPROXIMATE or fix_pass.outcome.changes_results
         changes = Changes(before, self._current(), self.graph, fix_pass.outcome.inexact)

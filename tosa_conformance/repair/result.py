@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 InputLimits = tuple[tuple[float, float] | None, ...]
 
+NO_MEANING = "their source has no meaning in TOSA 1.0"
+
 _MANY_TIMES = 10
 
 
@@ -60,7 +62,10 @@ class Verification(NamedTuple):
             return "nothing was run, as nothing was changed"
         if self.on_inputs:
             results = "approximate results" if self.is_approximate else "same results"
-            return f"{results} on your inputs, largest {largest}"
+            since = (
+                ", from where the graph could be run" if NO_MEANING in self.parts_skipped else ""
+            )
+            return f"{results} on your inputs{since}, largest {largest}"
         clauses = []
         if self.parts_run:
             parts = counted(self.parts_run, "changed part")
@@ -100,11 +105,18 @@ class RepairResult:
     def ok(self) -> bool:
         return self.report.ok
 
-    def write(self, path: str | os.PathLike[str]) -> None:
-        """Streams the result beside the path and then renames it, so a failure loses nothing."""
-        from ..common.saving import save
+    def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """Streams the result beside the path and then renames it, so a failure loses nothing.
 
-        save(path, self.output.pieces())
+        `format` is that of `convert`. Without one, a name that ends in .mlir gets text, one in
+        .tosa a FlatBuffer, and any other the input's format.
+        """
+        from ..common.saving import save
+        from ..formats.conversion import converted, other_format
+
+        with self.output.reopened(None) as document:
+            format = format or other_format(document, path)
+            save(path, converted(document, format) if format else self.output.pieces())
 
     def __str__(self) -> str:
         return text.plain(self.render())

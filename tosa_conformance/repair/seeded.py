@@ -16,7 +16,7 @@ from ..operators.kernels import HIGHEST_RANK, Array
 from ..operators.kernels.arrays import dtype_of, holds_floats, is_float, range_of, stored
 from ..operators.signatures import signature_of
 from ..rules.specification import analysis_of
-from ..running.comparison import TOLERANCES, Difference, compare
+from ..running.comparison import TOLERANCES, Difference, compare, with_sign_of
 from ..running.interpreter import Interpreter
 from ..running.steps import StoppedError
 from ..running.tracing import FaultTracer, Tensor
@@ -251,7 +251,11 @@ class _Comparison:
         )
         noise = TOLERANCES["f32"] / 100 * max(map(_largest_finite, drawn), default=0)
         difference = compare(
-            found.array.reshape(wanted.shape), wanted, self._element, where=counts, noise=noise
+            with_sign_of(found.array, wanted.dtype).reshape(wanted.shape),
+            wanted,
+            self._element,
+            where=counts,
+            noise=noise,
         )
         return difference, _largest_finite(wanted[counts]) or 1
 

@@ -147,8 +147,7 @@ class FixPass:
         """For operations that are replaced together. Nothing changes until `substitute`."""
         if operation in self.taken_back:
             raise CannotRewriteError(self.taken_back[operation])
-        builder, constants = self._builder(operation)
-        constants.maps[1] = {}
+        builder = self.builder_at(operation)
         result = pattern(builder, self.analysis.op(operation))
         self._require_sound(operation, builder.operations, self._kept_rules(operation), True)
         return builder.operations, result
@@ -200,6 +199,10 @@ class FixPass:
         self.rewriter.insert(builder.operations, operation)
         constants.maps[1].update(constants.maps[0])
         return result
+
+    def builder_at(self, operation: Operation) -> Builder:
+        """One that shares no constants."""
+        return Builder(self.target_of(operation), self.analysis, self.rewriter.producers, {})
 
     def _builder(self, operation: Operation) -> tuple[Builder, ChainMap[Hashable, Value]]:
         """Fixes go through a block in order, so an earlier rewrite's constants can serve again."""

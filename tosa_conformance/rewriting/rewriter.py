@@ -102,6 +102,11 @@ class Rewriter:
         form = operation.form
         operation.form = Form(form.name, frozen({**form.attributes, **changed}), *form[2:])
 
+    def set_form(self, operation: Operation, form: Form, operands: Sequence[Value]) -> None:
+        self._note_change(operation)
+        operation.form = form
+        self.set_operands(operation, operands)
+
     def retype(self, value: Value, type: Type) -> None:
         """Every operation that mentions the value follows, and so does its function's signature."""
         value.type = type

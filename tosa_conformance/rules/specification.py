@@ -67,6 +67,7 @@ def engine_for(rules: RuleSet = SPECIFICATION, *, caching: bool = True) -> Engin
 def check(graph: Graph, options: TosaValidationOptions, engine: Engine) -> Verdict:
     verdict = Walk(engine, graph, options).run()
     if any(name.startswith("tosa.") for name in verdict.op_counts):
+        verdict.findings = modules.beside_tosa(graph, verdict.findings)
         verdict.findings += non_finite_constants(graph, verdict.analysis)
     else:
         verdict.findings = modules.without_tosa(graph, verdict.findings)

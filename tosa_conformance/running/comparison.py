@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy
 
@@ -82,6 +82,15 @@ def compare(
         f" {count:,} of {found.size:,} elements differ"
     )
     return Difference(float(gap.max()), count, text)
+
+
+def with_sign_of(array: Array, model: Any) -> Array:
+    """The same bits, where two integer types differ only in being signed or not."""
+    differs_in_sign = {array.dtype.kind, model.kind} == {
+        "i",
+        "u",
+    } and array.itemsize == model.itemsize
+    return array.view(model) if differs_in_sign else array
 
 
 def _float_type(array: Array) -> str:

@@ -28,6 +28,7 @@ from ...graph import (
 from ...graph.attributes import typed
 from ...graph.uses import StorageTrait
 from .. import limits
+from ..mlir.source import ENCODING
 from . import tensors
 from .decoder import DamagedError, Decoder
 from .schema import Record, Span
@@ -229,7 +230,8 @@ class _BlockBuilder:
             elif key == "acc_type":
                 yield key, other_type(tensors.element_name(value))
             elif isinstance(value, Span):
-                yield key, ""  # a custom operator's own bytes, which no rule reads
+                own = self.module.decoder.buffer[value.start : value.start + value.length]
+                yield key, own.decode(*ENCODING)  # a custom operator's bytes, as MLIR holds them
             else:
                 yield key, typed(key, "NEAREST_NEIGHBOR" if value == "NEAREST" else value)
 

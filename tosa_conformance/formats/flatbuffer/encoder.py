@@ -89,7 +89,7 @@ class Encoder:
     def _object(self, type: str, value: Any) -> int:
         builder = self._builder
         if type == "string":
-            return int(builder.CreateString(value))
+            return int(builder.CreateString(value, errors="replace"))
         if (
             type == "[ubyte]"
         ):  # the builder counts backwards from its end, so what follows is negative

@@ -49,6 +49,13 @@ class ProgramFile:
 
         return Graph(list(self._parts), locate, stated_targets=self._targets)
 
+    def only_delegate(self) -> TosaFile:
+        (_, first), *others = self._parts.values()
+        if others:
+            cause = f"a .tosa file holds one graph, and this program has {len(self._parts)}"
+            raise TosaInputError(f"{cause}; {_DUMP}", self._file)
+        return first
+
     def _read(self, program: Record) -> None:
         others, seen = set(), set()
         for plan in program["plans"]:

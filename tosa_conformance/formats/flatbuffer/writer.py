@@ -2,38 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
-from typing import Any
 
 from ...common.errors import TosaInputError
-from ...graph import Block, Constant, Number, Operation, Type, Value, elements
-from ...graph.attributes import plain
+from ...graph import Block, Constant, Operation, Type, Value
 from ...graph.edits import Edits
 from ..files import pieces
 from .blocks import GRAPH_ATTRIBUTES
 from .document import TosaFile
-from .encoder import Blob, Encoder
-from .schema import Record, Span, tosa_schema
-from .tensors import ELEMENTS, Types, constant_of, data_of
+from .encoder import Blob
+from .records import data_blob, encode_graph, identity, operator_record, type_fields
+from .schema import Record, Span
+from .tensors import Types, constant_of, data_of
 
-_DTYPES = {element: dtype for dtype, element in ELEMENTS.items()}
 _DATA_FIELDS = ("data", "offset", "size", "scale_data", "scale_offset", "scale_size")
-_LARGEST_SIZE = (1 << 31) - 1
 
 
 def write_flatbuffer(file: TosaFile, edits: Edits) -> Iterator[bytes]:
-    writer = _Writer(file, edits)
-    regions = [
-        region | {"blocks": [writer.block(block) for block in region["blocks"]]}
-        for region in file.record["regions"]
-    ]
-    return Encoder(tosa_schema()).encode("TosaGraph", file.record | {"regions": regions}, b"TOSA")
+    return _encoded(file, _Writer(file, edits).block)
+
+
+def rewrite_flatbuffer(file: TosaFile) -> Iterator[bytes]:
+    """The same graph, in the way that every tool reads."""
+
+    def copied(block: Record) -> Record:
+        return block | {
+            "operators": [_with_blobs(file, each) for each in block["operators"]],
+            "tensors": [_with_data_of(file, each, each) for each in block["tensors"]],
+            "shapes": [_with_data_of(file, each, each) for each in block["shapes"]],
+        }
+
+    return _encoded(file, copied)
+
+
+def _encoded(file: TosaFile, written: Callable[[Record], Record]) -> Iterator[bytes]:
+    """Vela finds a nested graph only by its block's name, so the block takes its region's."""
+    operators = (each for _, block in file.builder.blocks for each in block["operators"])
+    named = {(each["attribute"] or {}).get(key) for each in operators for key in GRAPH_ATTRIBUTES}
+    named -= {block["name"] for _, block in file.builder.blocks}
+    regions = []
+    for region in file.record["regions"]:
+        blocks = list(map(written, region["blocks"]))
+        if blocks and region["name"] in named:
+            blocks[0]["name"] = region["name"]
+        regions.append(region | {"blocks": blocks})
+    return encode_graph(file.record | {"regions": regions})
 
 
 class _Writer:
     def __init__(self, file: TosaFile, edits: Edits) -> None:
+        self.file = file
         self.decoder = file.decoder
         self.edits = edits
         self._built = {id(record): block for record, block in file.builder.built}
@@ -62,7 +82,7 @@ class _Writer:
         outputs = [self._name(each) for each in end.operands]
         for index, name in enumerate(record["outputs"]):
             if outputs[index] != name and name not in values:  # what gave it is gone
-                operators.append(_operator("identity", [outputs[index]], [name]))
+                operators.append(identity(outputs[index], name))
                 values[name], outputs[index] = end.operands[index], name
 
         data = {
@@ -78,7 +98,7 @@ class _Writer:
             for name in {**kept, **values}
         ]
         return record | {
-            "operators": [self._with_blobs(each) for each in operators],
+            "operators": [_with_blobs(self.file, each) for each in operators],
             "tensors": [each for each in declared if "rank" not in each],
             "shapes": [each for each in declared if "rank" in each],
             "inputs": [self._name(argument) for argument in block.arguments],
@@ -98,70 +118,59 @@ class _Writer:
         variable = variables.get(str(operation.form.attributes.get("name")))
         if variable and operation.name.startswith("tosa.variable_"):
             inputs, outputs = inputs or [variable], outputs or [variable]
-            copy = (
-                old if old.get("op", "").startswith("VARIABLE_") else _operator("identity", [], [])
-            )
+            copy = old if old.get("op", "").startswith("VARIABLE_") else identity("", "")
             wiring = {"inputs": inputs, "outputs": outputs, "location": old.get("location")}
             return [] if inputs == outputs else [copy | wiring]
         if operation not in self.edits.inserted and operation not in self.edits.changed:
             return [old]
 
-        new = _operator(operation.operator, inputs, outputs)
-        fields = {field.name for field in tosa_schema().fields(new["attribute"]["table"])}
-        written = operation.form.attributes
-        new["attribute"] |= {"nan_mode": "PROPAGATE"} if "nan_mode" in fields else {}
-        new["attribute"] |= {name: _stored(name, written[name]) for name in fields & written.keys()}
-        if old.get("op") == new["op"]:  # what the graph does not hold as attributes
-            unread = (*GRAPH_ATTRIBUTES, "implementation_attrs")
-            new["attribute"] |= {
-                key: each for key, each in (old["attribute"] or {}).items() if key in unread
-            }
+        new = operator_record(operation.form, inputs, outputs)
+        if old.get("op") == new["op"]:  # the graph has regions in place of these
+            named = (old["attribute"] or {}).items()
+            new["attribute"] |= {key: name for key, name in named if key in GRAPH_ATTRIBUTES}
         return [new | {"location": old.get("location")}]
 
     def _declaration(
         self, name: str, old: Record | None, value: Value | None, data: Constant | None
     ) -> Record:
         if old and (value is None or old.get("variable") or old.get("type") == "SHAPE"):
-            return self._with_data_of(old, old)
+            return _with_data_of(self.file, old, old)
         assert value is not None
-        record = (old or {}) | {"name": name} | _type_fields(value.type)
+        record = (old or {}) | {"name": name} | type_fields(value.type)
         if data is None:  # an input may have data of its own
             return self._with_own_data(record, old, value.type)
         if isinstance(data.source, dict):
-            return self._with_data_of(record, data.source)
-        blob = Blob(_stored_length(data.type), partial(_stored_data, data))
-        return self._with_data_of(record, {}) | {"data": blob}
+            return _with_data_of(self.file, record, data.source)
+        return _with_data_of(self.file, record, {}) | {"data": data_blob(data)}
 
     def _with_own_data(self, record: Record, old: Record | None, type: Type) -> Record:
         if not old or not data_of(self.decoder, old).length:
-            return self._with_data_of(record, {})
+            return _with_data_of(self.file, record, {})
         if old.get("type") == record.get("type"):
-            return self._with_data_of(record, old)
+            return _with_data_of(self.file, record, old)
         own = constant_of(self.decoder, old, Types().of(old)).flat()
-        data = Constant(type, None) if own is None else Constant.from_array(type, own)
-        blob = Blob(_stored_length(type), partial(_stored_data, data))
-        return self._with_data_of(record, {}) | ({} if own is None else {"data": blob})
+        data = {} if own is None else {"data": data_blob(Constant.from_array(type, own))}
+        return _with_data_of(self.file, record, {}) | data
 
-    def _with_data_of(self, record: Record, source: Record) -> Record:
-        """Data that lay behind the FlatBuffer stays there."""
-        record = {key: each for key, each in record.items() if key not in _DATA_FIELDS}
-        for prefix in ("", "scale_"):
-            span = data_of(self.decoder, source, prefix)
-            if source.get(f"{prefix}offset", 0) > 1:
-                record |= {f"{prefix}offset": self._blob(span), f"{prefix}size": span.length}
-            elif span.length or not prefix:
-                record[f"{prefix}data"] = self._blob(span)
-        return record
 
-    def _with_blobs(self, operator: Record) -> Record:
-        stored = operator["attribute"]
-        blobs = {
-            key: self._blob(each) for key, each in (stored or {}).items() if isinstance(each, Span)
-        }
-        return operator | {"attribute": stored | blobs} if blobs else operator
+def _with_data_of(file: TosaFile, record: Record, source: Record) -> Record:
+    record = {key: each for key, each in record.items() if key not in _DATA_FIELDS}
+    for prefix in ("", "scale_"):
+        span = data_of(file.decoder, source, prefix)
+        if span.length or not prefix:
+            record[f"{prefix}data"] = _blob(file, span)
+    return record
 
-    def _blob(self, span: Span) -> Blob:
-        return Blob(span.length, partial(pieces, self.decoder.buffer, span.start, sum(span)))
+
+def _with_blobs(file: TosaFile, operator: Record) -> Record:
+    stored = operator["attribute"]
+    spans = (stored or {}).items()
+    blobs = {key: _blob(file, each) for key, each in spans if isinstance(each, Span)}
+    return operator | {"attribute": stored | blobs} if blobs else operator
+
+
+def _blob(file: TosaFile, span: Span) -> Blob:
+    return Blob(span.length, partial(pieces, file.decoder.buffer, span.start, sum(span)))
 
 
 def _declared(block: Record) -> list[Record]:
@@ -172,50 +181,3 @@ def _values(block: Block) -> Iterator[Value]:
     yield from block.arguments
     for operation in block.operations:
         yield from (*operation.operands, *operation.results)
-
-
-def _operator(name: str, inputs: list[str], outputs: list[str]) -> Record:
-    wanted = f"{name.replace('_', '')}attribute"
-    table = next(
-        each for each in tosa_schema().unions["Attribute"].values() if each.lower() == wanted
-    )
-    return {"op": name.upper(), "attribute": {"table": table}, "inputs": inputs, "outputs": outputs}
-
-
-def _stored(name: str, attribute: Any) -> Any:
-    if name in ("min_val", "max_val") and isinstance(attribute, Number):
-        data = elements.encode([attribute.value], attribute.type).ljust(8, b"\0")
-        return Blob(len(data), lambda: [data])
-    if isinstance(attribute, Type):
-        return _DTYPES.get(attribute.text, "UNKNOWN")
-    return "NEAREST" if plain(attribute) == "NEAREST_NEIGHBOR" else plain(attribute)
-
-
-def _type_fields(type: Type) -> Record:
-    if type.kind == "shape":
-        return {"rank": type.size}
-    sizes = [-1 if size is None else size for size in type.shape or ()]
-    if max(sizes, default=0) > _LARGEST_SIZE:
-        raise TosaInputError(f"a .tosa file cannot hold the shape of {type}")
-    fields: Record = {"shape": sizes, "is_unranked": type.shape is None}
-    if type.element.startswith("!tosa.block_scaled"):
-        block, scale, value = type.element.partition("<")[2].removesuffix(">").split(":")
-        fields |= {"block_shape": block, "scale_type": _DTYPES.get(scale, scale)}
-        return fields | {"type": _DTYPES.get(value, value)}
-    return fields | {"type": _DTYPES.get(type.element, type.element)}
-
-
-def _stored_length(type: Type) -> int:
-    size = type.size or 0
-    return (size + 1) // 2 if type.element == "i4" else size * elements.byte_width(type.element)
-
-
-def _stored_data(constant: Constant) -> Iterator[bytes]:
-    """The format has no splats."""
-    data, type = constant.tobytes() or b"", constant.type
-    if len(data) == elements.byte_width(type.element):
-        data *= type.size or 0
-    if type.element == "i4":
-        pairs = zip(data[::2], data[1::2] + b"\0", strict=False)
-        data = bytes(low & 15 | (high & 15) << 4 for low, high in pairs)
-    yield data

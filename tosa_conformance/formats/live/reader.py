@@ -38,6 +38,14 @@ class LiveModule:
     def graph(self) -> Graph:
         return self.read()[0]
 
+    def printed(self) -> bytes:
+        """In the generic form, with its weights and locations."""
+        operation = self.source.operation.clone(ip=False)  # only such a one prints its resources
+        text: bytes = operation.get_asm(
+            binary=True, print_generic_op_form=True, enable_debug_info=True
+        )
+        return text
+
     def read(self) -> tuple[Graph, Hosts]:
         """Each operation's `place` is its position among the hosts."""
         try:

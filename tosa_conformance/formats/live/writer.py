@@ -40,15 +40,17 @@ class LiveCopy:
         return self._graph
 
     def pieces(self) -> Iterable[bytes]:
-        """As text in the generic form, which every build reads."""
-        operation = self.module.operation
-        return [operation.get_asm(binary=True, print_generic_op_form=True, enable_debug_info=True)]
+        return [self.printed()]
+
+    def printed(self) -> bytes:
+        return LiveModule(self.module).printed()
 
     @contextmanager
     def reopened(self, name: str | None) -> Iterator[LiveCopy]:
         self._graph, _ = self._read()
         yield self
-        del self._graph, self._order, self._hosts, self._data, self._owners, self._values
+        for table in ("_graph", "_order", "_hosts", "_data", "_owners", "_values"):
+            vars(self).pop(table, None)
 
     def apply(self, edits: Edits) -> None:
         hosts, replaced = self._hosts, []

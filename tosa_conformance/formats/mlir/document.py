@@ -8,7 +8,7 @@ from itertools import islice
 
 from ...common.errors import TosaInputError
 from ...common.nesting import run_nested
-from ...graph import Attribute, Block, Form, Graph, Location, Operation
+from ...graph import Attribute, Block, Form, Graph, Location, Operation, walk
 from .. import limits
 from .attributes import AttributeParser
 from .operations import Budget, OperationParser
@@ -26,6 +26,7 @@ _PLAIN_LOCATION_ALIAS = re.compile(
 _METADATA_TOKEN = re.compile(rf"{SUFFIX}|{STRING}|[{{}}:,]")
 _PLAIN_RESOURCE = re.compile(r'([\w.]+): "0x([^"\\\n]*)(")(?:,|(?=\s*\}))')
 _OPERATION_LINE = re.compile(r'\n[ \t]*(?:%[^=\n]{1,200}= *)?"?[a-z_]\w*\.')
+_ATTRIBUTES_IN_BRACES = re.compile(r'[^"({]*\{')
 _EXCERPT_LENGTH = 400
 
 
@@ -120,6 +121,12 @@ class TextFile:
     def has_elided_data(self) -> bool:
         return any(chunk.parser.attributes.literals.lacks_resources for chunk in self.chunks)
 
+    @property
+    def has_torch_mlir_syntax(self) -> bool:
+        """Whether an operator has attributes in braces outside the generic form."""
+        plain = (each for each in walk(self.roots) if each.operator and not each.regions)
+        return any(_ATTRIBUTES_IN_BRACES.match(self.source.text, *each.span) for each in plain)
+
     def graph(self) -> Graph:
         return Graph(self.roots, self.locate)
 
@@ -142,6 +149,17 @@ def read_operations(text: str, *, is_part: bool) -> list[Operation]:
 def read_attribute(text: str) -> Attribute:
     scanner = Scanner(Source(text))
     return AttributeParser(scanner, TypeParser(scanner)).value()
+
+
+def read_dictionaries(text: str) -> list[dict[str, Attribute]]:
+    """`{...}`, or a list of them."""
+    scanner = Scanner(Source(text))
+    parser = AttributeParser(scanner, TypeParser(scanner))
+    dictionaries: list[dict[str, Attribute]] = []
+    for _ in scanner.entries("]") if scanner.accept("[") else [None]:
+        dictionaries.append({})
+        parser.dictionary(dictionaries[-1])
+    return dictionaries
 
 
 def _has_too_many_operations(text: str) -> bool:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from functools import reduce
 
 from ...graph import Frame
-from .scanner import STRING, SUFFIX, unquote, without_comments
+from .scanner import STRING, SUFFIX, quoted, unquote, without_comments
 
 _PART = re.compile(rf"({STRING})(?:\s*:\s*([0-9]{{1,10}})(?:\s*:\s*([0-9]{{1,10}}))?)?|(#{SUFFIX})")
 MOST_PARTS = 512  # aliases can chain without end, and nobody reads a deeper stack
@@ -55,3 +57,12 @@ class LocationTable:
             elif name is None:
                 name = unquote(string)
         return tuple(frames), name
+
+
+def print_location(frames: Sequence[Frame], name: str | None) -> str:
+    """What `read` takes back; empty if nothing is known."""
+    places = [f"{quoted(each.file)}:{each.line}:{each.column}" for each in frames]
+    stack = reduce(lambda caller, callee: f"callsite({callee} at {caller})", places[::-1] or [""])
+    if name is not None:
+        stack = f"{quoted(name)}({stack})" if stack else quoted(name)
+    return f"loc({stack})" if stack else ""

@@ -28,6 +28,7 @@ class Argument(NamedTuple):
     name: str
     type: Type
     location: str = ""
+    attributes: str = ""  # a function's, as they are written between the braces
 
 
 class Body(NamedTuple):

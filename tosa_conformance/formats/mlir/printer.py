@@ -26,8 +26,7 @@ from ...graph import (
 )
 from ...graph.types import is_unsigned, storage_element
 from .literals import ELIDED
-from .scanner import WORD
-from .source import ENCODING
+from .scanner import WORD, quoted
 
 _WORD = re.compile(WORD, re.ASCII)
 _MOST_LISTED = 64  # elements; more are written as hex
@@ -54,7 +53,7 @@ def print_attribute(attribute: Attribute) -> str:
     if isinstance(attribute, bool):
         return str(attribute).lower()
     if isinstance(attribute, str):
-        return _string(attribute)
+        return quoted(attribute)
     if isinstance(attribute, Number):
         return f"{_number(attribute.value, attribute.type)} : {attribute.type}"
     if isinstance(attribute, Integers):
@@ -63,9 +62,7 @@ def print_attribute(attribute: Attribute) -> str:
     if isinstance(attribute, Enum):
         # The custom syntax lets a wrong value through to the rules, and this one would not.
         is_known = attribute.value in spec.dialect_enums().get(attribute.kind, [attribute.value])
-        return (
-            f"#tosa.{attribute.kind}<{attribute.value}>" if is_known else _string(attribute.value)
-        )
+        return f"#tosa.{attribute.kind}<{attribute.value}>" if is_known else quoted(attribute.value)
     if isinstance(attribute, Symbol):
         return "::".join(f"@{_name(name)}" for name in attribute.path)
     if isinstance(attribute, Type | FunctionType):
@@ -135,16 +132,9 @@ def _target(target: TargetEnv) -> str:
         if isinstance(value, tuple):
             parts.append(f"{name} = [{', '.join(filter(None, value)) or 'none'}]")
         elif value is not None:
-            parts.append(f"{name} = {_string(value)}")
+            parts.append(f"{name} = {quoted(value)}")
     return f"#tosa.target_env<{', '.join(parts)}>"
 
 
 def _name(name: str) -> str:
-    return name if _WORD.fullmatch(name) else _string(name)
-
-
-def _string(text: str) -> str:
-    def escaped(byte: int) -> str:
-        return chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\' else f"\\{byte:02X}"
-
-    return f'"{"".join(map(escaped, text.encode(*ENCODING)))}"'
+    return name if _WORD.fullmatch(name) else quoted(name)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ...common.errors import TosaInputError
-from .source import Source
+from .source import ENCODING, Source
 
 STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
 WORD = r"[A-Za-z_][\w$.]*"
@@ -136,3 +136,11 @@ def unquote(token: str) -> str:
 def _unescape(escape: re.Match[bytes]) -> bytes:
     code = escape[1]
     return bytes([int(code, 16)]) if len(code) == 2 else _ESCAPED.get(code, code)
+
+
+def quoted(text: str) -> str:
+    def escaped(byte: int) -> str:
+        return chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\' else f"\\{byte:02X}"
+
+    is_plain = text.isascii() and text.isprintable() and '"' not in text and "\\" not in text
+    return f'"{text if is_plain else "".join(map(escaped, text.encode(*ENCODING)))}"'

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 
 from ...common.nesting import Nested
-from ...graph import FUNCTIONS, Attribute, Constant, FunctionType, other_type, tensor_type
+from ...graph import FUNCTIONS, Attribute, Constant, FunctionType, Opaque, other_type, tensor_type
 from .attributes import type_of
 from .parser import Argument, Parser, Parts
 
@@ -124,6 +124,10 @@ def function(parser: Parser, name: str, parts: Parts) -> Nested[None]:
         )
     inputs, outputs = (tuple(each.type for each in side) for side in (arguments, results))
     parts.attributes["function_type"] = FunctionType(inputs, outputs)
+    for key, side in (("arg_attrs", arguments), ("res_attrs", results)):
+        if any(each.attributes for each in side):
+            written = ", ".join(f"{{{each.attributes}}}" for each in side)
+            parts.attributes[key] = Opaque(f"[{written}]")
     _keyword_dictionary(parser, parts)
     if scanner.sees("{") and not scanner.sees("{-#"):
         start = scanner.position
@@ -271,9 +275,8 @@ def _parameters(parser: Parser, parts: Parts, arguments: dict[str, Argument]) ->
     scanner.expect("(")
     for _ in scanner.entries(")"):
         parameter = _parameter(parser, parts, arguments)
-        if scanner.sees("{"):
-            scanner.bracketed()
-        parameters.append(parameter._replace(location=parser.location()))
+        attributes = scanner.bracketed() if scanner.sees("{") else ""
+        parameters.append(parameter._replace(attributes=attributes, location=parser.location()))
     return parameters
 
 

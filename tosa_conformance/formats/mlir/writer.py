@@ -19,6 +19,7 @@ from .source import ENCODING
 _VALUE_OR_SKIPPED = re.compile(rf"{OPERAND.pattern}|{STRING}|//[^\r\n]*")
 _RESOURCE_USE = re.compile(rf"dense_resource\s*<\s*({STRING}|[^\s>]+)")
 _GENERIC_START = re.compile(r'(?:%[^="]*=\s*(?://[^\r\n]*\s*)*)?"')
+_OLD_FUNCTION = re.compile(r"func(?=\s)")  # as it was until 2022
 _REST_OF_LINE = re.compile(r"[ \t]*(?:\r\n?|\n)")
 _COMMA = re.compile(r"\s*,\s*")
 _NEWLINE = re.compile(r"\r\n?|\n")
@@ -138,6 +139,12 @@ class _ChunkWriter:
         for operation in walk([root]):
             if operation in self.edits.changed:
                 splices += self._change(operation, self.edits.changed[operation])
+            if (
+                self.edits
+                and (old := _OLD_FUNCTION.match(self.text, operation.start))
+                and operation.name == "func.func"
+            ):
+                splices.append(_Splice(*old.span(), "func.func"))
             for block in blocks(operation):
                 splices += self._insertions(block)
         return splices

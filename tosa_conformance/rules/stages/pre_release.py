@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from ...common.wording import counted
-from ...graph import Finding, Form, Type
+from ...graph import Finding, Form, Opaque, Type
 
-_REPLACED = {
+RENAMED = {
     "div": "intdiv",
     "int_div": "intdiv",
-    "fully_connected": "conv2d or matmul",
+    "reduce_prod": "reduce_product",
     "reluN": "clamp",
     "if": "cond_if",
     "while": "while_loop",
     "variable.read": "variable_read",
     "variable.write": "variable_write",
 }
+_REPLACED = RENAMED | {"fully_connected": "conv2d or matmul"}
+LISTS = ("kernel", "stride", "pad", "dilation", "out_pad")  # until 2023, these were in [...]
 
 # An attribute that only the old form has, and what 1.0 has in its place.
 _OLD_ATTRIBUTES = {
@@ -63,7 +65,7 @@ def pre_release_form(form: Form, *, has_1_0_operands: bool) -> Finding | None:
     return Finding(
         "pre-1-0-operator",
         f"this is a pre-1.0 operation: {difference}",
-        "Export the graph again with a frontend that emits TOSA 1.0.",
+        "Upgrade it with tosa-conformance fix, or export it with a frontend that emits TOSA 1.0.",
         cause="the graph is pre-1.0 TOSA",
     )
 
@@ -79,6 +81,13 @@ def _difference(name: str, form: Form, has_1_0_operands: bool) -> str | None:
     count, replacement = _OLD_OPERAND_COUNTS.get(name, (-1, ""))
     if len(operands) == count and "perms" not in form.attributes:
         return f"it has {counted(count, 'operand')}, where 1.0 has {replacement}"
+    for listed in LISTS:
+        if isinstance(written := form.attributes.get(listed), Opaque) and written.text[:1] == "[":
+            return f"its {listed} is a list in brackets, where 1.0 has array<i64: ...>"
+    if name == "rescale" and len(operands) == 3:
+        return f"it has 3 operands, where 1.0 has {_ZERO_POINTS}"
+    if name == "resize" and "output_size" in form.attributes:
+        return "it has the attribute output_size, where 1.0 has shape operands"
     declared = form.attributes.get("type") if name == "variable" else None
     if isinstance(declared, Type) and declared.kind == "tensor":
         return "its type is a whole tensor's, where 1.0 has var_shape and an element type"

@@ -5,13 +5,17 @@ from __future__ import annotations
 from ...common.errors import UsageError
 from ...common.wording import listed
 from ...graph import FUNCTIONS, Finding, Form, Graph, Operation, blocks
+from ...graph.findings import DYNAMIC, UNRANKED
+from ...graph.functions import only_entry
 from ...graph.operations import STRUCTURE
 from ..engine.call import Findings
 from ..engine.rules import structure_rule
 from ..engine.scope import Scope, own_target
-from ..hints.pipelines import towards_tosa
+from ..hints.pipelines import SIZES_FROM_FRONTEND, computes, towards_tosa, with_lines
 
 Located = list[tuple[Operation, Finding]]
+
+_OTHER_DIALECTS = "operations of other dialects"
 
 
 @structure_rule("builtin.module")
@@ -40,13 +44,13 @@ def unique_symbol(operation: Operation, scope: Scope) -> Findings:
 def foreign_findings(form: Form) -> Findings:
     if form.name in STRUCTURE:
         return
-    hint = "A TOSA backend may refuse it: lower it to TOSA, or keep it outside the graph."
+    hint = "The lowering left it. Write it with other operators, or keep it outside the graph."
     message = "this belongs to another dialect, so it is not checked"
     if _is_tensor_constant(form):
         hint, cause = "Make it a tosa.const.", "constants are of the dialect arith"
         yield Finding("foreign-operation", message, hint, cause)
     else:
-        yield Finding("foreign-operation", message, hint, "operations of other dialects")
+        yield Finding("foreign-operation", message, hint, _OTHER_DIALECTS)
     if form.data and not all(map(form.data.type.matches, form.result_types)):
         message = f"value is {form.data.type}, but the result is {form.result_types[0]}"
         yield Finding("type-mismatch", message, "Give the value and the result the same type.")
@@ -62,7 +66,11 @@ def without_tosa(graph: Graph, findings: Located) -> Located:
     others = [each for each in findings if each[1].rule != "foreign-operation"]
     if not all(_is_tensor_constant(each.form) for each in foreign):
         dialects = sorted({each.name.partition(".")[0] for each in foreign})
-        message = f"the module has no TOSA operation, only operations of {listed(dialects)}"
+        foreign = list(filter(computes, foreign)) or foreign
+        message = (
+            f"the module has no TOSA operation, only operations of {listed(dialects)}:"
+            f" {with_lines(graph, foreign)}"
+        )
         hint = towards_tosa(graph, dialects)
     elif root.name == "builtin.module" and not root.regions:
         message = "the input has no operation at all"
@@ -71,6 +79,26 @@ def without_tosa(graph: Graph, findings: Located) -> Located:
         return findings
     finding = Finding("no-tosa-operations", message, hint, "the input is not TOSA")
     return [(foreign[0] if foreign else root, finding), *others]
+
+
+def beside_tosa(graph: Graph, findings: Located) -> Located:
+    """Where a frontend's operators are left, they take the blame for their glue and their sizes."""
+    left = [
+        each for each, finding in findings if finding.cause == _OTHER_DIALECTS and computes(each)
+    ]
+    if not left:
+        return findings
+    entry = only_entry(graph)
+    signature = entry.form.function_type if entry else None
+    has_static_inputs = signature and all(type.size is not None for type in signature.inputs)
+    about_sizes = f"{SIZES_FROM_FRONTEND} {with_lines(graph, left)}. Replace those in the model."
+    kept = []
+    for operation, finding in findings:
+        if has_static_inputs and finding.traits & {DYNAMIC, UNRANKED}:
+            finding = finding._replace(hint=about_sizes)
+        if finding.cause != _OTHER_DIALECTS or computes(operation):
+            kept.append((operation, finding))
+    return kept
 
 
 def _is_tensor_constant(form: Form) -> bool:

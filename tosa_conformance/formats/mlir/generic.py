@@ -1,0 +1,118 @@
+"""A graph that has no text of its own, as MLIR in the generic form."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+from ...common.errors import TosaInputError
+from ...graph import (
+    FUNCTIONS,
+    Attribute,
+    Constant,
+    Form,
+    FunctionType,
+    Graph,
+    Opaque,
+    Operation,
+    Value,
+    frozen,
+    walk,
+)
+from ...graph.elements import is_decodable
+from .locations import print_location
+from .printer import print_attribute, print_attributes
+
+_NAME = re.compile(r"[A-Za-z_][\w.]*", re.ASCII)
+
+
+def print_graph(graph: Graph) -> Iterator[str]:
+    printer = _Printer(graph)
+    for number, root in enumerate(graph.roots):
+        yield "// -----\n" if number else ""
+        yield from printer.lines(root)
+
+
+class _Printer:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._numbers = count()
+        self._names: dict[Value, str] = {}
+
+    def lines(self, root: Operation) -> Iterator[str]:
+        """With a stack, as regions may nest deeper than Python's calls."""
+        for operation in walk([root]):
+            self._require_printable(operation)
+        pending: list[tuple[Operation | str, str]] = [(root, "")]
+        while pending:
+            item, indent = pending.pop()
+            if isinstance(item, str):
+                yield f"{indent}{item}\n"
+            else:
+                pending += reversed(list(self._parts(item, indent)))
+
+    def _parts(self, operation: Operation, indent: str) -> Iterator[tuple[Operation | str, str]]:
+        form, place = _as_in_the_dialect(operation), self._graph.locate(operation)
+        properties, others = print_attributes(form, print_attribute)
+        results = f"{self._listed(operation.results)} = " if operation.results else ""
+        head = f'{results}"{form.name}"({self._listed(operation.operands)}){properties}'
+        location = print_location(place.frames, place.name)
+        tail = (
+            f"{others} : {FunctionType(form.operand_types, form.result_types)} {location}".rstrip()
+        )
+        for number, (block,) in enumerate(operation.regions):
+            yield "}, {" if number else f"{head} ({{", indent
+            if operation.name in FUNCTIONS:
+                self._name_inputs(block.arguments)
+            if block.arguments:
+                typed = (f"{self._listed([each])}: {each.type}" for each in block.arguments)
+                yield f"^bb0({', '.join(typed)}):", indent
+            yield from ((child, f"{indent}  ") for child in block.operations)
+        yield ("})" if operation.regions else head) + tail, indent
+
+    def _name_inputs(self, arguments: Sequence[Value]) -> None:
+        """So that arrays with the file's names still find their inputs."""
+        for argument in arguments:
+            name = f"%{argument.name}"
+            if _NAME.fullmatch(name[1:]) and name not in map(self._names.get, arguments):
+                self._names[argument] = name
+
+    def _listed(self, values: Sequence[Value]) -> str:
+        for value in values:
+            if value not in self._names:
+                self._names[value] = f"%{next(self._numbers)}"
+        return ", ".join(self._names[each] for each in values)
+
+    def _require_printable(self, operation: Operation) -> None:
+        faults = [f"a graph in which {each.message}" for each in operation.defects]
+        for name, attribute in operation.form.attributes.items():
+            if isinstance(attribute, Opaque):
+                faults.append(f"a {name} of {attribute.text}")
+            elif isinstance(attribute, Constant) and not is_decodable(attribute.type.element):
+                faults.append(f"the data of a {attribute.type}, which we do not decode")
+        for fault in faults:
+            place = self._graph.locate(operation)
+            raise TosaInputError(
+                f"MLIR text cannot hold {fault} ({operation.name} at {place})", place.file
+            )
+
+
+def _as_in_the_dialect(operation: Operation) -> Form:
+    form = operation.form
+    attributes: dict[str, Attribute] = dict(form.attributes)
+    if form.operator == "cast" and not attributes.get("input_unsigned"):
+        attributes.pop("input_unsigned", None)  # builds for 1.0 do not have it
+    if form.operator == "const_shape" and form.data:
+        attributes["values"] = form.data.reshaped(form.data.type.static_shape or ())
+    if form.name in FUNCTIONS:
+        (body,) = operation.regions[0]
+        for key, values in (
+            ("arg_attrs", body.arguments),
+            ("res_attrs", body.operations[-1].operands),
+        ):
+            names = (
+                f"{{tosa.tensor_name = {print_attribute(each.name or '')}}}" for each in values
+            )
+            attributes |= {key: Opaque(f"[{', '.join(names)}]")} if values else {}
+    return form._replace(attributes=frozen(attributes))
