@@ -1,4 +1,4 @@
-"""Fuzz a parser, or the repair, with atheris. Every input must end in a result or a clear error.
+"""Fuzz a part of the package with atheris. Every input must end in a result or a clear error.
 
 python -m benchmarks.fuzz SUBJECT [libFuzzer flags, such as -max_total_time=600]
 """
@@ -21,12 +21,14 @@ with atheris.instrument_imports(include=["tosa_conformance"]):
     import tosa_conformance
     from tosa_conformance import TosaInputError, TosaValidationOptions, inference, repair, spec
     from tosa_conformance.common.errors import UsageError
+    from tosa_conformance.formats.conversion import FORMATS
     from tosa_conformance.reference.explanations import examples
     from tosa_conformance.report.baseline import Baseline
+    from tosa_conformance.running.execution import RandomInputs
 
     # What is imported on demand would load uninstrumented.
     for module in pkgutil.walk_packages(tosa_conformance.__path__, "tosa_conformance."):
-        if module.name.split(".")[1] in ("analysis", "devices", "formats", "repair"):
+        if module.name.split(".")[1] not in ("__main__", "adapters", "maintenance", "testing"):
             import_module(module.name)
 
 from .differential.flatbuffer import to_flatbuffer
@@ -72,6 +74,17 @@ def graphs_to_repair() -> Iterator[bytes]:
     yield from flatbuffers()
 
 
+def graphs_to_convert() -> Iterator[bytes]:
+    yield from texts()
+    yield from flatbuffers()
+    yield from (random_network(seed).encode() for seed in range(20))
+
+
+def old_graphs() -> Iterator[bytes]:
+    text = (ROOT / "tests" / "samples" / "before_1_0.mlir").read_bytes()
+    return iter(text.split(b"// -----\n"))
+
+
 def devices() -> Iterator[bytes]:
     return (path.read_bytes() for path in (ROOT / "tosa_conformance" / "devices").glob("*.toml"))
 
@@ -104,6 +117,21 @@ def try_repair(data: bytes) -> None:
     str(result)
 
 
+def try_run(data: bytes) -> None:
+    with suppress(TosaInputError):
+        str(tosa_conformance.run(data, RandomInputs()).report)
+
+
+def try_convert(data: bytes) -> None:
+    """What is written can be read again."""
+    for format in FORMATS:
+        try:
+            written = tosa_conformance.convert(data, format)
+        except TosaInputError:
+            continue
+        tosa_conformance.validate(written)
+
+
 def try_device(data: bytes) -> None:
     SCRATCH.write_bytes(data)
     with suppress(UsageError):
@@ -132,6 +160,9 @@ SUBJECTS: dict[str, tuple[Callable[[], Iterator[bytes]], Callable[[bytes], None]
     "flatbuffer": (flatbuffers, try_graph),
     "pte": (programs, try_program),
     "repair": (graphs_to_repair, try_repair),
+    "upgrade": (old_graphs, try_repair),
+    "run": (graphs_to_convert, try_run),
+    "convert": (graphs_to_convert, try_convert),
     "device": (devices, try_device),
     "configuration": (lambda: iter([CONFIGURATION]), try_configuration),
     "baseline": (baselines, try_baseline),

@@ -33,13 +33,16 @@ def _peak_megabytes() -> float:
 
 
 def live(path: Path) -> list[float]:
-    """Seconds for us and for torch-mlir's pass on a live module."""
+    """Seconds for us and for torch-mlir's pass on a live module, after both on a tiny one."""
     from torch_mlir import ir, passmanager
 
     with ir.Context() as context:
         context.emit_error_diagnostics = False
         module = ir.Module.parse(path.read_bytes())
         passes = passmanager.PassManager.parse(UPSTREAM)
+        tiny = ir.Module.parse(SMALL_FAILING.with_name("conforming.mlir").read_text())
+        validate(tiny, STRICT)
+        passes.run(tiny.operation)
         start = time.perf_counter()
         ours = validate(module, STRICT).ok
         middle = time.perf_counter()

@@ -162,3 +162,91 @@ def heavy_bytecode(folder: Path) -> None:
     text += f"{{-# dialect_resources: {{ builtin: {{ {resources} }} }} #-}}"
     with open(folder / "weights.mlirbc", "wb") as file:
         ir.Module.parse(text, ir.Context()).operation.write_bytecode(file)
+
+
+def calling_functions(folder: Path, count: int) -> Path:
+    """Each computes in i64, and calls the next."""
+    type = "tensor<4xi64>"
+    functions = []
+    for index in range(count):
+        head = "@main" if index == 0 else f"private @f{index}"
+        onward = f"call @f{index + 1}(%y)" if index + 1 < count else '"tosa.abs"(%y)'
+        functions.append(
+            f"func.func {head}(%x: {type}) -> {type} {{\n"
+            f'  %y = "tosa.maximum"(%x, %x) : ({type}, {type}) -> {type}\n'
+            f"  %z = {onward} : ({type}) -> {type}\n  return %z : {type}\n}}\n"
+        )
+    (path := folder / f"calls_{count}.mlir").write_text("".join(functions))
+    return path
+
+
+def chunks_with_resources(folder: Path, count: int) -> Path:
+    type = "tensor<2xf64>"
+    chunk = (
+        f"func.func @main(%x: {type}) -> {type} {{\n"
+        f'  %w = "tosa.const"() <{{values = dense_resource<w> : {type}}}> : () -> {type}\n'
+        f'  %y = "tosa.add"(%x, %w) : ({type}, {type}) -> {type}\n  return %y : {type}\n}}\n'
+        f'{{-# dialect_resources: {{ builtin: {{ w: "0x08000000{"0" * 32}" }} }} #-}}\n'
+    )
+    (path := folder / f"chunks_{count}.mlir").write_text("// -----\n".join([chunk] * count))
+    return path
+
+
+def nested_regions(folder: Path, depth: int) -> Path:
+    """Each branch has ten operations on a value from outside them all."""
+    type = "tensor<4xf32>"
+    work = "".join(f'%w{{0}}_{n} = "tosa.abs"(%x) : ({type}) -> {type}\n' for n in range(10))
+    opening = "".join(
+        work.format(level) + f'%y{level} = "tosa.cond_if"(%c) ({{\n' for level in range(depth)
+    )
+    closing = "".join(
+        f"tosa.yield {f'%y{level + 1}' if level + 1 < depth else '%x'} : {type}\n"
+        f"}}, {{ tosa.yield %x : {type} }}) : (tensor<i1>) -> {type}\n"
+        for level in reversed(range(depth))
+    )
+    target = (
+        "#tosa.target_env<level = none, profiles = [pro_int, pro_fp], extensions = [controlflow]>"
+    )
+    (path := folder / f"regions_{depth}.mlir").write_text(
+        f"module attributes {{tosa.target_env = {target}}} {{\n"
+        f"func.func @main(%c: tensor<i1>, %x: {type}) -> {type} {{\n"
+        f"{opening}{closing}return %y0 : {type}\n}}\n}}\n"
+    )
+    return path
+
+
+def _window(kernel: list[int], pad: list[int]) -> str:
+    lists = {"kernel": kernel, "stride": [1, 1], "pad": pad}
+    return ", ".join(f"{name} = array<i64: {str(each)[1:-1]}>" for name, each in lists.items())
+
+
+def padded_average(folder: Path) -> Path:
+    """A kernel above level 8k, over 81 million positions."""
+    image, zero = "tensor<1x9000x9000x1xf32>", "tensor<1xf32>"
+    window = _window([8193, 1], [4096, 4096, 0, 0])
+    (path := folder / "padded_average.mlir").write_text(
+        f"func.func @main(%x: {image}) -> {image} {{\n"
+        f'%z = "tosa.const"() <{{values = dense<0.0> : {zero}}}> : () -> {zero}\n'
+        f"%y = tosa.avg_pool2d %x, %z, %z {{acc_type = f32, {window}}}"
+        f" : ({image}, {zero}, {zero}) -> {image}\nreturn %y : {image} }}"
+    )
+    return path
+
+
+def pooled_constant(folder: Path, element: str) -> Path:
+    """Eight pools of a splat with four million elements."""
+    image, zero = f"tensor<1x2048x2048x1x{element}>", f"tensor<1x{element}>"
+    number, nothing, sums = ("1", "0", "i32") if element == "i8" else ("1.0", "0.0", "f32")
+    window = _window([1, 1], [0] * 4)
+    lines = [
+        f"func.func @main() -> {image} {{",
+        f'%v0 = "tosa.const"() <{{values = dense<{number}> : {image}}}> : () -> {image}',
+        f'%z = "tosa.const"() <{{values = dense<{nothing}> : {zero}}}> : () -> {zero}',
+    ]
+    for index in range(8):
+        pool = f"tosa.avg_pool2d %v{index}, %z, %z {{acc_type = {sums}, {window}}}"
+        lines.append(f"%v{index + 1} = {pool} : ({image}, {zero}, {zero}) -> {image}")
+    (path := folder / f"pooled_{element}.mlir").write_text(
+        "\n".join([*lines, f"return %v8 : {image} }}"])
+    )
+    return path

@@ -142,7 +142,7 @@ DEVICE_SAMPLES = [
         chain(
             ["2x3x4xi16"],
             ("matmul", [0, weights("2x4x2", "i16"), "1xi16=0", "1xi16=0"], "2x3x2xi48"),
-            rescaled_from_i48("2x3x2"),
+            rescaled_from_i48("2x3x2", shift=14),
         ),
     ),
     (

@@ -129,9 +129,9 @@ def _computes_the_same(source: str, mutant: str) -> bool:
     return True
 
 
-@pytest.mark.parametrize(("id", "graph", "options"), SAMPLES, ids=[each[0] for each in SAMPLES])
-def test_a_broken_rewrite_is_taken_back(id, graph, options):
-    counts = Counter(outcomes(id, graph, options))
+@pytest.mark.parametrize("id", dict.fromkeys(id for id, _, _ in SAMPLES))
+def test_a_broken_rewrite_is_taken_back(id):
+    counts = Counter(each for sample in SAMPLES if sample[0] == id for each in outcomes(*sample))
     print(f"{id}: {counts['caught']} of {counts.total()} caught")
     assert counts["caught"] == counts.total() > 0
 

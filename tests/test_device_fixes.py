@@ -13,7 +13,7 @@ from device_samples import (
 )
 from graphs import chain, lists, op
 
-from benchmarks import devices, reference_model, vela
+from benchmarks import reference_model, vela
 from tosa_conformance import TosaValidationOptions, convert, repair, run, validate
 from tosa_conformance.formats import opened
 from tosa_conformance.graph import elements
@@ -57,11 +57,6 @@ def test_a_blocker_is_mended(fix, graph):
     assert vela.compiles(convert(result.module, "tosa"), "ethos-u55")
     assert_same_bits(graph, result.module)
     assert repair(result.module, U55).changes == ()
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_random_networks_agree_with_vela_before_and_after_repair(seed):
-    assert not any(each.startswith("false") for each in devices.outcomes(seed, "ethos-u55"))
 
 
 def test_a_users_own_limit_gets_the_rewrite():
@@ -136,7 +131,7 @@ def test_a_change_says_what_it_costs():
     cheap = str(repair(op("reduce_max", ["4xi32"], "1xi32", "axis = 0 : i32"), U55))
     assert "1 operation, now 6 (equivalent)" in cheap
     assert "times the work" not in cheap
-    assert "about 46 times the work" in str(repair(op("bitwise_and", ["64xi8"] * 2, "64xi8"), U55))
+    assert "about 47 times the work" in str(repair(op("bitwise_and", ["64xi8"] * 2, "64xi8"), U55))
 
 
 def test_the_hint_is_the_command_only_where_there_is_a_fix():

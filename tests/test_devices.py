@@ -76,13 +76,12 @@ def test_wrong_names(text, words):
         Options.parse(text)
 
 
-def test_random_networks_get_velas_verdict():
-    outcomes = set()
-    for seed in range(40):
-        for device, theirs in zip(devices.DEVICES, devices.velas_verdicts(seed), strict=True):
-            ours = validate(layers.random_network(seed), Options(device=device)).ok
-            outcomes.add(devices.outcome(ours, theirs))
-    assert outcomes == {"both pass", "both refuse"}
+@pytest.mark.parametrize("device", devices.DEVICES)
+def test_random_networks_get_velas_verdict_before_and_after_repair(device):
+    outcomes = {each for seed in range(40) for each in devices.outcomes(seed, device)}
+    assert (
+        {"both pass", "both refuse"} <= outcomes <= {"both pass", "both refuse", "mended", "left"}
+    )
 
 
 def test_five_blockers_in_one_run_where_vela_shows_one(tmp_path):
@@ -151,8 +150,9 @@ def test_vela_compiles_what_is_repaired_for_it(device, graph, shapes):
 
 def test_repair_emits_nothing_that_the_device_lacks():
     graph = op("reduce_max", ["4xi64"], "1xi64", "axis = 0 : i32")
-    assert repair(graph, Options(device="ethos-u85")).ok
-    assert not repair(graph, U55).ok
+    assert "tosa.reduce_max" in repair(graph, Options(device="ethos-u85")).report.op_counts
+    on_u55 = repair(graph, U55)
+    assert (on_u55.ok, "tosa.reduce_max" in on_u55.report.op_counts) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,8 @@ def test_encodings_and_attributes_of_the_users_own_are_kept():
 def test_a_quantized_axis_is_not_moved():
     type = "1x1x1x1x1x2x3x!quant.uniform<i8:f32:5, {0.5,0.25}>"
     graph = op("reverse", [type], type, "axis = 6 : i32")
-    assert repair(graph, PLAIN).module == graph
+    assert repair(graph, PLAIN, safety="equivalent").module == graph
+    assert "input 0 is read as !quant.uniform<i8:f32:5,{0.5,0.25}>" in str(repair(graph, PLAIN))
 
 
 def test_a_public_function_is_specialised_only_by_assumption():

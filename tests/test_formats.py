@@ -48,7 +48,7 @@ def test_sarif_has_what_github_requires(check):
         assert all(rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))
     assert len(run["results"]) == 8
     for result in run["results"]:
-        assert result["partialFingerprints"]["primaryLocationLineHash"]
+        assert result["partialFingerprints"]["tosaConformance/v1"]
         place = result["locations"][0]["physicalLocation"]
         assert place["region"].keys() == {"startLine", "startColumn", "endLine", "endColumn"}
         links = re.findall(r"\]\((\w+)\)", result["message"]["text"])

@@ -32,7 +32,7 @@ MAY_IMPORT = {
     "operators": {"graph", "spec"},
     "analysis": {"graph", "spec", "operators"},
     "rules": {"graph", "spec", "operators", "options", "analysis"},
-    "devices": {"graph", "spec", "options", "rules"},
+    "devices": {"graph", "spec", "operators", "options", "rules"},
     "rewriting": {"graph", "spec", "operators", "options", "analysis", "rules"},
     "fixes": {"graph", "spec", "operators", "options", "analysis", "rules", "rewriting"},
     "report": {"graph", "options", "fixes"},

@@ -298,8 +298,8 @@ def test_a_tosa_file_keeps_its_names_and_its_outside_data():
     assert result.ok
     with result.output.reopened(None) as written:
         (block,) = written.record["regions"][0]["blocks"]
-    offset = next(each["offset"] for each in block["tensors"] if each["name"] == "w")
-    assert (block["inputs"], block["outputs"], result.module[offset : offset + 2]) == (
+    start = next(each["data"].start for each in block["tensors"] if each["name"] == "w")
+    assert (block["inputs"], block["outputs"], result.module[start : start + 2]) == (
         ("x",),
         ("y",),
         bytes([100, 2]),

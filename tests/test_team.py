@@ -225,3 +225,50 @@ def test_a_device_brings_its_own_mode():
     assert TosaValidationOptions.from_config(
         "pyproject.toml", "models/npu/a.mlir"
     ).strict_op_spec_alignment
+
+
+MAXIMUM = op("maximum", ["4xf64", "4xf64"], "4xf64")
+SPELT_OUT = op("maximum", ["4xf64", "4xf64"], "4xf64", "nan_mode = #tosa.nan_mode<PROPAGATE>")
+
+
+def written_baseline(folder, graph, *flags):
+    (folder / "a.mlir").write_text(graph)
+    main(
+        [
+            "check",
+            str(folder / "a.mlir"),
+            "--write-baseline",
+            str(folder / "known.json"),
+            "--no-config",
+            *flags,
+        ]
+    )
+    return folder / "known.json"
+
+
+@pytest.mark.parametrize("source", [MAXIMUM, SPELT_OUT])
+def test_a_default_nan_mode_plays_no_part_in_a_baseline(tmp_path, source):
+    baseline = written_baseline(tmp_path, source)
+    for graph in (MAXIMUM, SPELT_OUT):
+        assert assert_conforms(graph, baseline=baseline).accepted == 1
+    with pytest.raises(AssertionError, match="f64"):
+        assert_conforms(SPELT_OUT.replace("PROPAGATE", "IGNORE"), baseline=baseline)
+
+
+def test_a_baseline_of_0_2_0_with_a_spelt_out_nan_mode_still_holds():
+    baseline = TESTS / "samples" / "baseline_format_1_nan_mode.json"
+    assert assert_conforms(SPELT_OUT, baseline=baseline).accepted == 1
+
+
+def test_an_accepted_warning_does_not_hide_the_error_that_it_becomes(tmp_path):
+    graph, strict = (
+        op("abs", ["4xbf16"], "4xbf16"),
+        TosaValidationOptions(strict_op_spec_alignment=True),
+    )
+    baseline = written_baseline(tmp_path, graph)
+    assert assert_conforms(graph, baseline=baseline).accepted == 1
+    with pytest.raises(AssertionError, match="bf16"):
+        assert_conforms(graph, strict, baseline=baseline)
+    assert (
+        assert_conforms(graph, baseline=written_baseline(tmp_path, graph, "--strict")).accepted == 1
+    )

@@ -1,6 +1,7 @@
 """Fixes for what has no meaning in TOSA 1.0 yet: old operators, annotated types, unequal ranks."""
 
 import subprocess
+from pathlib import Path
 
 import numpy
 import pytest
@@ -139,6 +140,17 @@ def upgraded(graph, fix="upgrade"):
 )
 def test_an_old_operator_computes_what_it_did(graph, given, expected):
     assert_computes(upgraded(graph), [given], expected)
+
+
+def test_a_file_of_old_operators_conforms_after_repair():
+    result = repair(Path(__file__).parent / "samples" / "before_1_0.mlir", TARGET)
+    assert result.ok, result
+    subprocess.run(
+        [TOSA_OPT, "--split-input-file"],
+        input=convert(result.module, "generic"),
+        check=True,
+        capture_output=True,
+    )
 
 
 def test_old_variables_and_the_old_keyword_for_a_function():

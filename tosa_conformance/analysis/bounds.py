@@ -16,6 +16,7 @@ from ..spec import families
 
 _MOST_SCANNED = 1 << 22  # elements of a constant
 _MOST_FLOATS_SCANNED = 1 << 12  # more are weights, which only NumPy would scan quickly
+_FEWEST_BY_TOP_BYTES = 64
 _HUGE = 1 << 256  # stands for any larger integer, so that products stay cheap
 _ERROR_OF_FUNCTIONS = 16  # in roundings
 # The relative error of one rounding, doubled.
@@ -49,8 +50,17 @@ def of_constant(constant: Constant | None, element: str) -> tuple[Bounds, bool]:
     most = _MOST_SCANNED if elements.integer_bits(element) else _MOST_FLOATS_SCANNED
     is_usable = constant and constant.type.element == element and not element.startswith("u")
     if constant and is_usable and ((constant.type.size or 0) <= most or constant.is_splat):
-        return extremes(constant) or (of_type(element), False)
+        return _of_positive_floats(constant) or extremes(constant) or (of_type(element), False)
     return of_type(element), False
+
+
+def _of_positive_floats(constant: Constant) -> tuple[Bounds, bool] | None:
+    """An f32's top byte has its sign and most of its exponent, which is enough for a variance."""
+    is_long = constant.type.element == "f32" and (constant.type.size or 0) >= _FEWEST_BY_TOP_BYTES
+    tops = set((constant.tobytes() or b"")[3::4]) if is_long and not constant.is_splat else ()
+    if not tops or min(tops) == 0 or max(tops) >= 0x7F:
+        return None
+    return Bounds(2.0 ** (2 * min(tops) - 127), 2.0 ** (2 * max(tops) - 125)), True
 
 
 def extremes(constant: Constant) -> tuple[Bounds, bool] | None:
@@ -285,6 +295,8 @@ def _logarithm(_: Op, operand: Bounds) -> Bounds:
 
 def _power(op: Op, base: Bounds, exponent: Bounds) -> Bounds:
     if base.lowest <= 0:  # a frontend's odd power keeps the sign
+        if op.name == "rsqrt":  # that of -0 is -inf
+            return UNBOUNDED
         is_odd = op.name == "pow" and (exponent.lowest != exponent.highest or exponent[0] % 2 == 1)
         return UNBOUNDED if is_odd and base.lowest < 0 else _NOT_NEGATIVE
     return _exponential(op, _times(_logarithm(op, base), exponent))

@@ -78,6 +78,7 @@ class Analysis:
         self._overflows: dict[Value, str] = {}
         self._sizes: dict[Hashable, Shape | None] = {}
         self._bounds: dict[Value, Bounds] = {}
+        self._reaches: dict[Hashable, tuple[Bounds, bool]] = {}
         self._finite: set[Value] = set()
         self._soundness: dict[Hashable, bool] = {}
         self._budget = GRAPH_BUDGET
@@ -202,12 +203,21 @@ class Analysis:
             op = self.op(producer)
             followed = bounds.operands_followed(op)
             operands = yield from self._bounds_of_each(followed)
-            found = bounds.stored_as(bounds.reach(op, operands), op)
-            has_no_nan = self._finite.issuperset(followed) and bounds.makes_no_nan(op, operands)
+            found, makes_no_nan = self._reach(op, operands)
+            has_no_nan = makes_no_nan and self._finite.issuperset(followed)
         if has_no_nan and found.magnitude < math.inf:
             self._finite.add(value)
         self._bounds[value] = self._supposed(value, found)
         return self._bounds[value]
+
+    def _reach(self, op: Op, operands: list[Bounds]) -> tuple[Bounds, bool]:
+        """Layers that are alike mostly have the same bounds too."""
+        is_square = len(set(op.operation.operands[:2])) == 1
+        key: Hashable = (op.operation.form, is_square, *operands)
+        if key not in self._reaches:
+            reach = bounds.stored_as(bounds.reach(op, operands), op)
+            self._reaches[key] = reach, bounds.makes_no_nan(op, operands)
+        return self._reaches[key]
 
     def _bounds_of_each(self, values: Sequence[Value]) -> Nested[list[Bounds]]:
         found = []

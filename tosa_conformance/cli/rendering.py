@@ -58,7 +58,7 @@ def _sarif(reports: Reports, unreadable: Sequence[TosaInputError], by_cause: boo
         advice = "" if by_cause else "; --causes gives one for each cause"
         warning = f"{len(rules):,} results, of which GitHub {limits}{advice}"
         show([text.headline("tosa-conformance", Severity.WARNING, warning)], sys.stderr)
-    return sarif.to_sarif(_results(reports, by_cause), set(rules), unreadable)
+    return sarif.to_sarif(_results(reports, by_cause), set(rules), unreadable, results.Repository())
 
 
 def _overlay(name: str, report: ValidationReport) -> sarif.Json:

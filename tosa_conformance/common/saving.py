@@ -23,6 +23,10 @@ class Draft:
     """A file beside a path. If it is written and the `with` block ends well, it takes its place."""
 
     def __init__(self, destination: AnyPath) -> None:
+        if os.fspath(destination).endswith((os.sep, "/")):
+            raise IsADirectoryError(
+                errno.EISDIR, "this names a folder, not a file", os.fspath(destination)
+            )
         self._destination = destination
         self._place = place = Path(os.path.realpath(destination))  # a link stays a link
         self._path = place.parent / f".{place.name[:40]}.{os.urandom(4).hex()}.tmp"

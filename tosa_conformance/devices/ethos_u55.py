@@ -12,7 +12,7 @@ from ..rules.engine.call import Call, Findings
 from ..rules.engine.rules import on, rule
 from ..spec.families import CONVOLUTIONS
 from .limits import device_of
-from .vela_transposes import transpose_excess
+from .vela_transposes import is_reshape, transpose_excess
 
 _LARGEST_STRIDE = 3
 _LARGEST_DILATION = 2
@@ -136,7 +136,11 @@ def reversed_axis(call: Call) -> Findings:
 @rule("transpose", when=_is_u55, neighbours=True)
 def transposed_sizes(call: Call) -> Findings:
     shape, perms = _static_shape(call, "input1"), call.attributes.get("perms")
-    if shape and sorted(perms or ()) == list(range(len(shape))):
+    if (
+        shape
+        and sorted(perms or ()) == list(range(len(shape)))
+        and not is_reshape(shape, perms or ())
+    ):
         excess = transpose_excess(
             *_as_vela_sees(call, shape, perms or ()), call.element("input1") or ""
         )
@@ -205,7 +209,13 @@ def shared_accumulator(call: Call) -> Findings:
 )
 def wide_rescale(call: Call) -> Findings:
     producer = call.producer("input")
-    if producer is None or producer.name not in _WIDE_ACCUMULATORS:
+    # A resize that changes the size has a finding of its own, whose fix takes the rescale in.
+    is_resized = (
+        producer
+        and producer.operator == "resize"
+        and producer.form.operand_types[0].shape != call.shape("input")
+    )
+    if producer is None or not (is_resized or producer.name in _WIDE_ACCUMULATORS):
         yield Finding(
             "device-type",
             f"input is i48, which {device_of(call)} rescales only as part of a convolution",

@@ -11,6 +11,7 @@ from ..rules.engine.rules import rule, structure_rule
 from ..rules.engine.scope import Scope
 from ..spec.families import CONVOLUTIONS
 from .limits import device_of, limits_in_force
+from .vela_transposes import is_reshape
 
 _FOLDED = ("const", "identity", "reshape", "mul", "logical_left_shift")
 _UNREADABLE = {
@@ -45,11 +46,9 @@ def computed_weights(call: Call) -> Findings:
 
 def _not_folded(call: Call, name: str) -> str | None:
     for op in call.ancestors(name):
-        shape = op.result.type.shape or ()
-        order = (op.attribute("perms") or ()) if op.name == "transpose" else ()
-        moved = [axis for axis, size in zip(order, shape, strict=False) if size != 1]
-        is_reshape = op.name == "transpose" and moved == sorted(moved)
-        if op.name not in (*_FOLDED, "const_shape") and not is_reshape:
+        is_transpose = op.name == "transpose" and call.is_sound(op) and op.data[0].type.size
+        is_dropped = is_transpose and is_reshape(op.data[0].type.shape or (), op.attribute("perms"))
+        if op.name not in (*_FOLDED, "const_shape") and not is_dropped:
             return op.name
     return None
 

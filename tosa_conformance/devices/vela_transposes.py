@@ -22,11 +22,14 @@ class _Swap(NamedTuple):
     second: int
 
 
+def is_reshape(shape: Sequence[int | None], perms: Sequence[int]) -> bool:
+    """Vela drops a transpose of the graph that moves only dimensions of 1."""
+    moved = [axis for axis in perms if shape[axis] != 1]
+    return moved == sorted(moved)
+
+
 def transpose_excess(shape: Sequence[int], perms: Sequence[int], element: str) -> Excess | None:
     """The first size that is too large for one of the steps."""
-    moved = [axis for axis in perms if shape[axis] > 1]
-    if moved == sorted(moved):
-        return None
     result = [shape[axis] for axis in perms]
     if (longest := max(*shape[-3:], *result[-3:])) > LONGEST_AXIS:
         return Excess("an axis", longest, LONGEST_AXIS)

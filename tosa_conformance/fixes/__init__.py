@@ -34,7 +34,6 @@ FIXES = {
     "upgrade": Entry("upgrade", ("pre-1-0-operator",), gives_meaning=True),
     "widen-bias": Entry("storage", ("type-mismatch",), gives_meaning=True),
     "align-ranks": Entry("broadcasts", ("broadcast", "rank"), gives_meaning=True),
-    "storage-type": Entry("storage", ("element-type", "unsigned-type")),
     "tosa-const": Entry("constants", ("foreign-operation",)),
     "input-shapes": Entry("shapes", _ON_SHAPES),
     "infer-shapes": Entry("shapes", ("inferred-dimension", *_ON_SHAPES)),
@@ -48,6 +47,7 @@ FIXES = {
     "narrow-f64": Entry("element_types", ("accumulator-type", "element-type")),
     "widen-bf16": Entry("element_types", _ON_ELEMENTS),
     "widen-f16": Entry("element_types", _ON_ELEMENTS),
+    "storage-type": Entry("storage", ("element-type", "unsigned-type")),
     "expand-argmax": Entry(
         "extremes", (*_ON_OPERATORS, "device-axis", "device-dimension", "type-combination")
     ),

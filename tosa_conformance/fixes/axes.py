@@ -17,8 +17,7 @@ from typing import TYPE_CHECKING
 from ..graph import Operation, Value
 from ..operators.view import Op
 from ..options import Safety
-from ..rewriting import MOST_PARTS, CannotRewriteError, sizes_of
-from ..rewriting.accumulators import array_of
+from ..rewriting import MOST_PARTS, CannotRewriteError, array_of, sizes_of
 from ..rewriting.picking import pick
 from . import Fix, Site, replacing
 from .ranks import runs_of

@@ -18,8 +18,7 @@ from typing import TYPE_CHECKING
 from ..graph import Value, elements
 from ..operators.view import Op
 from ..options import Safety
-from ..rewriting import CannotRewriteError
-from ..rewriting.accumulators import array_of
+from ..rewriting import CannotRewriteError, array_of
 from . import Fix, Site, replacing
 
 if TYPE_CHECKING:

@@ -16,10 +16,9 @@ from ..graph import Value, elements
 from ..operators.shapes import Window
 from ..operators.view import Op
 from ..options import Safety
-from ..rewriting import MOST_PARTS, CannotRewriteError, ints_of, sizes_of, windows_of
+from ..rewriting import MOST_PARTS, CannotRewriteError, array_of, ints_of, sizes_of, windows_of
 from ..rewriting.accumulators import (
     Rescaling,
-    array_of,
     convolve,
     exactly_as,
     repeated,
@@ -163,8 +162,6 @@ def _is_integer_average(site: Site) -> bool:
 
 
 def _average(builder: Builder, op: Op) -> Value:
-    from ..operators.kernels.image import element_counts  # it needs NumPy
-
     image, windows = op.input("input"), windows_of(op)
     ones = builder.constant(1, "i8", (*op.attribute("kernel"), sizes_of(image)[3], 1))
     window = {name: op.attribute(name) for name in ("pad", "stride")}
@@ -172,7 +169,7 @@ def _average(builder: Builder, op: Op) -> Value:
         builder, image, ones, "depthwise_conv2d", input_zp=op.input("input_zp"), **window
     )
     total = exactly_as(builder, sums, "i32")
-    return divided(builder, total, element_counts(windows), op.input("output_zp"))
+    return divided(builder, total, windows, op.input("output_zp"))
 
 
 _AS_CONV2D = {"transpose_conv2d": _transposed, "conv3d": _volume, "matmul": _product}

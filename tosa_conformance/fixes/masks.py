@@ -18,8 +18,7 @@ from ..graph import FUNCTIONS, Operation, Value, tensor_type
 from ..graph.functions import is_free_to_change
 from ..operators.view import Op
 from ..options import Safety
-from ..rewriting import CannotRewriteError
-from ..rewriting.accumulators import array_of
+from ..rewriting import CannotRewriteError, array_of
 from ..spec import families
 from . import Fix, Site
 from .operators import LOGICAL

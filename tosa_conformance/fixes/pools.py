@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from ..rewriting.builder import Builder
     from ..rewriting.fix_pass import FixPass
 
+_MOST_COUNTS = 1 << 16  # positions of a padded average that have a divisor of their own
+
 
 def _is_too_large(site: Site) -> bool:
     if site.operator not in families.POOLS:
@@ -142,10 +144,7 @@ def _in_stages(
 
 def _average(builder: Builder, op: Op) -> Value:
     """Sums along both axes, then one division, as the specification has it."""
-    from ..operators.kernels.image import element_counts  # it needs NumPy
-
     image, element, windows = op.input("input"), op.result.type.element, _windows(op)
-    counts = element_counts(list(windows.values()))
     if is_integer := elements.integer_bits(element) is not None:
         as_i32 = [(1 << 30, 30)], op.input("input_zp"), builder.constant([0], "i32")
         total = builder.rescale(image, *as_i32)
@@ -156,23 +155,44 @@ def _average(builder: Builder, op: Op) -> Value:
         if (window.kernel, window.stride) != (1, 1):
             total = _reduced(builder, "reduce_sum", total, axis, window, zero)
     if is_integer:
-        return divided(builder, total, counts, op.input("output_zp"))
-    factors = 1 / (counts[:1, :1] if counts.min() == counts.max() else counts)
-    scaled = builder.elementwise("mul", total, builder.constant(factors[None, :, :, None], "f32"))
-    return builder.cast(scaled, element)
+        return divided(builder, total, list(windows.values()), op.input("output_zp"))
+    for axis, counts in enumerate(_counts(list(windows.values())), 1):
+        if counts.max() > 1:
+            factors = (1 / counts).reshape(with_size([1] * 4, axis, -1))
+            total = builder.elementwise("mul", total, builder.constant(factors, "f32"))
+    return builder.cast(total, element)
 
 
-def divided(builder: Builder, total: Value, counts: Any, zero_point: Value) -> Value:
+def _counts(windows: list[Window]) -> list[Any]:
+    from ..operators.kernels.image import element_counts  # it needs NumPy
+
+    _require_few_counts(max(each.steps if each.before or each.after else 1 for each in windows))
+    return list(map(element_counts, windows))
+
+
+def _require_few_counts(number: int) -> None:
+    if number > _MOST_COUNTS:
+        raise CannotRewriteError(
+            f"it would take {number:,} scales, and the limit is {_MOST_COUNTS:,}"
+        )
+
+
+def divided(builder: Builder, total: Value, windows: list[Window], zero_point: Value) -> Value:
     """Integer sums, divided by their counts as a pool divides."""
     from ..operators.kernels.conversion import reciprocal_scale  # it needs NumPy
 
+    rows, columns = _counts(windows)
+    _require_few_counts(len(rows) * len(columns))
+    scales = [reciprocal_scale(row * column) for row in rows for column in columns]
     zero = builder.constant([0], "i32")
-    if counts.min() == counts.max():
-        return builder.rescale(total, [reciprocal_scale(counts.max())], zero, zero_point)
-    # Each position has a scale of its own, so the positions become the channels.
-    batches, height, width, channels = sizes = sizes_of(total)
-    by_position = builder.reshape(total, (batches, height * width, channels))
-    scales = [reciprocal_scale(count) for count in counts.ravel()]
+    if len(scales) == 1:
+        return builder.rescale(total, scales, zero, zero_point)
+    # The positions that have scales of their own become the channels.
+    batches, height, *_ = sizes = sizes_of(total)
+    outer = batches if len(rows) > 1 else batches * height
+    by_position = builder.reshape(
+        total, (outer, len(scales), math.prod(sizes) // outer // len(scales))
+    )
     scaled = builder.rescale(builder.transpose(by_position, (0, 2, 1)), scales, zero, zero_point)
     return builder.reshape(builder.transpose(scaled, (0, 2, 1)), sizes)
 

@@ -19,8 +19,7 @@ from ..graph.types import is_unsigned, storage_element
 from ..operators.signatures import signature_of
 from ..operators.view import Op
 from ..options import Safety
-from ..rewriting import CannotRewriteError
-from ..rewriting.accumulators import array_of
+from ..rewriting import CannotRewriteError, array_of
 from ..spec import families
 from . import Fix, Site, replacing
 

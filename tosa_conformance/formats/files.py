@@ -73,7 +73,9 @@ def unchanged(source: object) -> Iterator[None]:
     before = path and _version_of(path)
     yield
     if path and _version_of(path) != before:
-        raise TosaInputError("this changed while it was being read; nothing was written", path)
+        raise TosaInputError(
+            "this changed while it was being repaired or converted; nothing was written", path
+        )
 
 
 def _version_of(path: str) -> tuple[int, ...]:

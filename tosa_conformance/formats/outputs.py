@@ -62,7 +62,7 @@ def _contents(document: Document, edits: Edits) -> Iterable[bytes]:
     if isinstance(document, TosaFile):
         return write_flatbuffer(document, edits) if edits else pieces(document.decoder.buffer)
     raise TosaInputError(
-        "a .pte cannot be written back; repair its dumped .tosa, or what convert makes of it"
+        "a .pte can be checked, but not repaired in place; let OUT end in .tosa or .mlir"
     )
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ..common.errors import TosaInputError
 from .attributes import Symbol
-from .operations import FUNCTIONS, Operation, Value, blocks, children, walk
+from .operations import FUNCTIONS, Operation, Value, blocks, walk
 from .uses import Graph
 
 
@@ -39,20 +39,13 @@ def is_public(function: Operation) -> bool:
 
 def callee_of(graph: Graph, call: Operation) -> Operation | None:
     """The function that a func.call names, if it has a body of ours."""
-    name, holder = call.form.attributes.get("callee"), graph.parents.get(call)
-    while holder and holder.name != "builtin.module":
-        holder = graph.parents.get(holder)
-    if not isinstance(name, Symbol) or holder is None:
-        return None
-    named = (each for each in children(holder) if each.form.symbol == name.path[0])
-    return next(filter(has_plain_body, named), None)
+    name = call.form.attributes.get("callee")
+    key = (graph.module_of(call), name.path[0]) if isinstance(name, Symbol) else None
+    return next(filter(has_plain_body, graph.symbols.get(key, ())), None) if key else None
 
 
 def callers_of(graph: Graph, function: Operation) -> list[Operation]:
-    holder, name = graph.parents.get(function), Symbol((function.form.symbol or "",))
-    return [
-        each for each in walk([holder or function]) if each.form.attributes.get("callee") == name
-    ]
+    return graph.callers.get((graph.module_of(function), function.form.symbol or ""), [])
 
 
 def has_plain_body(function: Operation) -> bool:
@@ -99,7 +92,8 @@ class DataFlow:
         owner, position = self._graph.parameters.get(value, (None, 0))
         if owner and owner.name == "tosa.cond_if":
             return list(owner.operands[position + 1 : position + 2])
-        calls = (call for call, callee in self._callees.items() if owner and callee is owner)
+        callers = callers_of(self._graph, owner) if owner and owner.name in FUNCTIONS else ()
+        calls = (call for call in callers if self._callees.get(call) is owner)
         return [call.operands[position] for call in calls]
 
     @cached_property

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from .attributes import Symbol
 from .locations import Location
 from .operations import Operation, Value, blocks, children, walk
 
@@ -45,7 +46,7 @@ class Graph:
         self.storage_traits = storage_traits
 
     def forget_tables(self) -> None:
-        for table in ("producers", "users", "parameters", "parents"):
+        for table in ("producers", "users", "parameters", "parents", "symbols", "callers"):
             vars(self).pop(table, None)
 
     @cached_property
@@ -76,6 +77,32 @@ class Graph:
     def parents(self) -> dict[Operation, Operation]:
         owners = (operation for operation in walk(self.roots) if operation.regions)
         return {child: owner for owner in owners for child in children(owner)}
+
+    @cached_property
+    def symbols(self) -> dict[tuple[Operation | None, str], list[Operation]]:
+        """The functions and variables, by what holds them and their name."""
+        symbols: dict[tuple[Operation | None, str], list[Operation]] = {}
+        for operation, holder in self.parents.items():
+            if holder.name == "builtin.module" and (name := operation.form.symbol) is not None:
+                symbols.setdefault((holder, name), []).append(operation)
+        return symbols
+
+    @cached_property
+    def callers(self) -> dict[tuple[Operation | None, str], list[Operation]]:
+        """The operations that name a callee, by the module around them and that name."""
+        callers: dict[tuple[Operation | None, str], list[Operation]] = {}
+        for operation in walk(self.roots):
+            if isinstance(callee := operation.form.attributes.get("callee"), Symbol):
+                callers.setdefault((self.module_of(operation), callee.path[0]), []).append(
+                    operation
+                )
+        return callers
+
+    def module_of(self, operation: Operation) -> Operation | None:
+        holder = self.parents.get(operation)
+        while holder and holder.name != "builtin.module":
+            holder = self.parents.get(holder)
+        return holder
 
 
 def captured_values(operation: Operation, known: dict[Operation, list[Value]]) -> list[Value]:

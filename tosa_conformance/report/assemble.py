@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..graph import Finding, Graph, Operation
 from ..options import Severity, TosaValidationOptions
 from .diagnostics import Cause, Diagnostic
-from .identity import Fingerprints, Position, positions_of
+from .identity import Fingerprints, Position, accepting, former_kind, positions_of
 from .origins import Tracer
 from .validation_report import ValidationReport
 
@@ -41,7 +41,7 @@ def assemble(
 ) -> ValidationReport:
     """`baseline` says how many findings of each kind are accepted."""
     positions, fingerprints = positions_of(graph, dict(findings)), Fingerprints()
-    accepted = 0
+    unused = Counter(baseline)
     locate, severity_of = graph.locate, cache(options.severity_of)
     diagnostics = []
     ignored: Counter[str] = Counter()
@@ -53,12 +53,15 @@ def assemble(
             ignored[rule] += 1
             continue
         kind, number = fingerprints.next(rule, operation.form, position.function)
-        if number <= baseline.get(kind, 0):
-            accepted += 1
-            continue
+        severity = severity_of(rule, finding.is_observed)
+        if baseline:
+            kinds = (kind, former_kind(rule, operation.form, position.function))
+            if key := next(filter(unused.__getitem__, (accepting(kind, severity), *kinds)), None):
+                unused[key] -= 1
+                continue
         diagnostic = Diagnostic(
             rule,
-            severity_of(rule, finding.is_observed),
+            severity,
             name,
             finding.message,
             _hint(finding),
@@ -67,8 +70,8 @@ def assemble(
             *position,
         )
         diagnostics.append(diagnostic)
-        key = (diagnostic.severity, finding.cause) if finding.cause else (rule, name)
-        groups.setdefault(key, []).append(_Member(operation, finding, diagnostic))
+        cause = (severity, finding.cause) if finding.cause else (rule, name)
+        groups.setdefault(cause, []).append(_Member(operation, finding, diagnostic))
 
     del positions  # a tenth of the peak memory
     tracer = Tracer(graph, locate)
@@ -84,8 +87,8 @@ def assemble(
         op_counts=dict(op_counts),
         skipped_checks=skipped_checks,
         ignored=dict(ignored),
-        accepted=accepted,
-        gone=sum(baseline.values()) - accepted,
+        accepted=sum(baseline.values()) - unused.total(),
+        gone=unused.total(),
     )
 
 

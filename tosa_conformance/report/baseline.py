@@ -12,6 +12,7 @@ from ..common.paths import relative_path
 from ..common.saving import save
 from ..common.tables import checked, read_text, within
 from .contents import ReportContents
+from .identity import accepting
 
 FORMAT_VERSION = 1
 
@@ -19,9 +20,10 @@ Entry = dict[str, Any]
 Accepted = dict[str, int]  # how many findings of each kind
 
 _ENTRY_KEYS: dict[str, type] = {
-    **dict.fromkeys(["rule", "function", "operation", "fingerprint"], str),
+    **dict.fromkeys(["rule", "function", "operation", "fingerprint", "severity"], str),
     "count": int,
 }
+_REQUIRED_KEYS = _ENTRY_KEYS.keys() - {"severity"}  # an entry without one accepts either
 
 
 class Baseline:
@@ -42,13 +44,19 @@ class Baseline:
         lists = [self.files.get(self._key(file), [])] if file else self.files.values()
         accepted: Accepted = {}
         for entry in (entry for entries in lists for entry in entries):
-            kind = entry["fingerprint"]
+            kind = accepting(entry["fingerprint"], entry.get("severity"))
             accepted[kind] = max(accepted.get(kind, 0), entry["count"])
         return accepted
 
     def record(self, file: str, report: ReportContents) -> None:
         kinds = Counter(
-            (each.rule, each.function or "", each.op_name, each.fingerprint.partition(":")[0])
+            (
+                each.rule,
+                each.function or "",
+                each.op_name,
+                each.fingerprint.partition(":")[0],
+                str(each.severity),
+            )
             for each in report.diagnostics
         )
         rows = ((*kind, count) for kind, count in sorted(kinds.items()))
@@ -86,6 +94,6 @@ def _files(text: str) -> dict[str, list[Entry]]:
     for name, entries in files.items():
         with within(name):
             for entry in entries if isinstance(entries, list) else [None]:
-                if missing := _ENTRY_KEYS.keys() - checked(entry, _ENTRY_KEYS).keys():
+                if missing := _REQUIRED_KEYS - checked(entry, _ENTRY_KEYS).keys():
                     raise UsageError(f"an entry has no {min(missing)}")
     return files

@@ -7,9 +7,22 @@ from collections.abc import Collection, Hashable
 from functools import cache
 from typing import NamedTuple
 
-from ..graph import FUNCTIONS, Enum, Form, Graph, Integers, Number, Operation, children, walk
+from ..graph import (
+    FUNCTIONS,
+    Attribute,
+    Enum,
+    Form,
+    Graph,
+    Integers,
+    Number,
+    Operation,
+    children,
+    walk,
+)
 from ..graph.attributes import plain
 from ..graph.types import storage_element
+
+_DEFAULT: tuple[str, Attribute] = ("nan_mode", Enum("nan_mode", "PROPAGATE"))
 
 
 class Position(NamedTuple):
@@ -35,10 +48,11 @@ def positions_of(graph: Graph, wanted: Collection[Operation]) -> dict[Operation,
 
 
 class Fingerprints:
-    """Baselines store these, so what goes into one must never change.
+    """Baselines store these, so each hash that a release has written must go on matching.
 
     It is a hash of the rule, the function, and the operation's name, types and attributes, then a
-    count of the findings so far with that hash. Names of values, lines and data play no part.
+    count of the findings so far with that hash. Names of values, lines and data play no part, nor
+    does a nan_mode that is the default.
     """
 
     def __init__(self) -> None:
@@ -56,15 +70,23 @@ class Fingerprints:
         return kind, number
 
 
-def _description(form: Form) -> str:
+def former_kind(rule: str, form: Form, function: str | None) -> str:
+    """What 0.2.0 wrote where the default nan_mode was spelt out."""
+    return _kind(rule, function, _description(form, with_default=True))
+
+
+def _description(form: Form, *, with_default: bool = False) -> str:
     # The scale of a quantized type changes with the weights.
     types = [
         [(type.shape, storage_element(type.element)) for type in side]
         for side in (form.operand_types, form.result_types)
     ]
+    written = {name: each for name, each in form.attributes.items() if (name, each) != _DEFAULT}
+    if with_default:
+        written.setdefault(*_DEFAULT)
     attributes = [
         (name, plain(value))
-        for name, value in sorted(form.attributes.items())
+        for name, value in sorted(written.items())
         if isinstance(value, Integers | Enum) or (isinstance(value, Number) and name == "axis")
     ]
     return f"{form.name!a}, {types!a}, {attributes!a}"
@@ -74,3 +96,8 @@ def _kind(rule: str, function: str | None, description: str) -> str:
     from hashlib import sha256  # slow to import, and a sound graph has no need of it
 
     return sha256(f"[{rule!a}, {function!a}, {description}]".encode()).hexdigest()[:16]
+
+
+def accepting(kind: str, severity: str | None) -> str:
+    """A baseline's key. What was accepted as a warning is not accepted once it is an error."""
+    return f"{kind}:warning" if severity == "warning" else kind

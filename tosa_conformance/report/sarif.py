@@ -11,8 +11,9 @@ from urllib.parse import quote
 from ..common.errors import TosaInputError
 from ..common.version import VERSION
 from ..common.wording import printable
+from ..graph import Location
 from ..options.catalog import RULES
-from .results import Place, Result
+from .results import Place, Repository, Result
 
 Json = dict[str, Any]
 
@@ -20,7 +21,10 @@ GITHUB_SHOWS, GITHUB_TAKES = 5_000, 25_000  # results
 
 
 def to_sarif(
-    results: Iterable[Result], rule_ids: Collection[str], unreadable: Sequence[TosaInputError]
+    results: Iterable[Result],
+    rule_ids: Collection[str],
+    unreadable: Sequence[TosaInputError],
+    repository: Repository,
 ) -> Json:
     """Its results are an iterator, for `streaming`."""
     rules = sorted(rule_ids)
@@ -29,7 +33,9 @@ def to_sarif(
         {
             "level": "error",
             "message": {"text": _literal(error.cause)},
-            "locations": [_physical(Place(error.file or "<input>", error.line, error.column))],
+            "locations": [
+                _physical(repository.in_graph(Location(error.file, error.line, error.column)))
+            ],
         }
         for error in unreadable
     ]
@@ -67,7 +73,7 @@ def _result(result: Result, rule_index: int) -> Json:
         "level": str(result.severity),
         "message": {"text": text},
         "locations": [place],
-        "partialFingerprints": {"primaryLocationLineHash": result.fingerprint},
+        "partialFingerprints": dict.fromkeys(_fingerprint_keys(result.place), result.fingerprint),
     }
     if result.related:  # GitHub shows one only if the message links to it
         label = "lowered from here" if is_in_graph else "first operation"
@@ -76,6 +82,14 @@ def _result(result: Result, rule_index: int) -> Json:
             _physical(result.related) | {"id": 1, "message": {"text": label}}
         ]
     return entry
+
+
+def _fingerprint_keys(place: Place) -> list[str]:
+    """GitHub's action hashes the line itself, and warns of each other hash that it finds.
+
+    In a file without lines it would give all results the same, so there ours is worth that.
+    """
+    return ["tosaConformance/v1", *([] if place.line else ["primaryLocationLineHash"])]
 
 
 def _physical(place: Place, length: int = 1) -> Json:

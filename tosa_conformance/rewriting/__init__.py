@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, Any
+
 from ..graph import Value
 from ..operators.shapes import Window
 from ..operators.view import Op
+
+if TYPE_CHECKING:
+    from .builder import Builder
 
 Sizes = tuple[int, ...]
 
@@ -36,3 +41,13 @@ def windows_of(op: Op) -> list[Window]:
     if None in windows:
         raise CannotRewriteError("the rewrite needs the size of its input; give input shapes")
     return list(filter(None, windows))
+
+
+def array_of(builder: Builder, value: Value) -> Any:
+    constant = builder.analysis.constant(value)
+    if constant is None or (array := constant.numpy()) is None:
+        raise CannotRewriteError(
+            f"the rewrite needs the data of a {value.type}, which varies, is elided, or is too"
+            " much to fold"
+        )
+    return array

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..graph import Operation, Value, elements, other_type
 from ..operators.view import Op
-from . import CannotRewriteError, ints_of, sizes_of
+from . import CannotRewriteError, array_of, ints_of, sizes_of
 
 if TYPE_CHECKING:
     from .builder import Builder
@@ -87,16 +87,6 @@ def replacing_with_rescale(
 
 def _given(pattern: SumsPattern, rescaling: Rescaling, builder: Builder, op: Op) -> Value:
     return pattern(builder, op, rescaling)
-
-
-def array_of(builder: Builder, value: Value) -> Any:
-    constant = builder.analysis.constant(value)
-    if constant is None or (array := constant.numpy()) is None:
-        raise CannotRewriteError(
-            f"the rewrite needs the data of a {value.type}, which varies, is elided, or is too"
-            " much to fold"
-        )
-    return array
 
 
 def repeated(builder: Builder, vector: Value, copies: int) -> Value:

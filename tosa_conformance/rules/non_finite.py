@@ -12,7 +12,7 @@ from ..spec import families
 
 _LARGEST_READ = 1 << 12  # elements; more are weights, which a check does not read
 
-_MAKING = frozenset(
+MAKING_NON_FINITE = frozenset(
     f"tosa.{name}"
     for name in (*families.FLOAT_ONLY, "add", "sub", "mul", "cast", "reduce_sum", "reduce_product")
 )
@@ -62,7 +62,7 @@ def _on_small_constants(graph: Graph) -> Iterator[Operation]:
             continue
         elif all(_is_small(graph, each) for each in (*operands, value)):
             small.add(value)
-            if operation.form.name in _MAKING:
+            if operation.form.name in MAKING_NON_FINITE:
                 yield operation
 
 

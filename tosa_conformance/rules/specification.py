@@ -28,7 +28,7 @@ from .chapters import (
 from .engine.outcomes import Checker
 from .engine.rules import RuleSet
 from .engine.walk import Engine, Verdict, Walk
-from .non_finite import non_finite_constants
+from .non_finite import MAKING_NON_FINITE, non_finite_constants
 from .stages import attributes, binding, constant_operands, data_types, dimensions, levels, tensors
 from .structure import control_flow, functions, modules, variables
 
@@ -68,7 +68,8 @@ def check(graph: Graph, options: TosaValidationOptions, engine: Engine) -> Verdi
     verdict = Walk(engine, graph, options).run()
     if any(name.startswith("tosa.") for name in verdict.op_counts):
         verdict.findings = modules.beside_tosa(graph, verdict.findings)
-        verdict.findings += non_finite_constants(graph, verdict.analysis)
+        if not MAKING_NON_FINITE.isdisjoint(verdict.op_counts):
+            verdict.findings += non_finite_constants(graph, verdict.analysis)
     else:
         verdict.findings = modules.without_tosa(graph, verdict.findings)
         verdict.options = verdict.options or verdict.modules[graph.roots[-1]].resolved

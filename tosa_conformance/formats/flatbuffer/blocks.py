@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
@@ -131,7 +131,7 @@ class _BlockBuilder:
         self._declare_variables()
         arguments = [Value(self.types.get(name, UNKNOWN), name) for name in block["inputs"]]
         self.values.update(zip(block["inputs"], arguments, strict=True))
-        for operator in _in_dependency_order(block["operators"]):
+        for operator in _in_dependency_order(block["operators"], self.variables):
             stored, outputs = operator["attribute"], operator["outputs"]
             place = Place(self.region, block["name"], outputs[0] if outputs else None, operator)
             if self.variables and self._access_variable(operator, place):
@@ -305,27 +305,36 @@ def _by_name(block: Record) -> dict[str, Record]:
     return records
 
 
-def _in_dependency_order(operators: Sequence[Record]) -> Sequence[Record]:
-    """The format does not order operators. Most files do, and theirs is kept, as is a cycle."""
-    if _is_in_order(operators):
+def _in_dependency_order(
+    operators: Sequence[Record], variables: Collection[str]
+) -> Sequence[Record]:
+    """The format does not order operators. Most files do, and theirs is kept, as is a cycle.
+
+    A variable may be read before it is written, so its accesses keep the order that they have.
+    """
+    if _is_in_order(operators, variables):
         return operators
     producers = {
         tensor: index
         for index, operator in reversed(list(enumerate(operators)))
         for tensor in operator["outputs"]
+        if tensor not in variables
     }
-    needs = {
-        index: [producers[tensor] for tensor in operator["inputs"] if tensor in producers]
-        for index, operator in enumerate(operators)
-    }
+    needs = {}
+    for index, operator in enumerate(operators):
+        names = [*operator["inputs"], *filter(variables.__contains__, operator["outputs"])]
+        needs[index] = [producers[tensor] for tensor in names if tensor in producers]
+        producers.update((tensor, index) for tensor in names if tensor in variables)
     try:
         return [operators[index] for index in TopologicalSorter(needs).static_order()]
     except CycleError:
         return operators
 
 
-def _is_in_order(operators: Sequence[Record]) -> bool:
-    to_come = {tensor for operator in operators for tensor in operator["outputs"]}
+def _is_in_order(operators: Sequence[Record], variables: Collection[str]) -> bool:
+    to_come = {tensor for operator in operators for tensor in operator["outputs"]}.difference(
+        variables
+    )
     for operator in operators:
         if not to_come.isdisjoint(operator["inputs"]):
             return False

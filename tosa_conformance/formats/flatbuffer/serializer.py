@@ -27,7 +27,7 @@ from .records import (
     operator_record,
     type_fields,
 )
-from .schema import Field, Record, tosa_schema
+from .schema import READER_VERSION, Field, Record, tosa_schema
 
 _GRAPHS = {"cond_if": ("then_graph", "else_graph"), "while_loop": ("cond_graph", "body_graph")}
 _OPTIONAL = ("local_bound", "implementation_attrs")
@@ -63,7 +63,10 @@ class _Serializer:
         version = {"_major": 1, "_minor": int(self.is_draft), "_patch": 0, "_draft": self.is_draft}
         # Vela finds a nested graph by its block's name, and Arm's other tools by its region's.
         regions = [{"name": block["name"], "blocks": [block]} for block in self._blocks]
-        return {"version": version, "regions": regions}
+        software = dict(
+            zip(("_major", "_minor", "_micro"), READER_VERSION, strict=True), _modifier=""
+        )
+        return {"version": version, "regions": regions, "software_version": software}
 
     def _functions(self) -> Iterator[Operation]:
         pending = list(self.graph.roots)

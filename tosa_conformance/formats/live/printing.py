@@ -15,22 +15,17 @@ _FOREIGN_VALUE = "<<UNKNOWN SSA VALUE>>"  # how hosts print a value of another m
 
 
 def without_weights(host: Any) -> str:
-    return with_resources(host, 0).decode(*ENCODING).replace(_FOREIGN_VALUE, "%defined_elsewhere")
-
-
-def with_resources(host: Any, longest_resource: int) -> bytes:
     """Without a local scope, a host numbers the values of the whole module for each part of it."""
-    is_isolated = host.name in ("builtin.module", "tosa.variable", *FUNCTIONS)
     options = {
         "binary": True,
         "print_generic_op_form": True,
         "assume_verified": True,
         "large_elements_limit": _LONGEST_PRINTED,
-        "large_resource_limit": longest_resource,
-        "use_local_scope": is_isolated and not longest_resource,  # it leaves out the resources
+        "large_resource_limit": 0,
+        "use_local_scope": host.name in ("builtin.module", "tosa.variable", *FUNCTIONS),
     }
     printed: bytes = _through_memory_file(host, options) or host.get_asm(**options)
-    return printed
+    return printed.decode(*ENCODING).replace(_FOREIGN_VALUE, "%defined_elsewhere")
 
 
 def _through_memory_file(host: Any, options: dict[str, Any]) -> bytes | None:

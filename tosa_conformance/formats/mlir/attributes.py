@@ -23,6 +23,7 @@ from ...graph import (
 from ...graph.attributes import ENUM_KINDS, typed
 from .literals import NUMBER, LiteralError, Literals, check_nesting, opaque_constant, parse_number
 from .scanner import STRING, SUFFIX, WORD, Scanner, unquote, without_comments
+from .source import ENCODING
 from .types import TypeParser
 
 Dictionary = dict[str, Attribute]
@@ -138,7 +139,8 @@ class AttributeParser:
 
     def _string(self, token: str) -> str:
         """A long string of hex digits has been cut out, as if it were a weight."""
-        return unquote(self.scanner.source.restored(token) if token.startswith('"0x') else token)
+        whole = self.scanner.source.restored(token) if token.startswith('"0x') else token
+        return unquote(whole, ENCODING[1])  # it may be written back, so every byte counts
 
     def constant(self, head: str, inside: str, type: Type, offset: int) -> Constant:
         """What `head<inside> : type` stands for."""

@@ -26,7 +26,7 @@ LINE = re.compile(
 
 _TYPE = r"(?:tensor<[\w?]+>|!tosa\.shape<\d+>)"
 _SIGNATURE = re.compile(rf"((?:{_TYPE}(?:, {_TYPE})*)?)\) -> ({_TYPE})")
-_DATA = re.compile(r"(dense|dense_resource)<([^<>/]*)> : (tensor<\w+>)")
+_DATA = re.compile(r"(dense|dense_resource)<([^<>/(){}]*)> : (tensor<\w+>)")
 _AROUND_DATA = {  # in the generic form and in each custom syntax
     ('"tosa.const"(', ") <{values = ", "}>"),
     ('"tosa.const_shape"(', ") <{values = ", "}>"),

@@ -123,14 +123,14 @@ def without_comments(text: str) -> str:
     return _COMMENT_OR_STRING.sub(r"\1", text) if "//" in text else text
 
 
-def unquote(token: str) -> str:
+def unquote(token: str, errors: str = "backslashreplace") -> str:
     """The text of a string literal; a bare name stands for itself."""
     if not token.startswith('"'):
         return token
     if "\\" not in token and token.isascii():
         return token[1:-1]
-    data = _ESCAPE.sub(_unescape, token[1:-1].encode(errors="replace"))
-    return data.decode(errors="backslashreplace")
+    data = _ESCAPE.sub(_unescape, token[1:-1].encode(*ENCODING))
+    return data.decode(errors=errors)
 
 
 def _unescape(escape: re.Match[bytes]) -> bytes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import count, pairwise
@@ -40,10 +41,14 @@ def write_text(file: TextFile, edits: Edits) -> Iterator[str | bytes]:
     ends = [*(chunk.start for chunk in file.chunks[1:]), len(source.text)]
     splices = _Erasures(source.text, edits).splices()
     names = _Names(source.text)
+    altered = sorted((edits.changed | edits.erased).items(), key=lambda each: each[0].start)
+    starts = [operation.start for operation, _ in altered]
     for chunk, root, end in zip(file.chunks, file.roots, ends, strict=True):
         writer = _ChunkWriter(chunk, edits, names)
         splices += writer.splices(root)
-        splices += writer.unused_resources(root, end)
+        splices += writer.unused_resources(
+            root, end, altered[bisect_left(starts, chunk.start) : bisect_left(starts, end)]
+        )
     return _spliced(file, splices)
 
 
@@ -149,7 +154,9 @@ class _ChunkWriter:
                 splices += self._insertions(block)
         return splices
 
-    def unused_resources(self, root: Operation, chunk_end: int) -> list[_Splice]:
+    def unused_resources(
+        self, root: Operation, chunk_end: int, altered: list[tuple[Operation, Before]]
+    ) -> list[_Splice]:
         """Removes the resources whose every use was edited away."""
         spans = self.chunk.resource_spans
         if not spans:
@@ -157,10 +164,11 @@ class _ChunkWriter:
         uses: dict[str, int] = {}
         for use in _RESOURCE_USE.finditer(self.text, self.chunk.start, chunk_end):
             uses[unquote(use[1])] = uses.get(unquote(use[1]), 0) + 1
-        for operation, before in (self.edits.changed | self.edits.erased).items():
-            if self.chunk.start <= operation.start < chunk_end:
-                for name in _RESOURCE_USE.findall(self.text, *operation.span):
-                    uses[unquote(name)] -= unquote(name) in _resources_of(before.form)
+        for operation, before in altered:
+            for name in (
+                _RESOURCE_USE.findall(self.text, *operation.span) if not operation.regions else ()
+            ):
+                uses[unquote(name)] -= unquote(name) in _resources_of(before.form)
         for operation in walk([root]):
             if operation in self.edits.inserted or operation in self.edits.changed:
                 uses |= dict.fromkeys(_resources_of(operation.form), 1)

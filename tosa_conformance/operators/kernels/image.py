@@ -33,18 +33,19 @@ def max_pool2d(step: Step, input: Array, *_: Array) -> Any:
     return _pooled(input, step.known_windows(), numpy.maximum, nothing)
 
 
-def element_counts(windows: list[Window]) -> Array:
-    """How many elements that are no padding each result of a pool is of."""
-    counts = []
-    for window in windows:
-        starts = numpy.arange(window.steps) * window.stride - window.before
-        counts.append(numpy.minimum(starts + window.kernel, window.length) - starts.clip(0))
-    return numpy.outer(counts[0], counts[1])
+def element_counts(window: Window) -> Array:
+    """How many elements that are no padding a pool's window has at each step, or at all alike."""
+    starts = (
+        numpy.arange(window.steps if window.before or window.after else 1) * window.stride
+        - window.before
+    )
+    counts: Array = numpy.minimum(starts + window.kernel, window.length) - starts.clip(0)
+    return counts[:1] if counts.min() == counts.max() else counts
 
 
 def avg_pool2d(step: Step, input: Array, input_zp: Array, output_zp: Array, *_: Array) -> Any:
     windows = step.known_windows()
-    counts = element_counts(windows)[None, :, :, None]
+    counts = numpy.outer(*map(element_counts, windows))[None, :, :, None]
     if step.gives_floats:
         sums = Accumulator(step, accumulator_type(step))
         sums.add(_pooled(input.astype(numpy.float64), windows, numpy.add, 0))

@@ -5,6 +5,8 @@ For any other input, only a run can tell.
 
 from __future__ import annotations
 
+import math
+
 from ...graph import Finding, elements
 from ...spec.families import AVERAGE_POOLS, CONVOLUTIONS, MATMULS
 from ..engine.call import Call, Findings
@@ -28,7 +30,18 @@ def product_overflow(call: Call) -> Findings:
         yield from _overflow(call)
 
 
-@rule(*CONVOLUTIONS, *MATMULS, *AVERAGE_POOLS, "rescale", when=on(*_INTEGERS), values=["output"])
+@rule(*AVERAGE_POOLS, when=on(*_INTEGERS), values=["output"])
+def pool_overflow(call: Call) -> Findings:
+    """Only a sum of very many elements can overflow, and folding a pool takes long."""
+    kernel, bits = (
+        call.known("kernel_y", "kernel_x"),
+        elements.bit_width(call.element("input") or "i32"),
+    )
+    if call.is_constant("output") and (kernel is None or math.prod(kernel) << bits >= 1 << 31):
+        yield from _overflow(call)
+
+
+@rule(*CONVOLUTIONS, *MATMULS, "rescale", when=on(*_INTEGERS), values=["output"])
 def accumulator_overflow(call: Call) -> Findings:
     if call.is_constant("output"):
         yield from _overflow(call)

@@ -163,6 +163,9 @@ class Call:
         is_sound = producer and producer.operator and self._analysis.is_sound(producer)
         return self._analysis.op(producer) if producer and is_sound else None
 
+    def is_sound(self, neighbour: Op) -> bool:
+        return self._analysis.is_sound(neighbour.operation)
+
     def number(self, value: Value) -> Scalar | None:
         """What a neighbour's constant operand of one element holds."""
         constant = self._analysis.constant(value)
