@@ -103,3 +103,8 @@ def test_sarif_names_every_file_from_the_repositorys_root(tmp_path, monkeypatch,
     assert names == ["models/broken.mlir", "models/a.mlir", "models/b.tosa"]
     has_hash = ["primaryLocationLineHash" in each["partialFingerprints"] for each in log["results"]]
     assert has_hash == [False, True]
+
+
+def test_an_operator_of_the_dialect_alone_cannot_be_run():
+    graph = op("apply_scale", ["1xi32=1", "1xi32=1", "1xi8=2"], "1xi32")
+    assert [each.rule for each in run(graph).report.errors] == ["cannot-run"]

@@ -123,7 +123,7 @@ class RepairResult:
 
     def render(self, name: str | None = None) -> Iterator[text.Line]:
         yield from render_changes(self.changes)
-        yield from text.render(self.report, name=name)
+        yield from text.render(self.report, name=name, fixer=None)
         yield [("checked: ", "bold cyan"), (str(self.verification), "")]
 
     def __repr__(self) -> str:

@@ -37,7 +37,7 @@ def render(
     *,
     every_diagnostic: bool = False,
     name: str | None = None,
-    fixer: str = "repair(module, options)",
+    fixer: str | None = "repair(module, options)",
 ) -> Iterator[Line]:
     """`name` is the input's, for the closing line. `fixer` is the way to have it repaired."""
     yield from render_findings(report, every_diagnostic=every_diagnostic)
@@ -55,8 +55,8 @@ def render_findings(
         yield from render_causes(report.causes, hints_shown)
 
 
-def render_verdict(report: ReportContents, name: str | None, fixer: str) -> Iterator[Line]:
-    if fixable := sum(cause.fix is not None for cause in report.causes):
+def render_verdict(report: ReportContents, name: str | None, fixer: str | None) -> Iterator[Line]:
+    if fixer and (fixable := sum(cause.fix is not None for cause in report.causes)):
         yield note(
             f"a fix is ready for {fixable} of {counted(len(report.causes), 'cause')}: {fixer}"
         )

@@ -24,6 +24,7 @@ from ..operators.kernels import HIGHEST_RANK, Array, Step, compute, obstacle
 from ..operators.kernels.arrays import dtype_of
 from ..operators.results import result_shapes
 from ..operators.shapes import INFERRED
+from ..operators.signatures import signature_of
 from ..operators.view import Op
 from ..rules.specification import analysis_of, faults_of_form
 from .tracing import Tensor, Tracer
@@ -85,6 +86,8 @@ class Steps:
         """None if the rules have not seen all that a kernel relies on."""
         if not operation.operator:
             raise cannot_run(operation, "it belongs to another dialect")
+        if signature_of(operation.form) is None:
+            raise cannot_run(operation, "it is no operator of the specification")
         op = self._analysis.op(operation)
         if reason := obstacle(op):
             raise cannot_run(operation, reason)

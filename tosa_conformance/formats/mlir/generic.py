@@ -16,11 +16,15 @@ from ...graph import (
     Graph,
     Opaque,
     Operation,
+    Type,
     Value,
+    blocks,
     frozen,
     walk,
 )
 from ...graph.elements import is_decodable
+from ...graph.types import block_size
+from ...spec.elements import ELEMENT_SINCE
 from .locations import print_location
 from .printer import print_attribute, print_attributes
 
@@ -91,11 +95,20 @@ class _Printer:
                 faults.append(f"a {name} of {attribute.text}")
             elif isinstance(attribute, Constant) and not is_decodable(attribute.type.element):
                 faults.append(f"the data of a {attribute.type}, which we do not decode")
+        types = (each.type for each in (*operation.operands, *operation.results))
+        arguments = (each.type for block in blocks(operation) for each in block.arguments)
+        faults += [f"the type {each}" for each in (*types, *arguments) if not _has_spelling(each)]
         for fault in faults:
             place = self._graph.locate(operation)
             raise TosaInputError(
                 f"MLIR text cannot hold {fault} ({operation.name} at {place})", place.file
             )
+
+
+def _has_spelling(type: Type) -> bool:
+    """A file may hold negative sizes, and numbers that stand for no type."""
+    is_named = type.kind == "shape" or type.element in ELEMENT_SINCE or block_size(type.element)
+    return bool(is_named) and all(size is None or size >= 0 for size in type.shape or ())
 
 
 def _as_in_the_dialect(operation: Operation) -> Form:
