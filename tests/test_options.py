@@ -3,7 +3,15 @@ import dataclasses
 import pytest
 from graphs import broken_rules, op
 
-from tosa_conformance import Extension, Level, Profile, TosaValidationOptions, spec, validate
+from tosa_conformance import (
+    Extension,
+    Level,
+    Profile,
+    TosaInputError,
+    TosaValidationOptions,
+    spec,
+    validate,
+)
 from tosa_conformance.options import spellings
 
 Options = TosaValidationOptions
@@ -150,3 +158,9 @@ def test_rules_can_be_ignored_demoted_and_promoted():
     assert (report.ok, report.ignored, len(report.warnings)) == (True, {"element-type": 1}, 1)
     assert "ignored: element-type (1)" in str(report)
     assert broken_rules(BF16, Options(warnings_as_errors=True)) == ["extension-required"]
+
+
+@pytest.mark.parametrize("part", ["extensions = [bf16]\x93", "level = [none", "profiles = [a[b]]"])
+def test_a_malformed_target_is_refused(part):
+    with pytest.raises(TosaInputError, match=r"in a target|expected"):
+        validate(in_module(BF16, part))

@@ -233,6 +233,16 @@ def test_no_i16_concat_is_made():
     assert_computes(repaired, [numpy.arange(8202)], [8199, 8200, 8201])
 
 
+def test_no_i16_concat_is_made_for_a_users_device():
+    limit = {"operators": ["max_pool2d"], "bounds": {"stride_x": {"max": 1}}}
+    options = TosaValidationOptions(device={"target": "TOSA-1.0+INT+int16+8k", "limits": [limit]})
+    window = lists(kernel=[1, 3], stride=[1, 2], pad=[0, 0, 0, 0])
+    repaired = mended(
+        op("max_pool2d", ["1x1x7x1xi16"], "1x1x3x1xi16", window), "split-pool", options
+    )
+    assert_computes(repaired, [numpy.arange(7)], [2, 4, 6])
+
+
 @pytest.mark.parametrize(
     "graph",
     [

@@ -98,11 +98,12 @@ def _convert(
 def _handoff_notes(result: RepairResult) -> list[Line]:
     """For a result in a syntax that the device's compiler does not read."""
     device = result.report.options.device
-    family = (device.table.family if device and result.ok else None) or ""
+    if device is None or not result.ok:
+        return []
     advice = None
-    if family.startswith("ethos-u") and not is_flatbuffer(next(iter(result.output.pieces()))):
+    if device.is_a("ethos-u") and not is_flatbuffer(next(iter(result.output.pieces()))):
         advice = "Vela reads only .tosa files: add --emit tosa, or let OUT end in .tosa"
-    elif family == "iree":
+    elif device.is_a("iree"):
         with result.output.reopened(None) as fixed:
             is_foreign = isinstance(fixed, TextFile) and fixed.has_torch_mlir_syntax
             if is_foreign or isinstance(fixed, TosaFile):

@@ -31,14 +31,14 @@ def adjusted(
             finding = _tolerated(finding, f"{device} takes this, but the specification forbids it")
         elif finding.rule in relaxed and _elements(operation) & device.table.missing_types:
             finding = finding._replace(rule="device-type")
-        elif finding.rule == "foreign-operation" and iree.is_iree(device):
+        elif finding.rule == "foreign-operation" and device.is_a("iree"):
             finding = _by_dialect(operation, finding)
-        elif finding.rule in _WHEN_COMPILED and vela.is_ethos_u(device):
+        elif finding.rule in _WHEN_COMPILED and device.is_a("ethos-u"):
             owner = graph.parents.get(operation)
             if owner and operation in unused_in(owner):
                 finding = _tolerated(finding, "nothing uses its result, so Vela drops it")
         yield operation, finding
-    if vela.is_ethos_u(device):
+    if device.is_a("ethos-u"):
         yield from vela.file_findings(graph)
 
 

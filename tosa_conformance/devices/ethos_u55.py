@@ -21,7 +21,7 @@ _WIDE_ACCUMULATORS = [f"tosa.{name}" for name in (*CONVOLUTIONS, "matmul")]
 
 
 def _is_u55(call: Call) -> bool:
-    return call.target.device is not None and call.target.device.table.family == "ethos-u55"
+    return call.target.is_a("ethos-u55")
 
 
 def _static_shape(call: Call, name: str) -> list[int] | None:

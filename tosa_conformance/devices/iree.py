@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from ..graph import FUNCTIONS, Finding, Operation
 from ..graph.findings import DYNAMIC, UNRANKED
-from ..options.device import Device
 from ..rules.engine.call import Call, Findings
 from ..rules.engine.rules import rule, structure_rule
 from ..rules.engine.scope import Scope
@@ -22,13 +21,9 @@ DIALECTS = (
 _FIXED_SHAPES = "Export the model with fixed input shapes."
 
 
-def is_iree(device: Device | None) -> bool:
-    return device is not None and device.table.family == "iree"
-
-
 @rule(
     *(*CONVOLUTIONS, "avg_pool2d", "resize", "scatter"),
-    when=lambda call: is_iree(call.target.device),
+    when=lambda call: call.target.is_a("iree"),
 )
 def static_dimensions(call: Call) -> Findings:
     for name, first_axis in _static_from(call):
@@ -62,8 +57,8 @@ def _static_from(call: Call) -> Iterator[tuple[str, int]]:
 
 @structure_rule(*FUNCTIONS)
 def ranked_signature(function: Operation, scope: Scope) -> Findings:
-    signature = function.form.function_type
-    if signature and is_iree(scope.module.options.device):
+    signature, device = function.form.function_type, scope.module.options.device
+    if signature and device and device.is_a("iree"):
         for type in signature.inputs + signature.results:
             if type.is_unranked:
                 yield Finding(

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..graph import Finding, Graph, Operation, blocks
-from ..options.device import Device
 from ..rules.engine.call import Call, Findings
 from ..rules.engine.rules import rule, structure_rule
 from ..rules.engine.scope import Scope
@@ -21,13 +20,9 @@ _UNREADABLE = {
 _REWRITE = "Write the file anew: tosa-conformance convert FILE -o OUT.tosa."
 
 
-def is_ethos_u(device: Device | None) -> bool:
-    return device is not None and (device.table.family or "").startswith("ethos-u")
-
-
 @rule(
     *CONVOLUTIONS,
-    when=lambda call: is_ethos_u(call.target.device),
+    when=lambda call: call.target.is_a("ethos-u"),
     values=["weight", "bias"],
     neighbours=True,
 )
@@ -56,7 +51,7 @@ def _not_folded(call: Call, name: str) -> str | None:
 @structure_rule("func.return", "tosa.yield")
 def results_are_written(end: Operation, scope: Scope) -> Findings:
     device = scope.module.options.device
-    if not is_ethos_u(device) or scope.parent is None:
+    if not (device and device.is_a("ethos-u")) or scope.parent is None:
         return
     arguments = {argument for block in blocks(scope.parent) for argument in block.arguments}
     for position, result in enumerate(end.operands):

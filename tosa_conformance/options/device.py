@@ -74,6 +74,10 @@ class Device:
         self.name = table.name
         self.stored = stored  # a built-in's name or a file's contents, for a stored report
 
+    def is_a(self, family: str) -> bool:
+        """Whether it is, or extends, that built-in device. "ethos-u" takes in both of those."""
+        return (self.table.family or "").startswith(family)
+
     def limits_of(self, operator: str) -> list[Limit]:
         return [limit for limit in self.table.limits if operator in limit.operators]
 

@@ -26,6 +26,9 @@ class Target(NamedTuple):
     def meets(self, needs: spec.Needs) -> bool:
         return not needs or any(names <= self.features for names in needs)
 
+    def is_a(self, family: str) -> bool:
+        return self.device is not None and self.device.is_a(family)
+
     @property
     def largest_rank(self) -> int:
         highest = self.limits["MAX_RANK"]

@@ -221,8 +221,8 @@ class Builder:
         return self.emit("concat", values, axis=axis)
 
     def _avoids_i16_concat(self) -> bool:
-        """The specification has it, but tosa-opt refuses it. A device has a compiler of its own."""
-        if self.target.device and self.target.device.table.family != "iree":
+        """The specification has it and Vela takes it, but tosa-opt refuses it."""
+        if self.target.is_a("ethos-u"):
             return False
         routes = (cast_route(*pair, self.target) for pair in (("i16", "i32"), ("i32", "i16")))
         return all(routes) and self.target.supports("concat", in_out_t="i32")
