@@ -9,7 +9,7 @@ from typing import Any
 from ..formats.live.hosts import Hosts
 from ..formats.live.locations import origin_of
 from ..formats.live.printing import without_weights
-from ..graph import Finding, Form, Graph, Location, Operation
+from ..graph import Finding, Form, Graph, Located, Location, Operation
 
 log = logging.getLogger("tosa_conformance")
 
@@ -49,7 +49,5 @@ class Uint8Notice:
         message, hint = self._finding.message, self._finding.hint
         log.warning("tosa-conformance: %s: %s: %s. %s", self._location, self._name, message, hint)
 
-    def add_findings(
-        self, graph: Graph, static: Sequence[tuple[Operation, Finding]]
-    ) -> list[tuple[Operation, Finding]]:
+    def add_findings(self, graph: Graph, static: Sequence[Located]) -> list[Located]:
         return [*static, (stand_in(graph, self._name, self._location), self._finding)]

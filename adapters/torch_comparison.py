@@ -10,15 +10,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numpy
 import torch
 from torch.utils import _pytree as pytree
 
 from ..formats import opened
-from ..graph import Finding, Frame, Graph, Location, walk
+from ..graph import Finding, Frame, Graph, Located, Location, walk
 from ..graph.functions import ends_of, entry_function
-from ..running.comparison import Difference, coarsest_type, compare
-from ..running.execution import Located, run_graph
+from ..running.comparison import Difference, aligned, coarsest_type, compare
+from ..running.execution import run_graph
 from ..running.inputs import as_array
 from ..running.trials import merged
 from .hosts import TORCH_MLIR
@@ -161,11 +160,7 @@ def _unchanged(model: Any) -> Iterator[None]:
 
 def _difference(found: Any, tensor: Any, element: str) -> Difference:
     expected = as_array(tensor, "a result of the model")
-    if expected.dtype == numpy.uint8 and found.dtype == numpy.int8:
-        found = found.view(numpy.uint8)
-    if found.size == expected.size:  # a repair may have lowered the rank
-        found = found.reshape(expected.shape)
-    return compare(found, expected, element)
+    return compare(aligned(found, expected), expected, element)
 
 
 def _mismatch(message: str, hint: str) -> Finding:

@@ -146,7 +146,7 @@ def _checked(module: Any, hook: _Hook, witness: Witness | None) -> tuple[Any, Va
     require_options(hook.options)
     with opened(module) as document:
         options = hook.options or TosaValidationOptions()
-        return module, validate_graph(document.graph(), options, trial=witness)
+        return module, validate_graph(document.graph(), options, witness=witness)
 
 
 def _input_count(module: Any) -> int:

@@ -23,6 +23,7 @@ from tosa_conformance.formats import opened
 from tosa_conformance.graph import Constant, Operation, walk
 from tosa_conformance.graph.functions import ends_of, entry_function
 from tosa_conformance.repair import passes
+from tosa_conformance.repair.verifier import Verifier
 from tosa_conformance.rewriting.fix_pass import FixPass
 from tosa_conformance.rewriting.rewriter import Rewriter
 from tosa_conformance.running.comparison import compare
@@ -104,10 +105,10 @@ def _mutant(
     def named(wanted: str) -> object:
         return fix._replace(rewrite=rewrite) if wanted == id else fix_named(wanted)
 
-    differences = passes.Passes._differences if is_checked else lambda *_: []
+    differences = Verifier._differences if is_checked else lambda *_: []
     with (
         patch.object(passes, "fix_named", named),
-        patch.object(passes.Passes, "_differences", differences),
+        patch.object(Verifier, "_differences", differences),
     ):
         result = repair(graph, options)
     return (result.module if result.ok and any(mutated) else None), bool(mutated)

@@ -9,7 +9,7 @@ from iree.compiler import CompilerToolError, compile_str
 
 from benchmarks import vela
 from benchmarks.reference_model import serialized
-from tosa_conformance import TosaValidationOptions, convert, validate
+from tosa_conformance import TosaValidationOptions, convert, repair, validate
 from tosa_conformance.formats.flatbuffer import records
 
 LONG_STRIDE = PLAIN_WINDOW | {"stride": [4, 4]}
@@ -138,6 +138,8 @@ def pooled(image, zero_point="1xf32=0.0"):
         (op("negate", ["2xi8", "1xi8", "1xi8"], "2xi8"), None),
         (op("abs", ["*xf32"], "*xf32"), "device-shape"),
         (ending_in("math.absf"), None),
+        ("func.func private @clock() -> f32\n" + op("abs", ["2xf32"], "2xf32"), None),
+        ("func.func private @clock() -> f64\n" + op("abs", ["2xf32"], "2xf32"), "device-type"),
         (ending_in("tfl.relu"), "device-operator"),
         (
             op(
@@ -177,3 +179,13 @@ def test_debug_json_serves_only_the_partition_that_it_is_of(tmp_path):
     assert (source(first), source(last)) == ("", "C:\\models\\net.py:16")
     twin = dump(2, division)
     assert (source(last), source(twin)) == ("", "")
+
+
+@pytest.mark.parametrize("unused", ["4xi64", "*xi32", "1x1x1x1x1x1x2xi8", "4xbf16", "?xi32"])
+def test_vela_reads_unused_inputs_too(unused):
+    graph = chain(["4xi32", unused], ("abs", [0], "4xi32"))
+    options = TosaValidationOptions(device="ethos-u55")
+    assert validate(graph, options).ok == vela.compiles(convert(graph, "tosa"), "ethos-u55")
+    if "*" not in unused:
+        result = repair(graph, options)
+        assert result.ok and vela.compiles(convert(result.module, "tosa"), "ethos-u55")

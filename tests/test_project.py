@@ -97,6 +97,7 @@ def test_checking_text_imports_nothing_heavy():
     code = (
         "import sys, tosa_conformance.adapters; from tosa_conformance.cli import main;"
         "main(['check', 'examples/conforming.mlir']);"
+        "from tosa_conformance.fixes import FIXES, fix_named; list(map(fix_named, FIXES));"
         "print({'numpy', 'rich', 'flatbuffers', 'torch', 'torch_mlir', 'iree'} & set(sys.modules))"
     )
     assert python(code).stdout.endswith("set()\n")

@@ -106,7 +106,7 @@ def test_the_options_and_the_safety_say_what_is_mended():
     assert fixes(PLAIN, safety="equivalent") == fixes(TosaValidationOptions()) == ["pow-as-mul"]
     assert fixes(TosaValidationOptions.parse("TOSA-1.1+FP+int64")) == ["pow-as-mul"]
     assert fixes(replace(PLAIN, ignore={"pow-domain-risk"})) == ["signature", "narrow-i64"]
-    with pytest.raises(ValueError, match="did you mean 'assuming'"):
+    with pytest.raises(ValueError, match="use equivalent, assuming or approximate"):
         fixes(PLAIN, safety="asuming")
 
 

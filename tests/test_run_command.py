@@ -45,7 +45,7 @@ def test_a_fault_and_a_mismatch_exit_with_1(folder, capsys):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("run sum.mlir", "has 2 inputs"),
+        ("run sum.mlir", "add --inputs"),
         ("check sum.mlir --inputs a.npy", "a.npy: error: cannot be read"),
         ("run sum.mlir --inputs sum.mlir", "no .npy or .npz"),
         ("run sum.mlir --inputs pickled.npz", "no .npy or .npz"),
@@ -90,3 +90,45 @@ def test_progress_shows_on_a_terminal():
     command = [sys.executable, "-c", code, "run", "sum.mlir", "--inputs", "x.npz"]
     subprocess.run(command, stderr=theirs, stdout=subprocess.DEVNULL, env={"TERM": "xterm"})
     assert b"Running" in os.read(ours, 4096)
+
+
+def test_arrays_go_by_the_names_that_a_frontend_gave(folder):
+    (folder / "named.mlir").write_text("""
+    func.func @main(%arg0: tensor<1xi32> {tosa.tensor_name = "a"}, %arg1: tensor<1xi32> {tosa.tensor_name = "b"}) -> (tensor<1xi32> {tosa.tensor_name = "d"}) {
+      %0 = tosa.sub %arg0, %arg1 : (tensor<1xi32>, tensor<1xi32>) -> tensor<1xi32>
+      return %0 : tensor<1xi32>
+    }""")
+    numpy.savez("d.npz", d=[7])
+    for names in (("b", "a"), ("arg1", "arg0")):
+        numpy.savez("ab.npz", **dict(zip(names, ([3], [10]), strict=True)))
+        assert main(["check", "named.mlir", "--inputs", "ab.npz", "--expected", "d.npz"]) == 0
+
+
+def test_named_shapes_go_with_inputs(folder, capsys):
+    (folder / "dynamic.mlir").write_text(chain(["?x2xf32"], ("tanh", [0], "?x2xf32")))
+    numpy.save("three.npy", numpy.zeros((3, 2)))
+    command = ["fix", "dynamic.mlir", "-o", "out.mlir", "--input-shape", "4x2", "--inputs"]
+    assert main([*command, "three.npy"]) == 2
+    assert "given the shape [4, 2], but its array has [3, 2]" in capsys.readouterr().err
+    assert main([*command, "random"]) == 0
+    assert "?" not in (folder / "out.mlir").read_text()
+
+
+def test_fix_names_the_faults_that_the_inputs_set_off(folder, capsys):
+    steps = ("cast", [1], "1x1xi32"), ("gather", [0, -1], "1x1x1xf32")
+    (folder / "lookup.mlir").write_text(chain(["1x2x1xf32", "1x1xi64"], *steps))
+    numpy.savez("far.npz", [[[1], [2]]], [[9]])
+    main(["fix", "lookup.mlir", "-o", "out.mlir", "--inputs", "far.npz"])
+    assert "but they set off index-range" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("place", [["--in-place"], ["-o", "./sum.mlir"]])
+def test_no_source_is_replaced_by_another_format(folder, place):
+    assert main(["fix", "sum.mlir", *place, "--emit", "tosa"]) == 2
+    assert (folder / "sum.mlir").read_text() == SUM
+
+
+def test_an_expected_graph_with_other_inputs_is_named(folder, capsys):
+    (folder / "other.mlir").write_text(chain(["2xi32"], ("abs", [0], "2xi32")))
+    assert main(["check", "sum.mlir", "--inputs", "x.npz", "--expected", "other.mlir"]) == 2
+    assert "other.mlir: error: the expected graph takes other inputs" in capsys.readouterr().err

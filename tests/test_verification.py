@@ -33,6 +33,7 @@ def test_the_users_inputs_can_disprove_an_assumption():
     assert str(kept).endswith("checked: same results on your inputs, largest difference 0")
     assert (refused.ok, refused.module) == (False, HASH)
     assert "narrow-i64 was taken back" in reasons(refused)
+    assert refused.verification.taken_back == ("narrow-i64",)
     assert f"the tosa.mul at <input>:4:3 is {60_000 * 36313 - 2**32} at [1]" in reasons(refused)
 
 
@@ -313,3 +314,10 @@ def test_random_chains_keep_their_results():
             assert outputs[0].ravel().tolist() == expected.ravel().tolist(), graph
         changed += bool(result.changes)
     assert changed > 100
+
+
+@pytest.mark.parametrize("shifts", [(3, 0), (0, 3)])
+def test_operations_that_differ_in_a_constant_get_their_own_fix(shifts):
+    products = [("mul", [0, 0, f"1xi8={shift}"], "2xi8") for shift in shifts]
+    (change,) = repair(chain(["2xi8"], *products), PLAIN).changes
+    assert (change.fix, change.count) == ("other-operators", 1)

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from .common.errors import UsageError
 from .fixes import FIXABLE, Site, matching_fix
 from .formats import opened
-from .graph import Finding, Graph, Operation
+from .graph import Finding, Graph, Located
 from .options import TosaValidationOptions
 from .report import ValidationReport, assemble
 from .rules import SPECIFICATION, Engine, Verdict, check, engine_for
@@ -18,9 +18,7 @@ from .rules.specification import leaves_no_meaning
 class Witness(Protocol):
     """What knows more than the graph shows, such as a run."""
 
-    def add_findings(
-        self, graph: Graph, static: Sequence[tuple[Operation, Finding]]
-    ) -> list[tuple[Operation, Finding]]: ...
+    def add_findings(self, graph: Graph, static: Sequence[Located]) -> list[Located]: ...
 
 
 def validate(
@@ -43,7 +41,7 @@ def validate(
     require_options(options)
     trial = trial_of(inputs, expected, tolerance)
     with opened(module) as document:
-        return validate_graph(document.graph(), options or TosaValidationOptions(), trial=trial)
+        return validate_graph(document.graph(), options or TosaValidationOptions(), witness=trial)
 
 
 def trial_of(inputs: Any, expected: Any, tolerance: float | None) -> Witness | None:
@@ -84,7 +82,7 @@ def judge(graph: Graph, options: TosaValidationOptions) -> Verdict:
     return verdict
 
 
-def _with_fixes(graph: Graph, verdict: Verdict) -> list[tuple[Operation, Finding]]:
+def _with_fixes(graph: Graph, verdict: Verdict) -> list[Located]:
     """Operations that are alike share their findings, so each of those is matched once."""
     analysis = verdict.analysis
     unsound = {each[0] for each in verdict.findings if leaves_no_meaning(analysis, *each)}
@@ -92,11 +90,8 @@ def _with_fixes(graph: Graph, verdict: Verdict) -> list[tuple[Operation, Finding
     findings = []
     for operation, finding in verdict.findings:
         if finding.rule in FIXABLE:
-            key: tuple[object, ...] = (operation.form, id(finding), operation in unsound)
-            if finding.rule.startswith(
-                ("device-", "type-mismatch")
-            ):  # some fixes need constant operands
-                key += tuple(analysis.sources[each] is None for each in operation.operands)
+            sources = [analysis.sources[each] for each in operation.operands]
+            key = (operation.form, id(finding), operation in unsound, *sources)
             if key not in matched:
                 site = Site(operation, finding, verdict.target_of(graph, operation), analysis)
                 matched[key] = finding._replace(
@@ -113,11 +108,11 @@ def validate_graph(
     baseline: Mapping[str, int] | None = None,
     *,
     with_context: bool = False,
-    trial: Witness | None = None,
+    witness: Witness | None = None,
 ) -> ValidationReport:
     verdict = judge(graph, options)
-    if trial:
-        verdict.findings = trial.add_findings(graph, verdict.findings)
+    if witness:
+        verdict.findings = witness.add_findings(graph, verdict.findings)
     return report_on(graph, verdict, options, baseline, with_context=with_context)
 
 

@@ -20,7 +20,6 @@ _FEWEST_BY_TOP_BYTES = 64
 _HUGE = 1 << 256  # stands for any larger integer, so that products stay cheap
 _ERROR_OF_FUNCTIONS = 16  # in roundings
 # The relative error of one rounding, doubled.
-_EPSILON = {"f8E4M3FN": 2**-3, "f8E5M2": 2**-2, "bf16": 2**-7, "f16": 2**-10, "f32": 2**-23}
 
 
 class Bounds(NamedTuple):
@@ -103,7 +102,7 @@ def makes_no_nan(op: Op, operands: Sequence[Bounds]) -> bool:
 def stored_as(exact: Bounds, op: Op) -> Bounds:
     """The bounds of the result as its type holds it."""
     name, element = op.name, op.result.type.element
-    if element in elements.LARGEST_FLOAT:
+    if elements.is_float(element):
         return exact if name in (*_FIXED, *_EXACT) else _rounded(exact, element, _roundings(op))
     if not elements.integer_bits(element) or element.startswith("u"):
         return UNBOUNDED
@@ -136,7 +135,7 @@ def _roundings(op: Op) -> float:
 
 def _rounded(exact: Bounds, element: str, roundings: float) -> Bounds:
     """Each end moves outwards by the rounding error, and keeps its sign."""
-    error = _EPSILON.get(element, 2**-52) * roundings
+    error = 2.0 ** (1 - elements.SIGNIFICANT_BITS[element]) * roundings
     largest, tiny = elements.LARGEST_FLOAT[element], elements.SMALLEST_NORMAL[element]
 
     def above(end: Scalar) -> Scalar:
@@ -297,7 +296,7 @@ def _power(op: Op, base: Bounds, exponent: Bounds) -> Bounds:
     if base.lowest <= 0:  # a frontend's odd power keeps the sign
         if op.name == "rsqrt":  # that of -0 is -inf
             return UNBOUNDED
-        is_odd = op.name == "pow" and (exponent.lowest != exponent.highest or exponent[0] % 2 == 1)
+        is_odd = exponent.lowest != exponent.highest or exponent.lowest % 2 == 1
         return UNBOUNDED if is_odd and base.lowest < 0 else _NOT_NEGATIVE
     return _exponential(op, _times(_logarithm(op, base), exponent))
 

@@ -9,17 +9,19 @@ from ..graph.functions import DataFlow
 from ..operators.signatures import signature_of
 from . import bounds
 from .bounds import Bounds
+from .propagation import Propagation
 from .values import Analysis
 
 # From a value and the bounds that follow for it, to those that it is supposed to have.
 Supposition = Callable[[Value, Bounds], Bounds]
 
 
-class Scenario(Analysis):
+class Scenario(Propagation):
     """It follows values through calls and branches too, and leaves constants to `base`."""
 
     def __init__(self, base: Analysis, flow: DataFlow, suppose: Supposition) -> None:
-        vars(self).update(vars(base), _bounds={}, _finite=set())
+        super().__init__(base.producers, base.op)
+        self._reaches = base.propagation._reaches  # they hold under any supposition
         self._base = base
         self._flow = flow
         self._suppose = suppose

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 
 from ..common.nesting import Nested, run_nested
 from ..graph import DATA_ATTRIBUTES, Constant, Operation, Shape, Value, tensor_type
-from ..operators.signatures import signature_of
 from ..operators.view import Op
 from ..spec import families
-from . import bounds, shapes
+from . import shapes
 from .bounds import Bounds
+from .propagation import Propagation, written_data
 
 # Elements that one fold may touch, and that all of a graph's folds may touch together.
 FOLD_BUDGET = 1 << 22
@@ -77,9 +76,7 @@ class Analysis:
         self._contents: dict[Value, Constant | None] = {}
         self._overflows: dict[Value, str] = {}
         self._sizes: dict[Hashable, Shape | None] = {}
-        self._bounds: dict[Value, Bounds] = {}
-        self._reaches: dict[Hashable, tuple[Bounds, bool]] = {}
-        self._finite: set[Value] = set()
+        self.propagation = Propagation(producers, self.op)
         self._soundness: dict[Hashable, bool] = {}
         self._budget = GRAPH_BUDGET
 
@@ -105,7 +102,7 @@ class Analysis:
         """None if the value varies, its data is elided, or folding it is over the budget."""
         producer = self.producers.get(value)
         if producer and producer.form.name in DATA_ATTRIBUTES:
-            return _written(producer, value)
+            return written_data(producer, value)
         return self._contents[value] if value in self._contents else run_nested(self._fold(value))
 
     def overflow(self, value: Value) -> str | None:
@@ -124,12 +121,10 @@ class Analysis:
         return self._sizes[source]
 
     def bounds(self, value: Value) -> Bounds:
-        return self._bounds.get(value) or run_nested(self._compute_bounds(value))
+        return self.propagation.bounds(value)
 
     def is_finite(self, value: Value) -> bool:
-        """Whether a value is known to hold neither an infinity nor a NaN."""
-        self.bounds(value)
-        return value in self._finite
+        return self.propagation.is_finite(value)
 
     def _fold(self, value: Value) -> Nested[Constant | None]:
         if value in self._contents or self.sources[value] is None:
@@ -190,56 +185,3 @@ class Analysis:
             else:
                 operands.append(self._entries(operand) or (None,))
         self._sizes[value] = shapes.compute(producer.form, operands)
-
-    def _compute_bounds(self, value: Value) -> Nested[Bounds]:
-        found = self._bounds[value] = bounds.of_type(value.type.element)
-        producer, has_no_nan = self.producers.get(value), False
-        if passed := self._passed_to(value):
-            operands = yield from self._bounds_of_each(passed)
-            found = bounds.hull(end for each in operands for end in each)
-        elif producer and producer.form.name in DATA_ATTRIBUTES:
-            found, has_no_nan = self._of_constant(value)
-        elif producer and len(producer.results) == 1 and signature_of(producer.form):
-            op = self.op(producer)
-            followed = bounds.operands_followed(op)
-            operands = yield from self._bounds_of_each(followed)
-            found, makes_no_nan = self._reach(op, operands)
-            has_no_nan = makes_no_nan and self._finite.issuperset(followed)
-        if has_no_nan and found.magnitude < math.inf:
-            self._finite.add(value)
-        self._bounds[value] = self._supposed(value, found)
-        return self._bounds[value]
-
-    def _reach(self, op: Op, operands: list[Bounds]) -> tuple[Bounds, bool]:
-        """Layers that are alike mostly have the same bounds too."""
-        is_square = len(set(op.operation.operands[:2])) == 1
-        key: Hashable = (op.operation.form, is_square, *operands)
-        if key not in self._reaches:
-            reach = bounds.stored_as(bounds.reach(op, operands), op)
-            self._reaches[key] = reach, bounds.makes_no_nan(op, operands)
-        return self._reaches[key]
-
-    def _bounds_of_each(self, values: Sequence[Value]) -> Nested[list[Bounds]]:
-        found = []
-        for value in values:
-            found.append(self._bounds.get(value) or (yield self._compute_bounds(value)))
-        return found
-
-    # A scenario has its own answers to these three.
-
-    def _of_constant(self, value: Value) -> tuple[Bounds, bool]:
-        return bounds.of_constant(_written(self.producers[value], value), value.type.element)
-
-    def _passed_to(self, value: Value) -> Sequence[Value]:
-        return ()
-
-    def _supposed(self, value: Value, found: Bounds) -> Bounds:
-        return found
-
-
-def _written(operation: Operation, result: Value) -> Constant | None:
-    """A constant's data, if it is of the result's shape. A rule reports it if it is not."""
-    data = operation.form.data
-    if data is None or data.type.shape == result.type.shape:
-        return data
-    return data if data.type.size == result.type.size == 0 else None

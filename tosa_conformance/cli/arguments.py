@@ -89,7 +89,7 @@ def _add_inputs(parser: argparse._ActionsContainer) -> None:
 def _add_run(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a graph, or - for standard input")
     _add_inputs(parser)
-    parser.add_argument("--output", "-o", metavar="OUT", help="an .npz for the results")
+    parser.add_argument("--output", "-o", metavar="OUT", help="an .npz, or a .npy for one result")
     parser.add_argument("--all", action="store_true", help="list every diagnostic, not the causes")
 
 

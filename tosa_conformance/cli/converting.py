@@ -10,11 +10,18 @@ from pathlib import Path
 
 from ..common.errors import UsageError
 from ..common.saving import Draft, is_replaceable, save
+from ..formats import Document
 from ..formats.conversion import converted, format_named_by
 from ..formats.files import pieces, unchanged
+from ..formats.mlir import TextFile
 from ..formats.outputs import spooled
+from ..graph import walk
+from ..operators.signatures import signature_of
+from ..report.text import note
+from ..rules.stages.pre_release import pre_release_form
 from . import files
 from .codes import CONFORMS
+from .terminal import show
 
 
 def convert(arguments: Namespace) -> int:
@@ -28,8 +35,20 @@ def convert(arguments: Namespace) -> int:
         files.require_not_an_input(arguments.output, [arguments.file])
     draft = draft_for(arguments.output)
     with draft or nullcontext(), unchanged(source), files.open_input(arguments.file) as document:
+        if _is_from_before_1_0(document):
+            advice = "this is TOSA from before 1.0, which tosa-conformance fix upgrades"
+            show([note(advice)], sys.stderr)
         deliver(converted(document, format), arguments.output, draft)
     return CONFORMS
+
+
+def _is_from_before_1_0(document: Document) -> bool:
+    forms = {each.form for each in walk(document.roots)} if isinstance(document, TextFile) else ()
+    return any(
+        pre_release_form(form, has_1_0_operands=signature_of(form) is not None)
+        for form in forms
+        if form.operator
+    )
 
 
 def draft_for(destination: str | None) -> Draft | None:

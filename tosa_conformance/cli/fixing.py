@@ -15,7 +15,7 @@ from ..common.paths import relative_path
 from ..common.saving import Draft
 from ..common.wording import printable
 from ..formats import Document, is_flatbuffer
-from ..formats.conversion import converted, other_format, single_graph
+from ..formats.conversion import converted, other_format, own_format, single_graph
 from ..formats.files import unchanged
 from ..formats.flatbuffer.document import TosaFile
 from ..formats.mlir import TextFile
@@ -57,9 +57,11 @@ def fix(arguments: Namespace) -> int:
     draft = draft_for(destination)
     with draft or nullcontext(), unchanged(source), files.open_input(arguments.file) as document:
         format = arguments.emit or (arguments.output and other_format(document, arguments.output))
+        if format and format != own_format(document) and is_file and source:
+            _require_another_file(destination, source, format)
         before = _lines(document) if arguments.diff else []
         result = repair_document(
-            single_graph(document) if format and not arguments.in_place else document,
+            single_graph(document) if format else document,
             options,
             arguments.input_shape,
             safety,
@@ -84,6 +86,14 @@ def fix(arguments: Namespace) -> int:
     return CONFORMS if result.ok else DOES_NOT_CONFORM
 
 
+def _require_another_file(destination: str, source: Path, format: str) -> None:
+    if Path(destination).resolve() == source.resolve():
+        suffix = ".tosa" if format == "tosa" else ".mlir"
+        raise UsageError(
+            f"{source} would be lost to a file of another format; write that with -o OUT{suffix}"
+        )
+
+
 def _convert(
     result: RepairResult, format: str, destination: str, name: str, draft: Draft | None
 ) -> None:
@@ -102,12 +112,12 @@ def _handoff_notes(result: RepairResult) -> list[Line]:
         return []
     advice = None
     if device.is_a("ethos-u") and not is_flatbuffer(next(iter(result.output.pieces()))):
-        advice = "Vela reads only .tosa files: add --emit tosa, or let OUT end in .tosa"
+        advice = "Vela reads only .tosa files: write one with -o OUT.tosa, or --emit tosa"
     elif device.is_a("iree"):
         with result.output.reopened(None) as fixed:
             is_foreign = isinstance(fixed, TextFile) and fixed.has_torch_mlir_syntax
             if is_foreign or isinstance(fixed, TosaFile):
-                advice = "iree-compile does not read this syntax: add --emit generic"
+                advice = "iree-compile does not read this syntax: use -o OUT.mlir --emit generic"
     return [[("note: ", "bold cyan"), (advice, "")]] if advice else []
 
 
@@ -122,9 +132,8 @@ def _lines(document: Document) -> list[str]:
     if isinstance(document, TextFile):
         source = document.source
         whole = b"".join(as_bytes(source.with_weights(source.prefix + source.text)))
-        return [
-            line.decode(*ENCODING) for line in io.BytesIO(whole)
-        ]  # which splits at \n alone, as git does
+        # This splits at \n alone, as git does.
+        return [line.decode(*ENCODING) for line in io.BytesIO(whole)]
     forms = (operation.form for operation in walk(document.graph().roots))
     return [f"{form}{''.join(print_attributes(form, _without_data))}\n" for form in forms]
 

@@ -9,6 +9,7 @@ import numpy
 from ..common.errors import UsageError
 from ..common.wording import counted
 from ..common.wording import show as show_shape
+from ..graph.functions import ends_of, only_entry
 from ..operators.kernels import Array
 from ..operators.kernels.arrays import widened
 from ..report import text
@@ -30,6 +31,8 @@ def run(arguments: Namespace) -> int:
     inputs = read_inputs(arguments.inputs)
     with files.open_input(arguments.file) as document:
         graph = document.graph()
+        if arguments.inputs is None and (entry := only_entry(graph)) and ends_of(entry)[0]:
+            raise UsageError(f"{name} has inputs; add --inputs ARRAYS, or --inputs random")
         with progress_of(graph) as observe:
             result = result_of(graph, inputs, observe)
     if output is not None and result.outputs is not None:

@@ -7,6 +7,7 @@ from argparse import Namespace
 
 from ..fixes import FIXES, fix_named
 from ..options import Safety
+from ..options.device import Device
 from ..options.settings import UPSTREAM_PASSES
 from ..report import ValidationReport
 from ..rules.hints.pipelines import SIZES_FROM_FRONTEND
@@ -25,7 +26,8 @@ _SWITCHES = {
 
 
 def fix_command(arguments: Namespace, name: str, report: ValidationReport) -> str:
-    words = ["tosa-conformance", "fix", STANDARD_INPUT if name == "<stdin>" else name, "-o", "OUT"]
+    file = STANDARD_INPUT if name == "<stdin>" else name
+    words = ["tosa-conformance", "fix", file, "-o", *_output(report.options.device)]
     if arguments.no_config:
         words.append("--no-config")
     for flag in _REPEATED:
@@ -45,3 +47,10 @@ def fix_command(arguments: Namespace, name: str, report: ValidationReport) -> st
     if any(fix_named(fix).safety is Safety.APPROXIMATE for fix in fixable):
         words += ["--safety", "approximate"]
     return shlex.join(words)
+
+
+def _output(device: Device | None) -> list[str]:
+    """In the format that the device's compiler reads."""
+    if device and device.is_a("ethos-u"):
+        return ["OUT.tosa"]
+    return ["OUT.mlir", "--emit", "generic"] if device and device.is_a("iree") else ["OUT"]

@@ -15,7 +15,7 @@ from ..options import Severity
 from ..report.text import Line, headline, safe
 
 if TYPE_CHECKING:
-    from ..running.execution import Observer
+    from ..running.interpreter import Observer
 
 Item = TypeVar("Item")
 

@@ -53,7 +53,7 @@ def _validate(job: Job | TosaInputError, shows_progress: bool = False) -> Checke
             with progress_of(graph) if job.trial and shows_progress else nullcontext() as observe:
                 trial = job.trial and job.trial._replace(observe=observe)
                 return validate_graph(
-                    graph, job.options, job.accepted, with_context=job.with_context, trial=trial
+                    graph, job.options, job.accepted, with_context=job.with_context, witness=trial
                 )
     except TosaInputError as error:
         if error.file is None:  # the inputs do not fit this graph

@@ -11,8 +11,6 @@ from typing import Any
 from .errors import UsageError
 from .wording import nearest
 
-Table = Mapping[str, Any]
-
 _KINDS = {
     bool: "true or false",
     int: "a whole number",

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
-from ..graph import Finding, Graph, Operation
-from ..operators.signatures import declared_type
+from ..graph import Finding, Graph, Located, Operation
+from ..graph.variables import declared_type
 from ..options import Severity, TosaValidationOptions
 from ..options.device import Device, Tolerance
 from . import iree, vela
-
-Located = tuple[Operation, Finding]
 
 _NOT_ENABLED = ("profile-required", "extension-required", "version-required")
 _WHEN_COMPILED = (

@@ -97,7 +97,8 @@ def transposed_strides(call: Call) -> Findings:
         y, x, *sizes = known
         is_one_row, is_one_column = sizes[:2] == [1, 1], sizes[2:] == [1, 1]
         y, x = (1 if call.symbols.get(size) == 1 else n for size, n in (("OH", y), ("OW", x)))
-        if (y, x) not in [(1, 1), (2, 2), *[(1, 2)] * is_one_row, *[(2, 1)] * is_one_column]:
+        allowed = {(1, 1): True, (2, 2): True, (1, 2): is_one_row, (2, 1): is_one_column}
+        if not allowed.get((y, x)):
             yield Finding(
                 "device-stride",
                 f"stride is {show([y, x])}, but {device_of(call)} takes [1, 1], [2, 2], or 2 along"

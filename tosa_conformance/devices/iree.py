@@ -56,7 +56,7 @@ def _static_from(call: Call) -> Iterator[tuple[str, int]]:
 
 
 @structure_rule(*FUNCTIONS)
-def ranked_signature(function: Operation, scope: Scope) -> Findings:
+def signature_types(function: Operation, scope: Scope) -> Findings:
     signature, device = function.form.function_type, scope.module.options.device
     if signature and device and device.is_a("iree"):
         for type in signature.inputs + signature.results:
@@ -67,3 +67,6 @@ def ranked_signature(function: Operation, scope: Scope) -> Findings:
                     _FIXED_SHAPES,
                     traits=frozenset({UNRANKED}),
                 )
+            elif type.element == "f64" and not any(function.regions):
+                message = f"it is external and has {type}, but iree computes f64 in f32"
+                yield Finding("device-type", message, "Declare it with f32.")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..graph import Finding, Graph, Operation, blocks
+from ..graph import FUNCTIONS, Finding, Graph, Located, Operation, blocks, walk
+from ..graph.functions import ends_of, has_plain_body
 from ..rules.engine.call import Call, Findings
 from ..rules.engine.rules import rule, structure_rule
 from ..rules.engine.scope import Scope
@@ -17,6 +18,8 @@ _UNREADABLE = {
     "external-data": "its data is stored by offset and size, which Vela cannot read",
     "graph-named-by-region": "it names a nested graph by its region, and Vela looks for a block",
 }
+_HIGHEST_RANK = 6
+_REMOVE_INPUT = "Remove that input."
 _REWRITE = "Write the file anew: tosa-conformance convert FILE -o OUT.tosa."
 
 
@@ -28,8 +31,9 @@ _REWRITE = "Write the file anew: tosa-conformance convert FILE -o OUT.tosa."
 )
 def computed_weights(call: Call) -> Findings:
     for limit, _ in limits_in_force(call):
-        for name in filter(call.is_constant, {"weight", "bias"}.intersection(limit.constant)):
-            if (operator := _not_folded(call, name)) is not None:
+        for name in ("weight", "bias"):
+            is_judged = name in limit.constant and call.is_constant(name)
+            if is_judged and (operator := _not_folded(call, name)):
                 yield Finding(
                     "device-constant",
                     f"{name} comes from a {operator} of constants, which Vela does not fold,"
@@ -63,7 +67,27 @@ def results_are_written(end: Operation, scope: Scope) -> Findings:
             )
 
 
-def file_findings(graph: Graph) -> Iterator[tuple[Operation, Finding]]:
+@structure_rule(*FUNCTIONS)
+def unused_inputs(function: Operation, scope: Scope) -> Findings:
+    """Vela reads every input, also one on which no operation is there to be blamed."""
+    device = scope.module.options.device
+    if not (device and device.is_a("ethos-u") and has_plain_body(function)):
+        return
+    used = {operand for each in walk([function]) for operand in each.operands}
+    for position, argument in enumerate(ends_of(function)[0]):
+        type = argument.type
+        if argument in used:
+            continue
+        message = f"its unused input {position} is {type}, which Vela cannot read"
+        if type.element in ("i64", "f64"):
+            yield Finding("device-type", message, _REMOVE_INPUT, elements=(type.element,))
+        elif type.is_unranked:
+            yield Finding("device-shape", message, _REMOVE_INPUT)
+        elif len(type.shape or ()) > _HIGHEST_RANK:
+            yield Finding("device-rank", message, _REMOVE_INPUT)
+
+
+def file_findings(graph: Graph) -> Iterator[Located]:
     for operation, kind in graph.storage_traits:
         message = _UNREADABLE[kind]
         yield operation, Finding("device-file", message, _REWRITE, "Vela cannot read this file")
@@ -73,8 +97,9 @@ def unused_operations(graph: Graph, function: Operation) -> set[Operation]:
     """Vela works back from the results, so it never meets these."""
     unused: set[Operation] = set()
     for block in blocks(function):
-        has_results = any(end.operands for end in block.operations[-1:])
-        for operation in reversed(block.operations) if has_results else ():
+        if not any(end.operands for end in block.operations[-1:]):
+            continue
+        for operation in reversed(block.operations):
             users = (user for each in operation.results for user in graph.users.get(each, ()))
             if operation.results and not operation.regions and unused.issuperset(users):
                 unused.add(operation)

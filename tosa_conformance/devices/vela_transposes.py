@@ -11,6 +11,7 @@ from math import prod
 from typing import NamedTuple
 
 from ..graph.findings import Excess
+from ..operators.shapes import around
 
 LONGEST_AXIS = 1 << 16
 _DEEPEST_I32 = 1 << 14  # where the last axis stays, an i32 is copied as four i8
@@ -57,23 +58,19 @@ def _swaps(shape: list[int], first: int, second: int) -> Iterator[_Swap]:
     if first >= outer and prod(shape[: max(outer, 0)]) == 1:
         yield _Swap((1, 1, *shape)[-3:], first - outer, second - outer)
     elif (first, second) == (0, 1):
-        yield _Swap(_around(shape, 1), 0, 1)
+        yield _Swap(around(shape, 1), 0, 1)
     elif first == last - 1:
-        yield _Swap(_around(shape, first), 1, 2)
+        yield _Swap(around(shape, first), 1, 2)
     elif first > 0:  # it goes to the front, and the other comes back
-        yield _Swap(_around(shape, first), 0, 1)
+        yield _Swap(around(shape, first), 0, 1)
         yield from _swaps([shape[first], *shape[:first], *shape[first + 1 :]], 0, second)
-        yield _Swap(_around(_swapped(shape, first, second), first), 0, 1)
+        yield _Swap(around(_swapped(shape, first, second), first), 0, 1)
     elif second < last:
-        yield _Swap(_around(shape, second), 1, 2)
+        yield _Swap(around(shape, second), 1, 2)
         yield from _swaps([*shape[:second], *shape[second + 1 :], shape[second]], 0, last)
-        yield _Swap(_around(_swapped(shape, first, second), second), 1, 2)
+        yield _Swap(around(_swapped(shape, first, second), second), 1, 2)
     else:
         yield _Swap((shape[0], prod(shape[1:-1]), shape[-1]), 0, 2)
-
-
-def _around(shape: list[int], axis: int) -> tuple[int, int, int]:
-    return prod(shape[:axis]), shape[axis], prod(shape[axis + 1 :])
 
 
 def _swapped(entries: list[int], first: int, second: int) -> list[int]:

@@ -28,11 +28,12 @@ class Entry(NamedTuple):
     file: str
     rules: tuple[str, ...]  # whose findings it may match
     gives_meaning: bool = False  # it mends what has none in TOSA 1.0, and so cannot be run
+    keeps_axes: bool = False  # so it may be used on a type with scales along one
 
 
 FIXES = {
-    "upgrade": Entry("upgrade", ("pre-1-0-operator",), gives_meaning=True),
-    "widen-bias": Entry("storage", ("type-mismatch",), gives_meaning=True),
+    "upgrade": Entry("upgrade", ("pre-1-0-operator",), gives_meaning=True, keeps_axes=True),
+    "widen-bias": Entry("storage", ("type-mismatch",), gives_meaning=True, keeps_axes=True),
     "align-ranks": Entry("broadcasts", ("broadcast", "rank"), gives_meaning=True),
     "tosa-const": Entry("constants", ("foreign-operation",)),
     "input-shapes": Entry("shapes", _ON_SHAPES),
@@ -47,7 +48,7 @@ FIXES = {
     "narrow-f64": Entry("element_types", ("accumulator-type", "element-type")),
     "widen-bf16": Entry("element_types", _ON_ELEMENTS),
     "widen-f16": Entry("element_types", _ON_ELEMENTS),
-    "storage-type": Entry("storage", ("element-type", "unsigned-type")),
+    "storage-type": Entry("storage", ("element-type", "unsigned-type"), keeps_axes=True),
     "expand-argmax": Entry(
         "extremes", (*_ON_OPERATORS, "device-axis", "device-dimension", "type-combination")
     ),
@@ -133,8 +134,8 @@ def fixes_for(rule: str) -> list[str]:
 
 def matching_fix(site: Site, *, has_meaning: bool = True) -> str | None:
     ids = [id for id in fixes_for(site.finding.rule) if has_meaning or FIXES[id].gives_meaning]
-    if any(type.has_scales_by_axis for type in site.types):  # other rewrites would move that axis
-        ids = [id for id in ids if id in ("upgrade", "widen-bias", "storage-type")]
+    if any(type.has_scales_by_axis for type in site.types):
+        ids = [id for id in ids if FIXES[id].keeps_axes]
     return next((id for id in ids if fix_named(id).matches(site)), None)
 
 

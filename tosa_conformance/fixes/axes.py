@@ -10,14 +10,14 @@ reduce_sum along a long axis   ->  reduce_sum of each slice, behind the total so
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 from ..graph import Operation, Value
 from ..operators.view import Op
 from ..options import Safety
-from ..rewriting import MOST_PARTS, CannotRewriteError, array_of, sizes_of
+from ..rewriting import MOST_PARTS, CannotRewriteError, sizes_of
 from ..rewriting.picking import pick
 from . import Fix, Site, replacing
 from .ranks import runs_of
@@ -42,7 +42,7 @@ def _has_constant_indices(site: Site) -> bool:
 
 
 def _gathered(builder: Builder, op: Op) -> Value:
-    indices, values = array_of(builder, op.input("indices")), op.input("values")
+    indices, values = builder.data_of(op.input("indices")), op.input("values")
     batches, length, channels = sizes_of(values)
     places = [batch * length + index for batch, row in enumerate(indices.tolist()) for index in row]
     rows = builder.reshape(values, (1, batches * length, channels))
@@ -57,37 +57,37 @@ def _is_too_long(site: Site) -> bool:
 def _split(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
     """The fewest parts come first."""
     for operation in worklist:
-        splitting = _SPLITTING[operation.operator]
-        ways = [partial(splitting, count, axis) for count in _PART_COUNTS for axis in range(4)]
-        if not fix_pass.replace(operation, *ways) and operation not in fix_pass.taken_back:
+        cuts = _CUTS[operation.operator]
+        patterns = [partial(cut, count) for count in _PART_COUNTS for cut in cuts]
+        if not fix_pass.replace(operation, *patterns) and operation not in fix_pass.taken_back:
             fix_pass.leave(operation, f"no {MOST_PARTS} slices of one axis are short enough")
 
 
 def _parts(builder: Builder, value: Value, axis: int, count: int) -> Iterator[Value]:
     sizes = sizes_of(value)
-    if axis >= len(sizes) or sizes[axis] < count:
+    if sizes[axis] < count:
         raise CannotRewriteError
     size = math.ceil(sizes[axis] / count)
     for start in range(0, sizes[axis], size):
         yield builder.slice(value, axis, start, min(size, sizes[axis] - start))
 
 
-def _transposed(count: int, choice: int, builder: Builder, op: Op) -> Value:
-    """Axes that stay neighbours are merged, and `choice` counts from the longest."""
+def _transposed(nth_longest: int, count: int, builder: Builder, op: Op) -> Value:
+    """Axes that stay neighbours are merged first."""
     sizes = sizes_of(op.input("input1"))
     order = [axis for axis, size in enumerate(sizes) if size > 1]
     wanted, current = runs_of(order, [axis for axis in op.attribute("perms") if sizes[axis] > 1])
     lengths = [math.prod(sizes[axis] for axis in run) for run in current]
-    if choice >= len(lengths):
+    if nth_longest >= len(lengths):
         raise CannotRewriteError
     perms = [current.index(run) for run in wanted]
-    axis = sorted(range(len(lengths)), key=lambda each: -lengths[each])[choice]
+    axis = sorted(range(len(lengths)), key=lambda each: -lengths[each])[nth_longest]
     parts = _parts(builder, builder.reshape(op.input("input1"), lengths), axis, count)
     moved = builder.concat([builder.transpose(part, perms) for part in parts], perms.index(axis))
     return builder.reshape(moved, sizes_of(op.result))
 
 
-def _summed(count: int, axis: int, builder: Builder, op: Op) -> Value:
+def _summed(axis: int, count: int, builder: Builder, op: Op) -> Value:
     """The terms keep their order, so each partial sum is one that the source has."""
     sums: list[Value] = []
     for part in _parts(builder, builder.around_axis(op.input("input"), op.axis), axis, count):
@@ -96,27 +96,41 @@ def _summed(count: int, axis: int, builder: Builder, op: Op) -> Value:
     return builder.reshape(builder.concat(sums, axis), sizes_of(op.result))
 
 
-def _multiplied(count: int, choice: int, builder: Builder, op: Op) -> Value:
-    """`choice` is the batch, the inner axis or the columns."""
+def _by_batches(count: int, builder: Builder, op: Op) -> Value:
+    return builder.concat(_products(builder, op, (0, 0), count), 0)
+
+
+def _by_inner_axis(count: int, builder: Builder, op: Op) -> Value:
+    a = op.input("A")
+    if a.type.element == "i8" and math.ceil(sizes_of(a)[-1] / count) > _MOST_PRODUCTS:
+        raise CannotRewriteError
+    return reduce(partial(builder.elementwise, "add"), _products(builder, op, (2, 1), count))
+
+
+def _by_columns(count: int, builder: Builder, op: Op) -> Value:
+    a, b = _factors(op)
+    return builder.concat([builder.like(op, [a, each]) for each in _parts(builder, b, 2, count)], 2)
+
+
+def _products(builder: Builder, op: Op, axes: tuple[int, int], count: int) -> list[Value]:
+    (a, b), (axis_of_a, axis_of_b) = _factors(op), axes
+    parts = _parts(builder, a, axis_of_a, count), _parts(builder, b, axis_of_b, count)
+    return [builder.like(op, pair) for pair in zip(*parts, strict=True)]
+
+
+def _factors(op: Op) -> tuple[Value, Value]:
+    """The draft's matmul may broadcast, and have other ranks."""
     a, b = op.input("A"), op.input("B")
-    if choice > 2 or len(sizes_of(a)) != 3 or sizes_of(a)[0] != sizes_of(b)[0]:
+    if {len(sizes_of(a)), len(sizes_of(b))} != {3} or sizes_of(a)[0] != sizes_of(b)[0]:
         raise CannotRewriteError
-    if choice == 2:
-        return builder.concat(
-            [builder.like(op, [a, each]) for each in _parts(builder, b, 2, count)], 2
-        )
-    pairs = zip(
-        _parts(builder, a, 2 * choice, count), _parts(builder, b, choice, count), strict=True
-    )
-    products = [builder.like(op, pair) for pair in pairs]
-    if choice == 0:
-        return builder.concat(products, 0)
-    if a.type.element == "i8" and math.ceil(sizes_of(a)[2] / count) > _MOST_PRODUCTS:
-        raise CannotRewriteError
-    return reduce(partial(builder.elementwise, "add"), products)
+    return a, b
 
 
-_SPLITTING = {"transpose": _transposed, "reduce_sum": _summed, "matmul": _multiplied}
+_CUTS: dict[str, Sequence[Callable[[int, Builder, Op], Value]]] = {
+    "transpose": [partial(_transposed, nth_longest) for nth_longest in range(4)],
+    "reduce_sum": [partial(_summed, axis) for axis in range(3)],
+    "matmul": [_by_batches, _by_inner_axis, _by_columns],
+}
 
 REVERSE_INNER_AXIS = Fix(
     "reverse-inner-axis",

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 from ..graph import Value, elements
 from ..operators.view import Op
 from ..options import Safety
-from ..rewriting import CannotRewriteError, array_of
+from ..rewriting import CannotRewriteError
 from . import Fix, Site, replacing
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def _by_table(builder: Builder, op: Op) -> Value:
         varying, entries = op.data[0], [~each for each in _EVERY_I8]
     else:
         varying, fixed = op.data[::-1] if builder.analysis.sources[op.data[0]] else op.data
-        numbers = array_of(builder, fixed)
+        numbers = builder.data_of(fixed)
         if numbers.min() != numbers.max():
             raise CannotRewriteError
         entries = [_BINARY[op.name](each, int(numbers.min())) for each in _EVERY_I8]

@@ -22,15 +22,11 @@ if TYPE_CHECKING:
     from ..rewriting.builder import Builder
 
 
-def _broadcast_operands(op: Op) -> list[Value]:
-    return list(op.operation.operands[: 3 if op.name == "select" else 2])
-
-
 def _has_unequal_ranks(site: Site) -> bool:
     is_known = site.operator in (*families.BROADCASTING, "matmul")
     if not (is_known and signature_of(site.operation.form)):
         return False
-    shapes = [each.type.shape for each in _broadcast_operands(site.op)]
+    shapes = [each.type.shape for each in site.op.broadcast_operands]
     ranks = {len(shape) for shape in shapes if shape is not None}
     if None in shapes:
         return False
@@ -40,7 +36,7 @@ def _has_unequal_ranks(site: Site) -> bool:
 def _aligned(builder: Builder, op: Op) -> Value:
     if op.name == "matmul":
         return _as_batches(builder, op)
-    operands = _broadcast_operands(op)
+    operands = op.broadcast_operands
     rank = max(len(each.type.shape or ()) for each in operands)
     aligned = [
         each
@@ -54,12 +50,14 @@ def _aligned(builder: Builder, op: Op) -> Value:
 
 def _as_batches(builder: Builder, op: Op) -> Value:
     """A vector is a row on the left and a column on the right."""
-    first, second = (sizes_of(each) for each in _broadcast_operands(op))
+    first, second = (sizes_of(each) for each in op.broadcast_operands)
     rank = max(len(first), len(second), 3)
     rows = with_rank(first, rank)
     columns = with_rank(second if len(second) > 1 else (*second, 1), rank)
     batch = tuple(map(max, rows[:-2], columns[:-2]))
-    result = (*batch, *rows[-2:-1] * (len(first) > 1), *columns[-1:] * (len(second) > 1))
+    height = [rows[-2]] if len(first) > 1 else []
+    width = [columns[-1]] if len(second) > 1 else []
+    result = (*batch, *height, *width)
     fits = all(
         size in (1, whole)
         for each in (rows, columns)

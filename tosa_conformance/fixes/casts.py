@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING
 from ..graph import Value
 from ..operators.view import Op
 from ..options import Safety
-from ..rules.hints.casts import cast_route
+from ..options.casts import cast_route
 from . import Fix, Site, replacing
 
 if TYPE_CHECKING:
     from ..rewriting.builder import Builder
 
 
-def has_route(site: Site) -> bool:
+def _has_route(site: Site) -> bool:
     if site.operator != "cast" or len(site.finding.elements) != 2:
         return False
     source, result = site.finding.elements
@@ -35,6 +35,6 @@ CAST_ROUTE = Fix(
     "cast-route",
     Safety.EQUIVALENT,
     "cast in steps that the target has, compare with zero for bool, or drop a needless cast",
-    has_route,
+    _has_route,
     replacing(_routed),
 )

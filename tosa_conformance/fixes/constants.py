@@ -8,7 +8,6 @@ add_shape(const_shape, const_shape) ->  const_shape
 from __future__ import annotations
 
 from collections.abc import Sequence
-from operator import methodcaller
 from typing import TYPE_CHECKING
 
 from ..analysis import shapes
@@ -52,21 +51,21 @@ def _fold(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
             named = (
                 each.input for each in fix_pass.findings_of(operation) if each.fix == fix_pass.fix
             )
-            fold_inputs(fix_pass, operation, list(filter(None, named)))
+            _fold_inputs(fix_pass, operation, list(filter(None, named)))
 
 
 def folded(builder: Builder, op: Op) -> Value:
     return builder.folded(op.result)
 
 
-def fold_inputs(fix_pass: FixPass, operation: Operation, names: Sequence[str]) -> None:
+def _fold_inputs(fix_pass: FixPass, operation: Operation, names: Sequence[str]) -> None:
     op = Op(operation)
     for name in names:
         operand = op.input(name)
         if fix_pass.analysis.is_compile_time(operand):
             continue
         try:
-            constant = fix_pass.build_before(operation, methodcaller("folded", operand))
+            constant = fix_pass.fold_before(operation, operand)
         except CannotRewriteError as obstacle:
             fix_pass.leave(operation, obstacle)
         else:

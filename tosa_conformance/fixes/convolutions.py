@@ -16,13 +16,13 @@ from ..graph import Value, elements
 from ..operators.shapes import Window
 from ..operators.view import Op
 from ..options import Safety
-from ..rewriting import MOST_PARTS, CannotRewriteError, array_of, ints_of, sizes_of, windows_of
+from ..rewriting import MOST_PARTS, CannotRewriteError, ints_of, sizes_of, windows_of
 from ..rewriting.accumulators import (
     Rescaling,
     convolve,
-    exactly_as,
     repeated,
     replacing_with_rescale,
+    rescaled_to,
 )
 from ..rewriting.picking import Period, pick
 from . import Fix, Site, replacing
@@ -55,7 +55,7 @@ def _transposed(builder: Builder, op: Op, rescaling: Rescaling) -> Value:
     rows, columns = windows = windows_of(op)
     phases = rows.stride * columns.stride
     weight, bias = op.input("weight"), op.input("bias")
-    by_phase = _by_phase(array_of(builder, weight), windows, *ints_of(op, "weight_zp"))
+    by_phase = _by_phase(builder.data_of(weight), windows, *ints_of(op, "weight_zp"))
     sums = convolve(
         builder,
         op.input("input"),
@@ -117,7 +117,7 @@ def _volume(builder: Builder, op: Op, rescaling: Rescaling) -> Value:
     stacked = builder.concat(taps, 4)
     batches, steps, *image = sizes_of(stacked)
     outputs, _, height, width, _ = sizes_of(weight)
-    kernel = array_of(builder, weight).transpose(0, 2, 3, 1, 4).reshape(outputs, height, width, -1)
+    kernel = builder.data_of(weight).transpose(0, 2, 3, 1, 4).reshape(outputs, height, width, -1)
     sums = builder.emit(
         "conv2d",
         [
@@ -135,7 +135,7 @@ def _volume(builder: Builder, op: Op, rescaling: Rescaling) -> Value:
 
 
 def _product(builder: Builder, op: Op, rescaling: Rescaling) -> Value:
-    a, factors = op.input("A"), array_of(builder, op.input("B"))
+    a, factors = op.input("A"), builder.data_of(op.input("B"))
     if len(sizes_of(a)) != 3 or factors.shape[:-2] != sizes_of(a)[:1]:
         raise CannotRewriteError("its batches broadcast")
     batches, height, depth = sizes_of(a)
@@ -168,7 +168,7 @@ def _average(builder: Builder, op: Op) -> Value:
     sums = convolve(
         builder, image, ones, "depthwise_conv2d", input_zp=op.input("input_zp"), **window
     )
-    total = exactly_as(builder, sums, "i32")
+    total = rescaled_to(builder, sums, "i32")
     return divided(builder, total, windows, op.input("output_zp"))
 
 

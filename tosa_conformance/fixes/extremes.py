@@ -19,7 +19,7 @@ from ..operators.shapes import with_size
 from ..operators.view import Op
 from ..options import Safety
 from ..rewriting import CannotRewriteError, sizes_of
-from ..rewriting.accumulators import exactly_as
+from ..rewriting.accumulators import rescaled_to
 from . import Fix, Site, replacing
 from .masks import is_greater
 
@@ -40,7 +40,7 @@ def _reduce(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
     for operation in worklist:
         (operand,) = operation.operands
         if fix_pass.replace(operation, _before_widening):
-            fix_pass.outcome.inexact.add(operand)
+            fix_pass.record.inexact.add(operand)
         else:
             fix_pass.replace(operation, _in_halves)
 
@@ -112,7 +112,7 @@ def _by_reductions(builder: Builder, op: Op) -> Value:
         "sub", scores, builder.reshape(indices, with_size([1] * len(sizes), axis, length))
     )
     if length < 1 << 15:  # the lower scores saturate
-        scores = exactly_as(builder, scores, "i16")
+        scores = rescaled_to(builder, scores, "i16")
     best = widen(_maximum(builder, scores, axis))
     places = builder.cast(builder.elementwise("sub", 0, best), op.result.type.element)
     return builder.reshape(places, sizes_of(op.result))

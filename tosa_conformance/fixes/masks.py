@@ -18,7 +18,7 @@ from ..graph import FUNCTIONS, Operation, Value, tensor_type
 from ..graph.functions import is_free_to_change
 from ..operators.view import Op
 from ..options import Safety
-from ..rewriting import CannotRewriteError, array_of
+from ..rewriting import CannotRewriteError
 from ..spec import families
 from . import Fix, Site
 from .operators import LOGICAL
@@ -145,7 +145,7 @@ class _Group:
             return [builder.cast(self._masks.get(each, each), element) for each in op.data]
 
         if name == "const":
-            data = array_of(builder, op.result)
+            data = builder.data_of(op.result)
             is_splat = data.min() == data.max()
             return builder.constant(int(data.max()) if is_splat else data, "i8", data.shape)
         if name == "cast":
@@ -171,7 +171,7 @@ class _Group:
         if name in _ON_MASKS:
             return compute(_ON_MASKS[name], *operands("i32"))
         if name == "pad":
-            fill = builder.constant(array_of(builder, op.input("pad_const")), "i8")
+            fill = builder.constant(builder.data_of(op.input("pad_const")), "i8")
             return builder.like(op, operands("i8")[:1], "i8", pad_const=fill)
         return builder.like(op, operands("i8"), "i8")
 

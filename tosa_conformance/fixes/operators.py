@@ -41,7 +41,6 @@ LOGICAL = {
     "bitwise_xor": "logical_xor",
     "bitwise_not": "logical_not",
 }
-_BITS_IN_F32 = 24
 
 
 def _has_patterns(site: Site) -> bool:
@@ -49,7 +48,7 @@ def _has_patterns(site: Site) -> bool:
         return False
     op, target = site.op, site.target
     element = op.data[0].type.element
-    if element in elements.LARGEST_FLOAT:
+    if elements.is_float(element):
         is_defined = op.name not in families.INTEGER_ONLY
         return is_defined and element != "f32" and target.has(element) and target.has("f32")
     is_beyond_integers = op.name in families.FLOAT_ONLY or op.result.type.element == "i48"
@@ -63,17 +62,17 @@ def _has_patterns(site: Site) -> bool:
 
 def _patterns(op: Op) -> list[Pattern]:
     element = op.data[0].type.element
-    if element in elements.LARGEST_FLOAT:
-        return [partial(widened, "f32")]
+    if elements.is_float(element):
+        return [partial(_widened, "f32")]
     patterns: list[Pattern] = []
     if element == "i1":
         patterns.append(_logical)
     if op.name in _BUILT_FROM_OTHERS:
         patterns.append(_BUILT_FROM_OTHERS[op.name])
     for wider in ("i8", "i16", "i32", "f32") if op.name in _IN_ANY_TYPE else ("i32",):
-        bits = _BITS_IN_F32 if wider == "f32" else elements.bit_width(wider)
+        bits = elements.SIGNIFICANT_BITS.get(wider) or elements.bit_width(wider)
         if elements.bit_width(element) < bits:
-            patterns.append(partial(widened, wider))
+            patterns.append(partial(_widened, wider))
     return patterns
 
 
@@ -100,7 +99,7 @@ def _logical(builder: Builder, op: Op) -> Value:
     raise CannotRewriteError
 
 
-def widened(wider: str, builder: Builder, op: Op) -> Value:
+def _widened(wider: str, builder: Builder, op: Op) -> Value:
     """The cast back truncates an integer, so it wraps as it does in PyTorch and NumPy."""
     element, data = op.data[0].type.element, op.data
     if op.name == "reduce_sum" and wider == "i32":

@@ -14,10 +14,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..graph import Operation, Value, elements
-from ..operators.shapes import Window, with_size
+from ..operators.shapes import Window, around, with_size
 from ..operators.view import Op
 from ..options import Safety
-from ..rewriting import MOST_PARTS, CannotRewriteError, sizes_of, windows_of
+from ..rewriting import MOST_PARTS, CannotRewriteError, sizes_of, whole_windows_of
 from ..rewriting.picking import every_nth
 from ..spec import families
 from . import Fix, Site
@@ -48,14 +48,14 @@ def _rewrite(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
 
 def _windows(op: Op) -> dict[int, Window]:
     """By their axis."""
-    windows = windows_of(op)
-    if any(window.remainder for window in windows):
-        raise CannotRewriteError("its stride does not divide the distance that its window travels")
+    windows = whole_windows_of(op)
     # A window that does not move may have any stride.
     return dict(enumerate((w._replace(stride=1) if w.steps == 1 else w for w in windows), 1))
 
 
-def max_pool(builder: Builder, image: Value, axis: int, window: Window, **attributes: Any) -> Value:
+def _max_pool(
+    builder: Builder, image: Value, axis: int, window: Window, **attributes: Any
+) -> Value:
     """Along one axis."""
     if (window.kernel, window.stride) == (1, 1):
         return image
@@ -68,7 +68,7 @@ def _in_rows(builder: Builder, image: Value, axis: int, window: Window, fill: Va
     """Windows that do not overlap, as [before, steps, kernel, after]."""
     sizes, steps, pitch = sizes_of(image), window.steps, max(window.stride, window.kernel)
     padded = builder.pad(image, axis, 0, steps * pitch - sizes[axis], fill)
-    outer, inner = math.prod(sizes[:axis]), math.prod(sizes[axis + 1 :])
+    outer, _, inner = around(sizes, axis)
     return builder.slice(builder.reshape(padded, (outer, steps, pitch, inner)), 2, 0, window.kernel)
 
 
@@ -117,7 +117,7 @@ def _maximum(builder: Builder, op: Op, by_reduction: bool = True) -> Value:
     largest_kernel, largest_stride = builder.target.largest_pool("max_pool2d")
     for axis, window in _windows(op).items():
         if window.kernel <= largest_kernel and window.stride <= largest_stride:
-            image = max_pool(builder, image, axis, window, nan_mode=nan_mode)
+            image = _max_pool(builder, image, axis, window, nan_mode=nan_mode)
         elif by_reduction:
             image = _reduced(builder, "reduce_max", image, axis, window, fill, nan_mode=nan_mode)
         else:
@@ -137,7 +137,7 @@ def _in_stages(
     while remaining:
         growth = min(remaining, largest - 1)
         stage = Window(sizes_of(image)[axis], growth + 1, 1)
-        image = max_pool(builder, image, axis, stage, nan_mode=nan_mode)
+        image = _max_pool(builder, image, axis, stage, nan_mode=nan_mode)
         remaining -= growth
     return every_nth(builder, image, axis, window.stride)
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from ..graph import CONTROL_FLOW, FUNCTIONS, Operation, Value, blocks
 from ..graph.functions import ends_of, is_free_to_change
-from ..operators.shapes import with_size
+from ..operators.shapes import around, with_size
 from ..operators.view import Op
 from ..options import Safety
 from ..rewriting import Sizes, ints_of, sizes_of
@@ -135,7 +135,7 @@ def _unary(builder: Builder, op: Op) -> Value:
 
 def _broadcasting(builder: Builder, op: Op) -> Value:
     """Neighbouring dimensions merge where each operand is broadcast along both or along neither."""
-    operands = list(op.operation.operands[: 3 if op.name == "select" else 2])
+    operands = op.broadcast_operands
     sizes, shapes = sizes_of(op.result), [list(sizes_of(operand)) for operand in operands]
     while len(groups := _groups(sizes, shapes)) > builder.target.largest_rank:
         # Too many remain, so the cheapest broadcast is written out.
@@ -175,8 +175,7 @@ def _axis_by_axis(builder: Builder, op: Op) -> Value:
     for axis, size in enumerate(sizes_of(op.result)):
         if size == sizes[axis]:
             continue
-        outer, inner = math.prod(sizes[:axis]), math.prod(sizes[axis + 1 :])
-        view = builder.reshape(value, (outer, sizes[axis], inner))
+        view = builder.reshape(value, around(sizes, axis))
         if op.name == "slice":
             value = builder.slice(view, 1, ints_of(op, "start")[axis], size)
         elif op.name == "pad":

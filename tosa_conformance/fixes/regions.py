@@ -6,7 +6,6 @@ cond_if(c) { add(x, one) }  ->  cond_if(c, x) { ^(y): add(y, const(1)) }
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from operator import methodcaller
 from typing import TYPE_CHECKING
 
 from ..analysis import Analysis
@@ -42,8 +41,9 @@ def _rewrite(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
             around |= dict.fromkeys(_rename(fix_pass.rewriter, block, inner, captures), inner)
         given = [outer.get(each, each) for each in passed]
         fix_pass.rewriter.set_operands(operation, [*operation.operands, *given])
-        for value in passed if operation.name == "tosa.while_loop" else ():
-            fix_pass.rewriter.add_result(operation, value.type)
+        if operation.name == "tosa.while_loop":
+            for value in passed:
+                fix_pass.rewriter.add_result(operation, value.type)
         fix_pass.note(operation)
 
 
@@ -59,7 +59,7 @@ def _enter(fix_pass: FixPass, owner: Operation, block: Block, captured: list[Val
     inner, arguments = {}, []
     for value in captured:
         if fix_pass.analysis.is_compile_time(value):
-            inner[value] = fix_pass.build_before(block.operations[0], methodcaller("folded", value))
+            inner[value] = fix_pass.fold_before(block.operations[0], value)
         else:
             inner[value] = fix_pass.rewriter.add_argument(owner, block, value.type)
             arguments.append(inner[value])

@@ -17,7 +17,7 @@ from ..operators.shapes import with_size
 from ..operators.view import Op
 from ..options import Safety
 from ..rewriting import CannotRewriteError, ints_of, sizes_of
-from ..rewriting.accumulators import Rescaling, convolve, exactly_as, replace_with_rescale
+from ..rewriting.accumulators import Rescaling, convolve, replace_with_rescale, rescaled_to
 from ..rewriting.picking import Period, pick
 from . import Fix, Site
 
@@ -110,12 +110,12 @@ def _by_matrices(builder: Builder, op: Op, rescaling: Rescaling) -> Value:
     batches, _, width, channels = sizes_of(op.result)
     wide = interpolated(builder.transpose(image, (0, 1, 3, 2)), columns)
     wide = builder.reshape(
-        exactly_as(builder, wide, "i16"), (batches, rows.length, channels * width)
+        rescaled_to(builder, wide, "i16"), (batches, rows.length, channels * width)
     )
     by_column = builder.reshape(
         builder.transpose(wide, (0, 2, 1)), (batches, channels, width, rows.length)
     )
-    sums = exactly_as(builder, interpolated(by_column, rows), "i32")
+    sums = rescaled_to(builder, interpolated(by_column, rows), "i32")
     if rescaling.is_per_channel:
         return rescaling.apply(builder, builder.transpose(sums, (0, 3, 2, 1)))
     return builder.transpose(rescaling.apply(builder, sums), (0, 3, 2, 1))

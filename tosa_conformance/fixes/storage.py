@@ -14,12 +14,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..graph import CONTROL_FLOW, Attribute, Constant, Operation, Value, blocks, walk
-from ..graph.functions import callee_of, ends_of, has_plain_body, is_public
+from ..graph.functions import can_retype, ends_of, has_plain_body, is_public
 from ..graph.types import is_unsigned, storage_element
 from ..operators.signatures import signature_of
 from ..operators.view import Op
 from ..options import Safety
-from ..rewriting import CannotRewriteError, array_of
+from ..rewriting import CannotRewriteError
 from ..spec import families
 from . import Fix, Site, replacing
 
@@ -73,8 +73,9 @@ def _strip(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
             for operation in worklist:
                 fix_pass.reasons.setdefault(operation, str(obstacle))
             continue
-        for function in filter(has_plain_body, operations):
-            _describe_edges(fix_pass, function, values)
+        for function in operations:
+            if has_plain_body(function) and is_public(function):
+                _describe_edges(fix_pass, function, values)
         for operation in touching:
             _strip_attributes(fix_pass, operation, unsigned)
             fix_pass.note(operation)
@@ -90,16 +91,10 @@ def _defined_by(operation: Operation) -> list[Value]:
 
 def _require_indifference(fix_pass: FixPass, operation: Operation, unsigned: bool) -> None:
     name = operation.name
-    if operation in fix_pass.taken_back:
-        raise CannotRewriteError(fix_pass.taken_back[operation])
+    fix_pass.require_not_taken_back([operation])
     if unsigned and name not in _BLIND_TO_SIGN:
         raise CannotRewriteError(f"unsigned values reach a {name}, which would read them as signed")
-    if name == "func.call":
-        is_free = callee_of(fix_pass.graph, operation) is not None
-    else:
-        is_ours = operation.operator and not operation.operator.startswith(("custom", "variable"))
-        is_free = bool(is_ours) or name == "func.return" or has_plain_body(operation)
-    if not is_free:
+    if not can_retype(fix_pass.graph, operation):
         raise CannotRewriteError(f"such values reach a {name}, whose types we cannot change")
 
 
@@ -107,9 +102,7 @@ def _describe_edges(
     fix_pass: FixPass, function: Operation, changing: dict[Value, Operation]
 ) -> None:
     arguments, end = ends_of(function)
-    for noun, values in (
-        (("input", arguments), ("result", end.operands)) if is_public(function) else ()
-    ):
+    for noun, values in (("input", arguments), ("result", end.operands)):
         for position, value in enumerate(values):
             if value in changing:
                 owner = "" if function.form.symbol == "main" else f" of @{function.form.symbol}"
@@ -119,9 +112,11 @@ def _describe_edges(
 
 
 def _meaning(element: str) -> str:
-    stored = "u" * is_unsigned(element) + storage_element(element)
+    sign = "u" if is_unsigned(element) else ""
     if found := _ONE_SCALE.fullmatch(element):
-        return f"{stored} with scale {found[1]} and zero point {found[2] or 0}"
+        return (
+            f"{sign}{storage_element(element)} with scale {found[1]} and zero point {found[2] or 0}"
+        )
     return element
 
 
@@ -148,7 +143,7 @@ def _has_narrow_bias(site: Site) -> bool:
 
 
 def _with_wide_bias(builder: Builder, op: Op) -> Value:
-    bias = builder.constant(array_of(builder, op.input("bias")), "i48")
+    bias = builder.constant(builder.data_of(op.input("bias")), "i48")
     operands = [bias if each is op.input("bias") else each for each in op.operation.operands]
     return builder.emit_as(op.name, operands, op.result.type, op.operation.form.attributes)
 

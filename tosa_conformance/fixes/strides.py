@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from ..graph import Operation, Value
 from ..operators.view import Op
 from ..options import Safety
-from ..rewriting import CannotRewriteError, windows_of
+from ..rewriting import whole_windows_of
 from ..rewriting.accumulators import Rescaling, replace_with_rescale
 from ..rewriting.picking import every_nth
 from ..spec import families
@@ -56,9 +56,7 @@ def _divisors(stride: int, highest: int) -> list[int]:
 
 
 def _with_stride(stride: tuple[int, int], builder: Builder, op: Op, rescaling: Rescaling) -> Value:
-    windows = windows_of(op)
-    if any(window.remainder for window in windows):
-        raise CannotRewriteError("its stride does not divide the distance that its window travels")
+    windows = whole_windows_of(op)
     if op.name in families.CONVOLUTIONS:
         rescaling.require_room(builder, op)
     dense = rescaling.apply(builder, builder.like(op, [], stride=stride))

@@ -8,7 +8,7 @@ rescale(reduce_min(x: i8)) -> i32     ->  rescale(cast(reduce_min(x)) - zero poi
 from __future__ import annotations
 
 from collections.abc import Sequence
-from operator import methodcaller
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..graph import Operation, Value
@@ -28,9 +28,17 @@ def _copy_results(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
     for end in worklist:
         for position, result in enumerate(end.operands):
             if result in rewriter.parameters:
-                copy = fix_pass.build_before(end, methodcaller("emit", "identity", [result]))
+                copy = fix_pass.build_before(end, partial(_copy, result))
                 rewriter.set_operand(end, position, copy)
         fix_pass.note(end)
+
+
+def _copy(value: Value, builder: Builder) -> Value:
+    return builder.emit("identity", [value])
+
+
+def _duplicate(op: Op, builder: Builder) -> Value:
+    return builder.like(op, [])
 
 
 def _has_rescales(site: Site) -> bool:
@@ -48,9 +56,9 @@ def _separate(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
             continue
         op = fix_pass.analysis.op(operation)
         for rescale in others:
-            copy = fix_pass.build_before(operation, methodcaller("like", op, []))
+            copy = fix_pass.build_before(operation, partial(_duplicate, op))
             fix_pass.rewriter.replace_uses(op.result, copy, [rescale])
-        fix_pass.outcome.inexact.add(op.result)
+        fix_pass.record.inexact.add(op.result)
         fix_pass.note(operation)
 
 

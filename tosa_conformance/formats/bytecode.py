@@ -54,7 +54,7 @@ class BytecodeFile:
                 files.callback(close, decoded)
                 self.text = TextFile(decoded, file)
                 return
-        if refusals and (build := _build_before_1_0(data)):
+        if build := _build_before_1_0(data):
             raise TosaInputError(
                 f"this bytecode is from MLIR {build}, and so has TOSA from before 1.0, which"
                 " today's builds cannot decode. Print it as text with a build of its time, such as"

@@ -6,13 +6,10 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from ..common.errors import TosaInputError
 from ..common.tables import one_of
 from .bytecode import BytecodeFile
 from .flatbuffer.document import TosaFile
 from .flatbuffer.program import ProgramFile
-from .flatbuffer.serializer import serialize
-from .flatbuffer.writer import rewrite_flatbuffer
 from .inputs import Document, opened
 from .live import LiveModule
 from .live.writer import LiveCopy
@@ -38,14 +35,17 @@ def converted(document: Document, format: str) -> Iterable[bytes]:
     """In pieces, which are made while the document is open. Weights are read one at a time."""
     if one_of("format", str(format), FORMATS) == "generic":
         return _as_text(document)
+    # The library that these build on imports NumPy, which is slow.
+    from .flatbuffer.serializer import serialize
+    from .flatbuffer.writer import rewrite_flatbuffer
+
     document = single_graph(document)
     if isinstance(document, TosaFile):
         return rewrite_flatbuffer(document)
     graph = document.graph()
     if len(graph.roots) > 1:
-        place = graph.locate(graph.roots[1])
         cause = "a .tosa file holds one module, and another starts here"
-        raise TosaInputError(cause, place.file, place.line, place.column)
+        raise graph.error_at(graph.roots[1], cause)
     return serialize(graph)
 
 
@@ -59,8 +59,11 @@ def format_named_by(path: str | os.PathLike[str]) -> str | None:
 
 def other_format(document: Document, path: str | os.PathLike[str]) -> str | None:
     """The format that a path's suffix names, unless the document has it already."""
-    own = {TextFile: "generic", TosaFile: "tosa"}.get(type(document))
-    return named if (named := format_named_by(path)) != own else None
+    return named if (named := format_named_by(path)) != own_format(document) else None
+
+
+def own_format(document: Document) -> str | None:
+    return {TextFile: "generic", TosaFile: "tosa"}.get(type(document))
 
 
 def _as_text(document: Document) -> Iterable[bytes]:

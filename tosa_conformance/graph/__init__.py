@@ -3,7 +3,7 @@
 from .attributes import Attribute, Enum, Integers, Number, Opaque, Symbol, TargetEnv
 from .constants import Constant
 from .elements import Scalar
-from .findings import Finding
+from .findings import Finding, Located
 from .locations import Frame, Location
 from .operations import (
     CONTROL_FLOW,
@@ -49,6 +49,7 @@ __all__ = [
     "FunctionType",
     "Graph",
     "Integers",
+    "Located",
     "Location",
     "Number",
     "Opaque",

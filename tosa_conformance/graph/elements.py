@@ -40,6 +40,7 @@ LARGEST_FLOAT = {
     "f32": math.ldexp(2 - 2**-23, 127),
     "f64": math.ldexp(2 - 2**-52, 1023),
 }
+SIGNIFICANT_BITS = {"f8E4M3FN": 4, "f8E5M2": 3, "f16": 11, "bf16": 8, "f32": 24, "f64": 53}
 SMALLEST_NORMAL = {
     **{"f8E4M3FN": 2.0**-6, "f8E5M2": 2.0**-14, "f16": 2.0**-14},
     **{"bf16": 2.0**-126, "f32": 2.0**-126, "f64": 2.0**-1022},
@@ -67,8 +68,12 @@ def byte_width(element: str) -> int:
     return max(1, (bit_width(element) + 7) // 8)
 
 
+def is_float(element: str) -> bool:
+    return element in LARGEST_FLOAT
+
+
 def is_decodable(element: str) -> bool:
-    return element in LARGEST_FLOAT or (integer_bits(element) or 65) <= 64
+    return is_float(element) or (integer_bits(element) or 65) <= 64
 
 
 def integer_range(element: str) -> tuple[int, int]:

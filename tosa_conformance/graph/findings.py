@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from .operations import Operation
 from .types import Type
 
 # Traits that a type can carry besides its element type.
@@ -45,6 +46,9 @@ class Finding(NamedTuple):
     excess: Excess | None = None
     fix: str | None = None
     is_observed: bool = False
+
+
+Located = tuple[Operation, Finding]
 
 
 def carries(type: Type, traits: frozenset[str]) -> bool:

@@ -10,6 +10,8 @@ from .attributes import Symbol
 from .operations import FUNCTIONS, Operation, Value, blocks, walk
 from .uses import Graph
 
+_WITH_FIXED_TYPES = ("tosa.custom", "tosa.variable_read", "tosa.variable_write")
+
 
 def entry_function(graph: Graph) -> Operation:
     if (entry := only_entry(graph)) is None:
@@ -57,6 +59,16 @@ def has_plain_body(function: Operation) -> bool:
 
 def is_free_to_change(graph: Graph, function: Operation) -> bool:
     return has_plain_body(function) and not callers_of(graph, function)
+
+
+def can_retype(graph: Graph, operation: Operation) -> bool:
+    """Whether all that depends on an operation's types is in the graph, and ours to change."""
+    if operation.name == "func.return":
+        return has_plain_body(graph.parents[operation])
+    if operation.name == "func.call":
+        return callee_of(graph, operation) is not None
+    is_tosa = operation.name.startswith("tosa.") and operation.name not in _WITH_FIXED_TYPES
+    return is_tosa or has_plain_body(operation)
 
 
 def ends_of(function: Operation) -> tuple[list[Value], Operation]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from ..common.errors import TosaInputError
 from .attributes import Symbol
 from .locations import Location
 from .operations import Operation, Value, blocks, children, walk
@@ -44,6 +45,10 @@ class Graph:
         self.surroundings = surroundings
         self.stated_targets = stated_targets or {}  # by root, such as TOSA-1.0+INT
         self.storage_traits = storage_traits
+
+    def error_at(self, operation: Operation, cause: str) -> TosaInputError:
+        place = self.locate(operation)
+        return TosaInputError(cause, place.file, place.line, place.column)
 
     def forget_tables(self) -> None:
         for table in ("producers", "users", "parameters", "parents", "symbols", "callers"):

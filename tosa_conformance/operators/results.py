@@ -30,7 +30,7 @@ def _ranked(value: Value, rank: int) -> Shape:
 
 
 def _broadcast(op: Op) -> Shape | None:
-    operands = op.operation.operands[: 3 if op.name == "select" else 2]
+    operands = op.broadcast_operands
     ranks = [len(each.type.shape) for each in operands if each.type.shape is not None]
     return shapes.broadcast(_ranked(each, ranks[0]) for each in operands) if ranks else None
 

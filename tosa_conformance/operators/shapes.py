@@ -68,6 +68,11 @@ def with_size(shape: Sequence[Size], axis: int, size: Size) -> tuple[Size, ...]:
     return (*shape[:axis], size, *shape[axis + 1 :])
 
 
+def around(shape: Sequence[int], axis: int) -> tuple[int, int, int]:
+    """As a shape of rank 3, with one axis in the middle."""
+    return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
+
+
 def without_axis(shape: Shape, axis: int) -> Shape:
     return shape[:axis] + shape[axis + 1 :]
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .. import spec
-from ..graph import Constant, Form, Type, tensor_type
+from ..graph import Form
 from ..spec.errata import COMPONENTS
 
 MOST_ARGUMENTS = 1024  # far beyond any level; such a list is refused without a closer look
@@ -54,15 +54,6 @@ def bind(arguments: Sequence[spec.Argument], count: int) -> dict[str, spec.Argum
         else:
             names[argument.name] = argument
     return names
-
-
-def declared_type(form: Form) -> Type | None:
-    """That of a tosa.variable."""
-    element, sizes = form.attributes.get("type"), form.attributes.get("var_shape")
-    shape = sizes.entries() if isinstance(sizes, Constant) else None
-    if not isinstance(element, Type) or shape is None:
-        return None
-    return tensor_type(tuple(None if size == -1 else size for size in shape), element.text)
 
 
 def _kind(argument: spec.Argument) -> tuple[str, int, int]:

@@ -38,6 +38,11 @@ class Op:
         return [operands[each] for each in families.data_positions(self.name, len(operands))]
 
     @property
+    def broadcast_operands(self) -> list[Value]:
+        """Of an elementwise operator. The shift of a mul is none of them."""
+        return list(self.operation.operands[: 3 if self.name == "select" else 2])
+
+    @property
     def result(self) -> Value:
         return self.operation.results[0]
 

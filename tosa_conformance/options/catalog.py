@@ -133,3 +133,15 @@ _NEVER = {
 }
 
 RULES = _rules("always", _ALWAYS) | _rules("strict", _STRICT) | _rules("never", _NEVER)
+
+# With these faults, an operation computes what it would on a target that allowed it.
+WITH_MEANING = frozenset(
+    {
+        *(rule for rule in RULES if rule.startswith(("level-", "device-"))),
+        *(rule for rule in RULES if RULES[rule].refused != "always"),
+        *("accumulator-type", "attribute-version", "constant-operand", "dynamic-dimension"),
+        *("element-type", "enum-extension", "function-signature", "target-env"),
+        *("type-combination", "unranked-tensor"),
+    }
+    - {"shape-domain"}
+)

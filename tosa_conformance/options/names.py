@@ -7,7 +7,7 @@ from enum import Enum
 from typing import TypeVar
 
 from ..common.errors import UsageError
-from ..common.wording import nearest
+from ..common.wording import listed, nearest
 from .catalog import RULES
 
 
@@ -107,6 +107,8 @@ def parse_name(kind: type[AnyName], text: object) -> AnyName:
     member = find_name(kind, text)
     if member is None and kind is Profile and str(text).lower() in ("bi", "mi", "mt"):
         raise UsageError(f"{text!r} is a pre-1.0 profile; use 'pro_int' for bi, 'pro_fp' for mi")
+    if member is None and kind is Safety:  # the nearest name may be the least safe
+        raise UsageError(f"unknown safety {text!r}; use {listed(map(str, Safety), 'or')}")
     if member is None:
         raise unknown_name(_KINDS.get(kind, kind.__name__.lower()), str(text), map(str, kind))
     return member

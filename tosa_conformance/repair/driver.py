@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +11,7 @@ from ..fixes import FIXABLE, fix_named
 from ..fixes.shapes import InputShapes
 from ..formats import Document
 from ..formats.outputs import editable, write
-from ..graph import FUNCTIONS, Finding, FunctionType, Graph, Location, Operation, walk
+from ..graph import FUNCTIONS, Finding, FunctionType, Graph, Located, Location, Operation, walk
 from ..graph.functions import ends_of, is_public, only_entry
 from ..options import Safety, TosaValidationOptions
 from ..rules import Verdict
@@ -18,8 +19,6 @@ from ..rules.specification import leaves_no_meaning
 from ..validation import Witness, judge, report_on
 from .passes import Passes
 from .result import Change, InputLimits, RepairResult
-
-Located = tuple[Operation, Finding]
 
 
 def repair_document(
@@ -52,7 +51,8 @@ def repair_document(
         if witness:
             verdict.findings = witness.add_findings(graph, verdict.findings)
         report = report_on(graph, verdict, passes.options)
-    return RepairResult(output, report, changes, passes.verification(), limits)
+    verification = passes.verifier.verification(passes.records)
+    return RepairResult(output, report, changes, verification, limits)
 
 
 def _is_declared_type(operation: Operation, finding: Finding) -> bool:
@@ -62,9 +62,10 @@ def _is_declared_type(operation: Operation, finding: Finding) -> bool:
 
 
 def _input_limits(passes: Passes) -> InputLimits:
-    entry, outcome = only_entry(passes.graph), passes.outcomes.get("narrow-i64")
-    found = outcome.input_limits if outcome else {}
-    limits = (found.get(each) for each in (ends_of(entry)[0] if entry else ()))
+    if (entry := only_entry(passes.graph)) is None:
+        return ()
+    found = ChainMap(*[record.input_limits for record in passes.records.values()])
+    limits = map(found.get, ends_of(entry)[0])
     return tuple(each and (each.lowest, each.highest) for each in limits)
 
 
@@ -89,22 +90,22 @@ def _takes_the_same(old: FunctionType, new: FunctionType, has_other_callers: boo
 
 def _fix_changes(passes: Passes, limits: InputLimits) -> Iterator[Change]:
     ranges = [f"input {i} is {each[0]:,} to {each[1]:,}" for i, each in enumerate(limits) if each]
-    for id, outcome in passes.outcomes.items():
+    for id, record in passes.records.items():
         fix, assumption = fix_named(id), fix_named(id).assumption
-        if id == "narrow-i64" and ranges:
+        if record.input_limits and ranges:
             assumption = f"{assumption}, which is proved while {' and '.join(ranges)}"
-        safety = Safety.ASSUMING if outcome.is_assuming else fix.safety
+        safety = Safety.ASSUMING if record.is_assuming else fix.safety
         change = Change(
             id,
-            Safety.APPROXIMATE if outcome.changes_results else safety,
+            Safety.APPROXIMATE if record.changes_results else safety,
             fix.description,
-            "; ".join(filter(None, [assumption, *outcome.remarks])) or None,
-            len(outcome.rewritten),
-            _best_location(passes.graph, list(outcome.rewritten)),
+            "; ".join(filter(None, [assumption, *record.remarks])) or None,
+            len(record.rewritten),
+            _best_location(passes.graph, list(record.rewritten)),
         )
-        if outcome.old_cost.work:
-            change.became = outcome.new_cost.operations
-            change.work_ratio = outcome.new_cost.work / outcome.old_cost.work
+        if record.old_cost.work:
+            change.became = record.new_cost.operations
+            change.work_ratio = record.new_cost.work / record.old_cost.work
         yield change
 
 
@@ -121,7 +122,7 @@ def _with_reasons(passes: Passes, written: Graph, verdict: Verdict) -> Iterator[
         each[0]: each[1] for each in verdict.findings if leaves_no_meaning(verdict.analysis, *each)
     }
     for operation, finding in verdict.findings:
-        if passes.is_wanted(finding) or passes.is_error(finding):
+        if finding.fix or passes.is_error(finding):
             first = passes.broken if finding.fix else fatal.get(operation)
             if first and finding.rule in FIXABLE and first.rule != finding.rule:
                 whose = "the graph's" if finding.fix else "its"

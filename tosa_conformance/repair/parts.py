@@ -63,7 +63,7 @@ def contents_of(attribute: object) -> Hashable:
     return attribute.tobytes() if isinstance(attribute, Constant) and is_small else attribute
 
 
-class Changes:
+class PassDiff:
     """`inexact` has the values that differ on purpose, at which no part may start or end."""
 
     def __init__(

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..common.wording import counted
+from ..common.wording import counted, listed
 from ..graph import Location
 from ..options import Safety
 from ..report import ValidationReport, text
@@ -34,7 +34,7 @@ class Change(_ChangeFields):
     """What one fix did, to `count` operations. `location` is in the input.
 
     Where it replaced them, they `became` so many, constants aside, with about `work_ratio` times
-    the work. These two are no members of the tuple.
+    the work. These two are no members of the tuple, which programs unpack into six.
     """
 
     became: int | None = None
@@ -55,17 +55,19 @@ class Verification(NamedTuple):
     parts_run: int
     parts_skipped: Mapping[str, int]  # by the reason
     without_inputs: str | None  # why the inputs that were given were not run
+    broken_rules: tuple[str, ...]  # on those inputs, as they were by the source
+    taken_back: tuple[str, ...]  # fixes that changed results somewhere
 
     def __str__(self) -> str:
-        largest = f"difference {self.largest_difference:.1g}".replace("e-0", "e-")
+        if self.taken_back and not self.has_changes:
+            return (
+                f"nothing was changed, as a run showed other results for {listed(self.taken_back)}"
+            )
         if not self.has_changes:
             return "nothing was run, as nothing was changed"
+        largest = f"difference {_roughly(self.largest_difference)}"
         if self.on_inputs:
-            results = "approximate results" if self.is_approximate else "same results"
-            since = (
-                ", from where the graph could be run" if NO_MEANING in self.parts_skipped else ""
-            )
-            return f"{results} on your inputs{since}, largest {largest}"
+            return self._about_inputs(largest)
         clauses = []
         if self.parts_run:
             parts = counted(self.parts_run, "changed part")
@@ -80,6 +82,18 @@ class Verification(NamedTuple):
             return f"nothing was run: {'; '.join(clauses) or 'no value is computed anew'}"
         return "; ".join(clauses)
 
+    def _about_inputs(self, largest: str) -> str:
+        results = "approximate results" if self.is_approximate else "same results"
+        since = ", from where the graph could be run" if NO_MEANING in self.parts_skipped else ""
+        sentence = f"{results} on your inputs{since}, largest {largest}"
+        if self.broken_rules:
+            sentence += f"; but they set off {listed(self.broken_rules)}, as check --inputs shows"
+        return sentence
+
+
+def _roughly(number: float) -> str:
+    return f"{number:,.0f}" if 1 <= number < 1e9 else f"{number:.1g}".replace("e-0", "e-")
+
 
 class RepairResult:
     def __init__(
@@ -87,8 +101,8 @@ class RepairResult:
         output: Output,
         report: ValidationReport,
         changes: tuple[Change, ...],
-        verification: Verification | None = None,
-        input_limits: InputLimits = (),
+        verification: Verification,
+        input_limits: InputLimits,
     ) -> None:
         self.verification = verification
         self.input_limits = input_limits

@@ -10,14 +10,12 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from ..graph import Finding, Graph, Operation
+from ..graph import Finding, Graph, Located, Operation
 from ..options import Severity, TosaValidationOptions
 from .diagnostics import Cause, Diagnostic
 from .identity import Fingerprints, Position, accepting, former_kind, positions_of
-from .origins import Tracer
+from .origins import OriginFinder
 from .validation_report import ValidationReport
-
-Located = tuple[Operation, Finding]
 
 _NEIGHBOURS_SHOWN = 8
 _MOST_MERGED = 4
@@ -74,8 +72,8 @@ def assemble(
         groups.setdefault(cause, []).append(_Member(operation, finding, diagnostic))
 
     del positions  # a tenth of the peak memory
-    tracer = Tracer(graph, locate)
-    causes = [_cause(members, tracer) for members in groups.values()]
+    finder = OriginFinder(graph, locate)
+    causes = [_cause(members, finder) for members in groups.values()]
     if with_context:
         firsts = (members[0].operation for members in groups.values())
         causes = [_in_context(*pair, graph) for pair in zip(causes, firsts, strict=True)]
@@ -118,7 +116,7 @@ def _as_one(alike: list[Finding]) -> Finding:
     )
 
 
-def _cause(members: list[_Member], tracer: Tracer) -> Cause:
+def _cause(members: list[_Member], finder: OriginFinder) -> Cause:
     _, finding, first = members[0]
     traits = frozenset().union(*{member.finding.traits for member in members})
     hint = first.hint
@@ -132,7 +130,7 @@ def _cause(members: list[_Member], tracer: Tracer) -> Cause:
         rule=Counter(member.finding.rule for member in members).most_common(1)[0][0],
         severity=first.severity,
         hint=hint,
-        origins=tracer.origins(
+        origins=finder.origins(
             {each.operation: each.diagnostic.location for each in members}, traits
         ),
         diagnostics=tuple(member.diagnostic for member in members),

@@ -71,7 +71,7 @@ class Fingerprints:
 
 
 def former_kind(rule: str, form: Form, function: str | None) -> str:
-    """What 0.2.0 wrote where the default nan_mode was spelt out."""
+    """As if the default nan_mode were spelt out, which 0.2.0 counted where it was."""
     return _kind(rule, function, _description(form, with_default=True))
 
 

@@ -20,7 +20,7 @@ class _Entry(NamedTuple):
     location: Location
 
 
-class Tracer:
+class OriginFinder:
     def __init__(self, graph: Graph, locate: Callable[[Operation], Location]) -> None:
         self.graph = graph
         self._locate = locate

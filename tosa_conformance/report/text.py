@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from ..common.wording import counted, printable
 from ..fixes import FIXES, fix_named
 from ..graph import Location
-from ..options import Severity
+from ..options import Safety, Severity
 from ..options.spellings import as_words
 from .contents import ReportContents
 from .diagnostics import Cause, Diagnostic, Origin
@@ -56,13 +56,20 @@ def render_findings(
 
 
 def render_verdict(report: ReportContents, name: str | None, fixer: str | None) -> Iterator[Line]:
-    if fixer and (fixable := sum(cause.fix is not None for cause in report.causes)):
+    if fixer and (fixable := sum(_would_be_fixed(cause, report) for cause in report.causes)):
         yield note(
             f"a fix is ready for {fixable} of {counted(len(report.causes), 'cause')}: {fixer}"
         )
     yield from notes(report)
     verdict = (summary(report), "bold green" if report.ok else "bold red")
     yield [(f"{name}: ", "bold"), verdict] if name else [verdict]
+
+
+def _would_be_fixed(cause: Cause, report: ReportContents) -> bool:
+    """A repair aims at strict conformance, unless a device is more lenient."""
+    if cause.fix is None or cause.severity is Severity.ERROR or not report.options.device:
+        return cause.fix is not None
+    return cause.fix in FIXES and fix_named(cause.fix).safety is Safety.EQUIVALENT
 
 
 def notes(report: ReportContents) -> Iterator[Line]:

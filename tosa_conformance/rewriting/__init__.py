@@ -1,15 +1,10 @@
-"""What fixes are built with. Only what stands here is loaded by a check."""
+"""What fixes are built with. A check loads this with a fix's file, so it stays light."""
 
 from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
 
 from ..graph import Value
 from ..operators.shapes import Window
 from ..operators.view import Op
-
-if TYPE_CHECKING:
-    from .builder import Builder
 
 Sizes = tuple[int, ...]
 
@@ -43,11 +38,8 @@ def windows_of(op: Op) -> list[Window]:
     return list(filter(None, windows))
 
 
-def array_of(builder: Builder, value: Value) -> Any:
-    constant = builder.analysis.constant(value)
-    if constant is None or (array := constant.numpy()) is None:
-        raise CannotRewriteError(
-            f"the rewrite needs the data of a {value.type}, which varies, is elided, or is too"
-            " much to fold"
-        )
-    return array
+def whole_windows_of(op: Op) -> list[Window]:
+    windows = windows_of(op)
+    if any(window.remainder for window in windows):
+        raise CannotRewriteError("its stride does not divide the distance that its window travels")
+    return windows

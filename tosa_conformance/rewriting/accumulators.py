@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..graph import Operation, Value, elements, other_type
 from ..operators.view import Op
-from . import CannotRewriteError, array_of, ints_of, sizes_of
+from . import CannotRewriteError, ints_of, sizes_of
 
 if TYPE_CHECKING:
     from .builder import Builder
@@ -32,8 +32,9 @@ class Rescaling(NamedTuple):
         changed: dict[str, Any] = {}
         if sums.type.element != self.op.input("input").type.element:
             changed["input_zp"] = builder.constant([0], sums.type.element)
-        for name in ("multiplier", "shift") if self.is_per_channel and copies > 1 else ():
-            changed[name] = repeated(builder, self.op.input(name), copies)
+        if self.is_per_channel and copies > 1:
+            for name in ("multiplier", "shift"):
+                changed[name] = repeated(builder, self.op.input(name), copies)
         return builder.like(self.op, [sums], **changed)
 
     def require_room(self, builder: Builder, convolution: Op) -> None:
@@ -43,8 +44,8 @@ class Rescaling(NamedTuple):
             return
         reach, room = _reach(builder, convolution), 1 << (bits - 1)
         if self.op is not None:
-            shift = int(array_of(builder, self.op.input("shift")).min())
-            multiplier = int(array_of(builder, self.op.input("multiplier")).max())
+            shift = int(builder.data_of(self.op.input("shift")).min())
+            multiplier = int(builder.data_of(self.op.input("multiplier")).max())
             fitting = ((1 << 30) << shift) // max(multiplier, 1)
             room = min(room, fitting, 1 << (shift - 1) if self.op.attribute("scale32") else room)
         if reach >= room:
@@ -93,7 +94,7 @@ def repeated(builder: Builder, vector: Value, copies: int) -> Value:
     """A constant with an entry for each channel, or one for all."""
     if sizes_of(vector) == (1,) and copies == 1:
         return vector
-    return builder.constant(array_of(builder, vector).tolist() * copies, vector.type.element)
+    return builder.constant(builder.data_of(vector).tolist() * copies, vector.type.element)
 
 
 def convolve(
@@ -118,8 +119,8 @@ def convolve(
     )
 
 
-def exactly_as(builder: Builder, sums: Value, element: str) -> Value:
-    """Sums that are known to fit, through a rescale by 1 that an NPU fuses."""
+def rescaled_to(builder: Builder, sums: Value, element: str) -> Value:
+    """Through a rescale by 1, which an NPU fuses. What does not fit saturates."""
     if sums.type.element == element:
         return sums
     zero_points = (builder.constant([0], each) for each in (sums.type.element, element))

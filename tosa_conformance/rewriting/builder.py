@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Mapping, MutableMapping, Sequence
 from typing import Any
 
@@ -21,10 +20,10 @@ from ..graph import (
 )
 from ..graph.attributes import typed
 from ..operators.results import result_shapes
-from ..operators.shapes import with_size
+from ..operators.shapes import around, with_size
 from ..operators.view import Op
 from ..options import Target
-from ..rules.hints.casts import cast_route
+from ..options.casts import cast_route
 from ..spec import families
 from . import CannotRewriteError, sizes_of
 
@@ -91,6 +90,15 @@ class Builder:
         result = result or data.type
         name = "const_shape" if result.kind == "shape" else "const"
         return self.emit_as(name, (), result, {"values": data})
+
+    def data_of(self, value: Value) -> Any:
+        constant = self.analysis.constant(value)
+        if constant is None or (array := constant.numpy()) is None:
+            raise CannotRewriteError(
+                f"the rewrite needs the data of a {value.type}, which varies, is elided, or is too"
+                " much to fold"
+            )
+        return array
 
     def folded(self, value: Value) -> Value:
         """A new constant operation that holds what a value does."""
@@ -176,11 +184,7 @@ class Builder:
         return self.emit("reshape", [value, self.shape(sizes)])
 
     def around_axis(self, value: Value, axis: int) -> Value:
-        """A view of rank 3, with one axis in the middle."""
-        sizes = sizes_of(value)
-        return self.reshape(
-            value, (math.prod(sizes[:axis]), sizes[axis], math.prod(sizes[axis + 1 :]))
-        )
+        return self.reshape(value, around(sizes_of(value), axis))
 
     def slice(self, value: Value, axis: int, start: int, size: int) -> Value:
         sizes = sizes_of(value)

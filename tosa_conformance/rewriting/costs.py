@@ -26,13 +26,20 @@ def cost_of(forms: Iterable[Form]) -> Cost:
     return Cost(len(computing), sum(map(_work, computing)))
 
 
+def products_of(form: Form) -> int:
+    """How many a convolution or a matmul makes, roughly."""
+    if form.operator not in (*families.CONVOLUTIONS, *families.MATMULS):
+        return 0
+    result, weight = form.result_types[0], form.operand_types[1]
+    channels = (result.shape or (1,))[-1] or 1
+    return (result.size or 1) * (weight.size or 1) // channels
+
+
 def _work(form: Form) -> int:
-    result, operands = form.result_types[0], form.operand_types
-    size = result.size or 1
+    size, operands = form.result_types[0].size or 1, form.operand_types
     if form.operator == "reshape":
         return 0
-    if form.operator in (*families.CONVOLUTIONS, *families.MATMULS):
-        channels = (result.shape or (1,))[-1] or 1
-        return size + size * (operands[1].size or 1) // channels // _PRODUCTS_PER_ELEMENT
+    if products := products_of(form):
+        return size + products // _PRODUCTS_PER_ELEMENT
     reads_all = operands and form.operator not in ("slice", "gather")
     return max(size, operands[0].size or 1) if reads_all else size

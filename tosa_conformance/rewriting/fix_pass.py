@@ -22,11 +22,12 @@ from .costs import Cost, cost_of
 from .rewriter import Rewriter
 
 Pattern = Callable[[Builder, Op], Value]
+Constants = dict[Hashable, Value]  # by their type and contents
 HasLaterFix = Callable[[Operation, Finding, Target, Analysis], bool]
 
 
 @dataclass
-class Outcome:
+class PassRecord:
     """What a pass did, which counts only if the pass is kept."""
 
     rewritten: dict[Operation, None] = field(default_factory=dict)  # as they are in the input
@@ -42,17 +43,20 @@ class Outcome:
     def count_costs(self, old: Cost, new: Cost) -> None:
         self.old_cost, self.new_cost = self.old_cost.plus(old), self.new_cost.plus(new)
 
-    def add(self, later: Outcome) -> None:
-        self.count_costs(later.old_cost, later.new_cost)
-        self.is_assuming |= later.is_assuming
-        self.rewritten |= later.rewritten
-        self.remarks |= later.remarks
-        self.changes_results |= later.changes_results
+    def plus(self, later: PassRecord) -> PassRecord:
+        limits = self.input_limits.copy()
         for input, (lowest, highest) in later.input_limits.items():
-            known = self.input_limits.get(input, Bounds())
-            self.input_limits[input] = Bounds(
-                max(known.lowest, lowest), min(known.highest, highest)
-            )
+            known = limits.get(input, Bounds())
+            limits[input] = Bounds(max(known.lowest, lowest), min(known.highest, highest))
+        return PassRecord(
+            self.rewritten | later.rewritten,
+            self.remarks | later.remarks,
+            self.is_assuming or later.is_assuming,
+            self.changes_results or later.changes_results,
+            self.old_cost.plus(later.old_cost),
+            self.new_cost.plus(later.new_cost),
+            limits,
+        )
 
 
 class FixPass:
@@ -77,7 +81,7 @@ class FixPass:
         self.rewriter = rewriter
         self.graph = rewriter.graph
         self.analysis = analysis_of(rewriter.producers)
-        self.outcome = Outcome()
+        self.record = PassRecord()
         self.reasons: dict[Operation, str] = {}
         self.taken_back = taken_back
         self._verdict = verdict
@@ -86,7 +90,7 @@ class FixPass:
         for operation, finding in verdict.findings:
             self._findings.setdefault(operation, []).append(finding)
         self._checkers: dict[Target, Checker] = {}
-        self._constants: dict[int, dict[Hashable, Value]] = {}
+        self._constants: dict[int, Constants] = {}
 
     def target_of(self, operation: Operation) -> Target:
         return self._verdict.target_of(self.graph, operation)
@@ -95,13 +99,13 @@ class FixPass:
         return self._findings.get(operation, ())
 
     def note(self, operation: Operation) -> None:
-        self.outcome.rewritten[self.rewriter.edits.original(operation)] = None
+        self.record.rewritten[self.rewriter.edits.original(operation)] = None
 
     def remark(self, assumption: str) -> None:
-        self.outcome.remarks[assumption] = None
+        self.record.remarks[assumption] = None
 
     def change_results(self, reason: object) -> None:
-        self.outcome.changes_results = True
+        self.record.changes_results = True
         self.remark(f"results may change, as {reason}")
 
     def leave(self, operation: Operation, reason: object) -> None:
@@ -109,8 +113,13 @@ class FixPass:
 
     def assume(self, assumption: str) -> None:
         """For an equivalent fix that needs an assumption in some places."""
-        self.outcome.is_assuming = True
+        self.record.is_assuming = True
         self.remark(assumption)
+
+    def require_not_taken_back(self, operations: Iterable[Operation]) -> None:
+        for operation in operations:
+            if operation in self.taken_back:
+                raise CannotRewriteError(self.taken_back[operation])
 
     def replace(
         self,
@@ -127,7 +136,8 @@ class FixPass:
         reason = self.taken_back.get(operation, "no rewrite is known for it")
         rounds = (False, True) if self.target_of(operation).device else (False,)
         for may_defer, pattern in product(rounds, () if operation in self.taken_back else patterns):
-            builder, constants = self._builder(operation)
+            shared, fresh = self._shared_constants(operation), Constants()
+            builder = self.builder_at(operation, ChainMap(fresh, shared))
             try:
                 result = pattern(builder, self.analysis.op(operation))
                 _require_type(builder.operations, result, last.results[0].type)
@@ -137,16 +147,14 @@ class FixPass:
                 continue
             self.substitute(last, builder.operations, result, operation)
             if through is None:  # or they would stand behind operations that are still to come
-                fresh = constants.maps[0].items()
-                constants.maps[1].update((key, each) for key, each in fresh if each is not result)
+                shared.update((key, each) for key, each in fresh.items() if each is not result)
             return True
         self.leave(operation, reason)
         return False
 
     def build(self, operation: Operation, pattern: Pattern) -> tuple[list[Operation], Value]:
         """For operations that are replaced together. Nothing changes until `substitute`."""
-        if operation in self.taken_back:
-            raise CannotRewriteError(self.taken_back[operation])
+        self.require_not_taken_back([operation])
         builder = self.builder_at(operation)
         result = pattern(builder, self.analysis.op(operation))
         self._require_sound(operation, builder.operations, self._kept_rules(operation), True)
@@ -168,7 +176,7 @@ class FixPass:
             cost_of(each.form for each in {origin, old}),
             cost_of(each.form for each in operations),
         )
-        self.outcome.count_costs(before, after)
+        self.record.count_costs(before, after)
         is_last = bool(operations) and operations[-1].results[0] is result
         takes_over = is_last and result.type.element == value.type.element
         if takes_over:
@@ -192,24 +200,27 @@ class FixPass:
 
         Out of the block's order, they must not share constants with other rewrites.
         """
-        builder, constants = self._builder(operation)
-        if not shares:
-            constants.maps[1] = {}
+        shared, fresh = self._shared_constants(operation) if shares else Constants(), Constants()
+        builder = self.builder_at(operation, ChainMap(fresh, shared))
         result = build(builder)
         self.rewriter.insert(builder.operations, operation)
-        constants.maps[1].update(constants.maps[0])
+        shared.update(fresh)
         return result
 
-    def builder_at(self, operation: Operation) -> Builder:
-        """One that shares no constants."""
-        return Builder(self.target_of(operation), self.analysis, self.rewriter.producers, {})
+    def fold_before(self, operation: Operation, value: Value) -> Value:
+        """Insert a constant that holds what a value does."""
+        return self.build_before(operation, lambda builder: builder.folded(value))
 
-    def _builder(self, operation: Operation) -> tuple[Builder, ChainMap[Hashable, Value]]:
+    def builder_at(
+        self, operation: Operation, constants: ChainMap[Hashable, Value] | None = None
+    ) -> Builder:
+        """By default, one that shares no constants."""
+        known = ChainMap() if constants is None else constants
+        return Builder(self.target_of(operation), self.analysis, self.rewriter.producers, known)
+
+    def _shared_constants(self, operation: Operation) -> Constants:
         """Fixes go through a block in order, so an earlier rewrite's constants can serve again."""
-        shared = self._constants.setdefault(id(self.rewriter.blocks[operation]), {})
-        constants = ChainMap({}, shared)
-        target, producers = self.target_of(operation), self.rewriter.producers
-        return Builder(target, self.analysis, producers, constants), constants
+        return self._constants.setdefault(id(self.rewriter.blocks[operation]), {})
 
     def _kept_rules(self, operation: Operation) -> set[str]:
         """New operations may keep the faults that the old has for other fixes to mend."""

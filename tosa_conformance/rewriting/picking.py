@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..graph import Value
-from ..operators.shapes import with_size
+from ..operators.shapes import around, with_size
 from . import MOST_PARTS, CannotRewriteError, sizes_of
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ def pick(
 
     groups, first, start = repeats
     end = first + groups * period.picks
-    outer, inner = math.prod(sizes[:axis]), math.prod(sizes[axis + 1 :])
+    outer, _, inner = around(sizes, axis)
     covered = builder.slice(value, axis, start, groups * period.step)
     in_groups = builder.reshape(covered, (outer * groups, period.step, inner))
     pattern = [place - start for place in places[first : first + period.picks]]

@@ -53,8 +53,9 @@ class Rewriter:
     def users_of(self, value: Value) -> list[Operation]:
         return list(self.users.get(value, ()))
 
-    def is_erased(self, operation: Operation) -> bool:
-        return operation in self._erased
+    def owner_of(self, value: Value) -> Operation:
+        """The operation whose result or argument it is."""
+        return self.producers.get(value) or self.parameters[value].owner
 
     def insert(
         self, operations: Sequence[Operation], before: Operation, origin: Operation | None = None
@@ -110,7 +111,7 @@ class Rewriter:
     def retype(self, value: Value, type: Type) -> None:
         """Every operation that mentions the value follows, and so does its function's signature."""
         value.type = type
-        owner = self.producers.get(value) or self.parameters[value].owner
+        owner = self.owner_of(value)
         self._note_change(owner)
         for operation in (owner, *self.users_of(value)):
             self._follow_types(operation)

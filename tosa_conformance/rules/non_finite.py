@@ -37,7 +37,7 @@ def non_finite_finding(message: str) -> Finding:
 def non_finite_constants(graph: Graph, analysis: Analysis) -> Iterator[tuple[Operation, Finding]]:
     for operation in _on_small_constants(graph):
         result = operation.results[0]
-        if result.type.element not in elements.LARGEST_FLOAT or analysis.is_finite(result):
+        if not elements.is_float(result.type.element) or analysis.is_finite(result):
             continue
         made = _non_finite(analysis, result)
         if not made or any(_non_finite(analysis, each) for each in operation.operands):

@@ -9,7 +9,7 @@ from ..graph import Finding, Graph, Operation, Value
 from ..graph.types import sizes_agree
 from ..operators.signatures import signature_of
 from ..options import Target, TosaValidationOptions
-from ..options.catalog import RULES
+from ..options.catalog import WITH_MEANING
 from ..options.target import PROFILES
 from ..spec.families import MATMULS
 from .chapters import (
@@ -46,17 +46,6 @@ _ON_FORM = RuleSet(
     rule
     for rule in SPECIFICATION.operator_rules
     if rule.reads.only_form and rule not in _ON_TARGETS
-)
-# With these faults, an operation computes what it would on a target that allowed it.
-_WITH_MEANING = frozenset(
-    {
-        *(rule for rule in RULES if rule.startswith(("level-", "device-"))),
-        *(rule for rule in RULES if RULES[rule].refused != "always"),
-        *("accumulator-type", "attribute-version", "constant-operand", "dynamic-dimension"),
-        *("element-type", "enum-extension", "function-signature", "target-env"),
-        *("type-combination", "unranked-tensor"),
-    }
-    - {"shape-domain"}
 )
 
 
@@ -95,7 +84,7 @@ def leaves_no_meaning(analysis: Analysis, operation: Operation, finding: Finding
         sizes = op.result.type.shape or (None,) * 5
         steps = [window and window.steps for window in op.windows()]
         return not all(map(sizes_agree, steps, sizes[1:]))
-    return finding.rule not in _WITH_MEANING
+    return finding.rule not in WITH_MEANING
 
 
 def _is_sound(analysis: Analysis, operation: Operation) -> bool:

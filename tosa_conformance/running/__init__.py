@@ -8,7 +8,8 @@ from ..formats import opened
 from ..graph import Graph
 from ..operators.kernels import Array
 from ..report import ValidationReport, assemble
-from .execution import ANY_TARGET, Observer, run_graph
+from .execution import ANY_TARGET, run_graph
+from .interpreter import Observer
 
 __all__ = ["RunResult", "result_of", "run"]
 

@@ -65,7 +65,8 @@ def compare(
         is_same = (
             (ours == theirs) | (numpy.isnan(ours) & numpy.isnan(theirs)) | ~numpy.asarray(where)
         )
-        gap = numpy.where(is_same, 0, numpy.nan_to_num(abs(ours - theirs), True, *[numpy.inf] * 2))
+        distance = numpy.nan_to_num(abs(ours - theirs), nan=numpy.inf, posinf=numpy.inf)
+        gap = numpy.where(is_same, 0, distance)
         if not holds_floats(found):
             wrong = (found != (theirs if holds_floats(expected) else expected)) & where
         elif tolerance is None:
@@ -84,13 +85,16 @@ def compare(
     return Difference(float(gap.max()), count, text)
 
 
+def aligned(found: Array, expected: Array) -> Array:
+    """A repair may have lowered the rank, or made an unsigned type signless."""
+    found = with_sign_of(found, expected.dtype)
+    return found.reshape(expected.shape) if found.size == expected.size else found
+
+
 def with_sign_of(array: Array, model: Any) -> Array:
     """The same bits, where two integer types differ only in being signed or not."""
-    differs_in_sign = {array.dtype.kind, model.kind} == {
-        "i",
-        "u",
-    } and array.itemsize == model.itemsize
-    return array.view(model) if differs_in_sign else array
+    kinds = {array.dtype.kind, model.kind}
+    return array.view(model) if kinds == {"i", "u"} and array.itemsize == model.itemsize else array
 
 
 def _float_type(array: Array) -> str:

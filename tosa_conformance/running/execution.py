@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..graph import Finding, Graph, Operation
+from ..graph import Graph, Located, Operation, Shape, Value
 from ..graph.functions import entry_function
 from ..operators.kernels import Array
 from ..options.validation_options import largest_target
@@ -16,10 +16,6 @@ from .interpreter import Interpreter, Observer
 from .sampling import draw_inputs
 from .steps import StoppedError
 from .tracing import NonFiniteTracer
-
-__all__ = ["ANY_TARGET", "Execution", "Located", "Observer", "RandomInputs", "execute", "run_graph"]
-
-Located = tuple[Operation, Finding]
 
 ANY_TARGET = largest_target()
 
@@ -47,24 +43,31 @@ def run_graph(
         return Execution(None, _observed(fatal), verdict.op_counts)
     function = entry_function(graph)
     if isinstance(inputs, RandomInputs):
-        execution = _on_drawn_inputs(graph, function, observe)
+        execution = on_drawn_inputs(graph, function, observe)
     else:
         arrays = bind_inputs(function, inputs, reshaping=reshaping)
-        execution = execute(graph, function, arrays, observe)
+        execution = _execute(graph, function, arrays, observe)
     known = [each for each in verdict.findings if each[1].rule in _SEEN_BY_RULES]
     findings = _observed(known + execution.findings)
     return execution._replace(findings=findings, op_counts=verdict.op_counts)
 
 
-def _on_drawn_inputs(graph: Graph, function: Operation, observe: Observer | None) -> Execution:
+def on_drawn_inputs(
+    graph: Graph,
+    function: Operation,
+    observe: Observer | None = None,
+    shapes: Mapping[Value, Shape] = {},
+) -> Execution:
     for halvings in _HALVINGS:
-        execution = execute(graph, function, draw_inputs(graph, function, halvings), observe)
+        execution = _execute(
+            graph, function, draw_inputs(graph, function, halvings, shapes), observe
+        )
         if all(finding.rule != "index-range" for _, finding in execution.findings):
             break
     return execution
 
 
-def execute(
+def _execute(
     graph: Graph, function: Operation, inputs: Sequence[Array], observe: Observer | None = None
 ) -> Execution:
     """Of a graph that has a meaning. It runs twice only to say where a NaN came from."""
@@ -75,7 +78,7 @@ def execute(
         if blame := NonFiniteTracer.for_results(results):
             findings += blame.findings_for(Interpreter(graph, blame).call(function, inputs))
     except StoppedError as stop:
-        return Execution(None, [*interpreter.tracer.findings.values(), stop.located])
+        return Execution(None, [*interpreter.tracer.findings.values(), stop.located], inputs=inputs)
     # A result may be a view of an input, or a splat.
     return Execution(tuple(each.array.copy() for each in results), findings, inputs=inputs)
 

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import numpy
 
 from ..common.errors import TosaInputError
 from ..common.wording import counted, listed, show
+from ..formats.mlir.names import Names, edge_names
 from ..graph import Operation, Value, elements
+from ..graph.elements import is_float
 from ..graph.functions import ends_of
 from ..graph.types import shapes_agree, storage_element
 from ..operators.kernels import Array
-from ..operators.kernels.arrays import dtype_of, holds_floats, is_float, range_of, stored
+from ..operators.kernels.arrays import dtype_of, holds_floats, range_of, stored
 from ..spec import level_limits
 
 
@@ -23,17 +25,22 @@ def bind_inputs(function: Operation, inputs: Any, *, reshaping: bool = False) ->
     So may one above rank 6, which reaches a conforming graph only with dimensions merged.
     """
     arguments, _ = ends_of(function)
-    given = in_order(inputs, arguments, "input", f"@{function.form.symbol}")
+    given = in_order(inputs, function, "input")
     return [
         bind_input(each, argument, index, reshaping=reshaping)
         for index, (each, argument) in enumerate(zip(given, arguments, strict=True))
     ]
 
 
-def in_order(given: Any, values: Sequence[Value], noun: str, owner: str) -> list[Any]:
+def in_order(given: Any, function: Operation, noun: Literal["input", "result"]) -> list[Any]:
     """What is given for each of a function's inputs or results, by position or by name."""
+    (arguments, end), (input_names, result_names) = ends_of(function), edge_names(function)
+    values, stated = (arguments, input_names) if noun == "input" else (end.operands, result_names)
+    owner = f"@{function.form.symbol}"
     if isinstance(given, Mapping):
-        return _by_name(given, values, noun, owner)
+        written = [each.name for each in values]
+        spellings = [stated, written] if len(stated) == len(values) and all(stated) else [written]
+        given = _by_name(given, spellings, f"the {noun}s of {owner}")
     if hasattr(given, "shape"):  # one array, and no list of its rows
         given = [given]
     if isinstance(given, str | bytes) or not hasattr(given, "__iter__"):
@@ -62,7 +69,8 @@ def as_array(given: Any, name: str) -> Array:
         raise TosaInputError(f"{name} is no array: {error}") from None
     is_huge = array.dtype == object and all(type(each) is int for each in array.flat)
     if not is_huge and (array.dtype.kind not in "biufV" or array.dtype.names):
-        raise TosaInputError(f"{name} holds {array.dtype.name}, not real numbers")
+        held = "text" if array.dtype.kind in "SU" else array.dtype.name
+        raise TosaInputError(f"{name} holds {held}, not real numbers")
     return array
 
 
@@ -75,20 +83,21 @@ def decoded(array: Array, element: str, name: str) -> Array:
     return numpy.asarray(array.view(dtype_of(element)))
 
 
-def _by_name(given: Mapping[Any, Any], values: Sequence[Value], noun: str, owner: str) -> list[Any]:
+def _by_name(given: Mapping[Any, Any], spellings: list[Names], whose: str) -> list[Any]:
     keys = {str(key).removeprefix("%"): key for key in given}
-    names = [(each.name or "").removeprefix("%") for each in values]
+    choices = [[(name or "").removeprefix("%") for name in names] for names in spellings]
     by_position = [f"arr_{index}" for index in range(len(keys))]  # as numpy.savez names them
-    if keys.keys() != set(names) and keys.keys() == set(by_position):
-        return in_order([given[keys[name]] for name in by_position], values, noun, owner)
-    if keys.keys() != set(names):
-        wanted = f"are named {listed(names)}" if names and all(names) else "have no names"
-        found = listed(map(repr, keys)) if keys else "none"
-        raise TosaInputError(
-            f"the {noun}s of {owner} {wanted}, but the arrays' names are {found};"
-            " use those names, or give the arrays by position"
-        )
-    return [given[keys[name]] for name in names]
+    for names in (*choices, by_position):
+        if keys.keys() == set(names):
+            return [given[keys[name]] for name in names]
+    wanted = (
+        f"are named {listed(choices[0])}" if choices[0] and all(choices[0]) else "have no names"
+    )
+    found = listed(map(repr, keys)) if keys else "none"
+    raise TosaInputError(
+        f"{whose} {wanted}, but the arrays' names are {found}; use those names, or give the arrays"
+        " by position"
+    )
 
 
 def bind_input(given: Any, argument: Value, index: int, *, reshaping: bool) -> Array:

@@ -40,12 +40,10 @@ class Interpreter:
         graph: Graph,
         tracer: Tracer | None = None,
         observe: Observer | None = None,
-        most_iterations: int = MOST_ITERATIONS,
     ) -> None:
         self.graph = graph
         self.tracer = tracer or FaultTracer()
         self._observe = observe
-        self._most_iterations = most_iterations
         self._steps = Steps(graph.producers)
         self._schedules: dict[int, list[_Scheduled]] = {}
         self._captures: dict[Operation, list[Value]] = {}
@@ -123,8 +121,8 @@ class Interpreter:
 
     def _count(self, what: str, operation: Operation) -> None:
         self._repeats[what] += 1
-        if self._repeats[what] > self._most_iterations:
-            message = f"the run has not ended after {self._most_iterations:,} {what}"
+        if self._repeats[what] > MOST_ITERATIONS:
+            message = f"the run has not ended after {MOST_ITERATIONS:,} {what}"
             raise over_limit(operation, message, "See that its condition becomes false.")
 
     def _body_called_by(self, call: Operation) -> Block:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy
 
 from ..common.errors import TosaInputError
-from ..graph import Graph, Operation, Value, elements
+from ..graph import Graph, Operation, Shape, Value, elements
+from ..graph.elements import is_float
 from ..graph.functions import ends_of, passed_on
 from ..graph.types import storage_element
 from ..operators.kernels import HIGHEST_RANK, Array
-from ..operators.kernels.arrays import is_float, range_of, stored
+from ..operators.kernels.arrays import range_of, stored
 from ..operators.signatures import signature_of
 from ..spec import families
 from .inputs import label
@@ -30,18 +31,23 @@ class Range(NamedTuple):
     is_distinct: bool = False
 
 
-def draw_inputs(graph: Graph, function: Operation, halvings: int = 0) -> list[Array]:
-    """A dynamic size is 1. Each of `halvings` narrows the indices, for arithmetic on their way."""
+def draw_inputs(
+    graph: Graph, function: Operation, halvings: int = 0, shapes: Mapping[Value, Shape] = {}
+) -> list[Array]:
+    """Each of `halvings` narrows the indices, for arithmetic on their way.
+
+    A dynamic size is 1, unless `shapes` has it.
+    """
     random, inputs = numpy.random.default_rng(0), []
     for index, argument in enumerate(ends_of(function)[0]):
-        type = argument.type
+        type = argument.type.with_shape(shapes[argument]) if argument in shapes else argument.type
         shape = tuple(size or 1 for size in type.shape or ())
         is_known = type.shape is not None and elements.is_decodable(storage_element(type.element))
         if not is_known or math.prod(shape) > MOST_ELEMENTS or len(shape) > HIGHEST_RANK:
             raise TosaInputError(
                 f"no data can be drawn for {label('input', index, argument)}, a {type}"
             )
-        inputs.append(draw(random, shape, type.element, usable_range(graph, argument), halvings))
+        inputs.append(draw(random, shape, type.element, _usable_range(graph, argument), halvings))
     return inputs
 
 
@@ -65,7 +71,7 @@ def draw(
     return stored(random.integers(lowest, highest, shape, endpoint=True), element)
 
 
-def usable_range(graph: Graph, value: Value) -> Range | None:
+def _usable_range(graph: Graph, value: Value) -> Range | None:
     """What every index, shift, divisor or zero point takes that this value goes into."""
     ranges = list(_ranges(graph, value))
     if not ranges:

@@ -9,14 +9,12 @@ from typing import NamedTuple
 import numpy
 
 from ..common.wording import show
-from ..graph import Finding, Operation
+from ..graph import Finding, Located, Operation
 from ..operators.kernels import Array, Fault, Step, move
 from ..operators.kernels.arrays import holds_floats, widened
 from ..operators.kernels.step import shown
 from ..rules.non_finite import non_finite_finding
 from ..spec import families
-
-Located = tuple[Operation, Finding]
 
 _HINTS = {
     "cast-nan": "Select a number in place of the NaN before the cast.",
@@ -110,8 +108,9 @@ class NonFiniteTracer(Tracer):
     def findings_for(self, results: Sequence[Tensor]) -> list[Located]:
         reached: dict[int, int] = {}
         for index, ((_, marks), wanted) in enumerate(zip(results, self._wanted, strict=True)):
-            for mark in numpy.unique(marks[wanted]) if marks is not None else ():
-                reached.setdefault(mark, index)
+            if marks is not None:
+                for mark in numpy.unique(marks[wanted]):
+                    reached.setdefault(mark, index)
         return [
             (operation, non_finite_finding(f"{what}, which reaches result {reached[mark]}"))
             for operation, (mark, what) in self._origins.items()

@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 from ..common.errors import TosaInputError, UsageError
 from ..formats import opened
 from ..formats.inputs import is_live
-from ..graph import Finding, Graph, walk
+from ..graph import Finding, Graph, Located, walk
+from ..graph.elements import is_float
 from ..graph.functions import ends_of, entry_function
 from ..operators.kernels import Array
-from .comparison import coarsest_type, compare
-from .execution import Execution, Located, Observer, run_graph
+from .comparison import aligned, coarsest_type, compare
+from .execution import Execution, run_graph
 from .inputs import as_array, decoded, in_order
+from .interpreter import Observer
 
-_MISMATCH = (
-    "Compare values from earlier in the graph to see where the two part, or pass a tolerance if"
-    " this is rounding."
-)
+_MISMATCH = "Compare values from earlier in the graph to see where the two part"
+_TOLERANCE = ", or pass a tolerance if this is rounding"
 
 
 class Trial(NamedTuple):
@@ -49,7 +49,7 @@ class Trial(NamedTuple):
         _, end = ends_of(function)
         is_graph = isinstance(self.expected, str | bytes | os.PathLike) or is_live(self.expected)
         expected = _outputs_of(self.expected, execution.inputs) if is_graph else self.expected
-        expected = in_order(expected, end.operands, "result", f"@{function.form.symbol}")
+        expected = in_order(expected, function, "result")
 
         findings = []
         for index, (value, found) in enumerate(
@@ -57,10 +57,12 @@ class Trial(NamedTuple):
         ):
             name = f"expected result {index}"
             wanted = decoded(as_array(expected[index], name), value.type.element, name)
-            if is_graph and wanted.size == found.size and wanted.ndim != found.ndim:
-                wanted = wanted.reshape(found.shape)  # a repair may have lowered the rank
+            if is_graph and (wanted.shape == found.shape or wanted.ndim != found.ndim):
+                wanted = aligned(wanted, found)
             if text := compare(found, wanted, element, self.tolerance).text:
-                finding = Finding("result-mismatch", f"result {index} {text}", _MISMATCH)
+                may_be_rounding = is_float(value.type.element) and found.shape == wanted.shape
+                hint = f"{_MISMATCH}{_TOLERANCE if may_be_rounding else ''}."
+                finding = Finding("result-mismatch", f"result {index} {text}", hint)
                 findings.append((graph.producers.get(value, end), finding))
         return findings
 
@@ -82,10 +84,13 @@ def merged(static: Sequence[Located], observed: Sequence[Located]) -> list[Locat
 def _outputs_of(module: Any, inputs: Sequence[Array]) -> Sequence[Array]:
     with opened(module) as document:
         graph = document.graph()
-        execution = run_graph(graph, inputs, reshaping=True)
+        try:
+            execution = run_graph(graph, inputs, reshaping=True)
+        except TosaInputError as error:
+            cause = f"the expected graph takes other inputs: {error.cause}"
+            raise TosaInputError(cause, graph.locate(graph.roots[0]).file) from None
         if execution.outputs is None:
             operation, finding = execution.findings[-1]
-            place = graph.locate(operation)
             cause = f"the expected graph gives no results: {operation.name}: {finding.message}"
-            raise TosaInputError(cause, place.file, place.line, place.column)
+            raise graph.error_at(operation, cause)
         return execution.outputs

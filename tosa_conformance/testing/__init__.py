@@ -31,7 +31,7 @@ def assert_conforms(
     accepted = Baseline(baseline).accepted(file) if baseline else {}
     options, trial = options or TosaValidationOptions(), trial_of(inputs, expected, tolerance)
     with opened(module) as document:
-        report = validate_graph(document.graph(), options, accepted, trial=trial)
+        report = validate_graph(document.graph(), options, accepted, witness=trial)
     if not report.ok:
         raise AssertionError(str(report))
     return report

@@ -24,9 +24,8 @@ def read_record(record: str) -> tuple[tuple[Frame, ...], str | None]:
     """The frames, innermost first, and the node's name, from JSON that holds a traceback."""
     record = record[:_LONGEST_RECORD]
     lines = _TRACEBACK_LINE.findall(record)
-    frames = [
-        Frame(path.replace("\\\\", "\\"), int(line)) for path, line in lines
-    ]  # JSON doubles them
+    # JSON doubles backslashes.
+    frames = [Frame(path.replace("\\\\", "\\"), int(line)) for path, line in lines]
     name = _NODE_NAME.search(record)
     return tuple(reversed(frames)), name and name[1]
 

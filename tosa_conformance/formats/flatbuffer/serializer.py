@@ -11,8 +11,8 @@ from ...common.errors import TosaInputError
 from ...graph import FUNCTIONS, Block, Constant, Form, Graph, Operation, Type, Value, children, walk
 from ...graph.attributes import Number, plain
 from ...graph.functions import has_plain_body, only_entry
-from ...graph.types import tensor_type
 from ...graph.uses import captured_values
+from ...graph.variables import declared_type
 from ...spec.elements import ELEMENT_SINCE
 from ..mlir.locations import print_location
 from ..mlir.names import edge_names
@@ -85,18 +85,10 @@ class _Serializer:
                 self._declare(operation)
 
     def _declare(self, variable: Operation) -> None:
-        attributes = variable.form.attributes
-        sizes, element = attributes.get("var_shape"), attributes.get("type")
-        entries = sizes.entries() if isinstance(sizes, Constant) else None
-        name = variable.form.symbol
-        if (
-            name is None
-            or name in self.variables
-            or entries is None
-            or not isinstance(element, Type)
-        ):
+        form = variable.form
+        attributes, name, type = form.attributes, form.symbol, declared_type(form)
+        if name is None or name in self.variables or type is None:
             raise self.refusal(variable, "this variable", _FIX)
-        type = tensor_type(tuple(None if size == -1 else size for size in entries), element.text)
         data = (
             self.data(variable, attributes.get("initial_value"), type)
             if "initial_value" in attributes
@@ -132,7 +124,10 @@ class _Serializer:
         return type_fields(type)
 
     def data(self, holder: Operation, data: object, type: Type) -> Blob:
-        if not isinstance(data, Constant) or data.type[2:4] != type[2:4]:
+        if not isinstance(data, Constant) or (data.type.element, data.type.shape) != (
+            type.element,
+            type.shape,
+        ):
             raise self.refusal(holder, f"a constant whose data is no {type}", _FIX)
         what = "a constant whose data is elided, sparse or block-scaled"
         return data_blob(data, partial(self.refusal, holder, what))
@@ -165,7 +160,7 @@ class _Serializer:
         place = self.graph.locate(operation)
         source = f" (from {place.source})" if place.source else ""
         cause = f"a .tosa file cannot hold {what}{source}" + (f"; {advice}" if advice else "")
-        return TosaInputError(cause, place.file, place.line, place.column)
+        return self.graph.error_at(operation, cause)
 
 
 def _fits(field: Field, value: object, is_optional: bool) -> bool:
@@ -174,10 +169,15 @@ def _fits(field: Field, value: object, is_optional: bool) -> bool:
         return is_optional
     if field.type in enums:
         return value in enums[field.type].values() and value != "UNKNOWN"
-    if field.type in ("int32", "[int32]"):
-        entries = [value] if field.type == "int32" else value if type(value) is tuple else [None]
-        return all(type(each) is int and abs(each) <= LARGEST_INT32 for each in entries)
+    if field.type == "int32":
+        return _is_int32(value)
+    if field.type == "[int32]":
+        return type(value) is tuple and all(map(_is_int32, value))
     return isinstance(value, {"bool": bool, "string": str, "[ubyte]": Blob}[field.type])
+
+
+def _is_int32(value: object) -> bool:
+    return type(value) is int and abs(value) <= LARGEST_INT32
 
 
 class _BlockSerializer:

@@ -170,7 +170,9 @@ def _with_blobs(file: TosaFile, operator: Record) -> Record:
 
 
 def _blob(file: TosaFile, span: Span) -> Blob:
-    return Blob(span.length, partial(pieces, file.decoder.buffer, span.start, sum(span)))
+    return Blob(
+        span.length, partial(pieces, file.decoder.buffer, span.start, span.start + span.length)
+    )
 
 
 def _declared(block: Record) -> list[Record]:

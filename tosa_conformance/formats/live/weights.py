@@ -14,15 +14,11 @@ from ...graph.types import storage_element
 from ..mlir import read_attribute, read_operations
 from ..mlir.literals import ELIDED
 from .hosts import Hosts
+from .resources import only_resource
 
 _LEFT_OUT = "dense_resource<"
 _WHOLE = {"print_generic_op_form": True, "assume_verified": True}
 _MOST_PRINTED_IN_PLACE = 8  # for each, a host numbers all the values of the function
-
-# Of MLIR's bytecode.
-_VERSION_AT = 4
-_RESOURCE_SECTION = 5
-_IS_ALIGNED = 0x80
 
 
 class Weights:
@@ -55,33 +51,6 @@ class Weights:
     def _resource(self, place: int, type: Type) -> bytes | None:
         written = io.BytesIO()
         self._hosts.in_order[place].write_bytecode(written)
-        blob = _only_resource(written.getvalue())
+        blob = only_resource(written.getvalue())
         needed = (type.size or 0) * elements.byte_width(storage_element(type.element))
         return blob if blob is not None and len(blob) == needed else None
-
-
-def _only_resource(bytecode: bytes) -> bytes | None:
-    """A resource is its alignment, its size, padding and its data."""
-    _, position = _number(bytecode, _VERSION_AT)
-    position = bytecode.index(0, position) + 1  # past the name of the build
-    while position < len(bytecode):
-        kind = bytecode[position]
-        length, position = _number(bytecode, position + 1)
-        if kind & _IS_ALIGNED:
-            alignment, position = _number(bytecode, position)
-            position += -position % alignment
-        if kind & ~_IS_ALIGNED == _RESOURCE_SECTION and length:
-            alignment, after = _number(bytecode, position)
-            size, after = _number(bytecode, after)
-            start = after + -after % alignment
-            return bytecode[start : start + size] if start + size == position + length else None
-        position += length
-    return None
-
-
-def _number(bytecode: bytes, position: int) -> tuple[int, int]:
-    """With the position behind it. The trailing zeros of its first byte count its other bytes."""
-    first = bytecode[position]
-    width = (first & -first).bit_length() or 9
-    whole = int.from_bytes(bytecode[position : position + width], "little")
-    return whole >> min(width, 8), position + width

@@ -10,11 +10,12 @@ from collections.abc import Sequence
 import numpy
 
 from ...graph import elements
+from ...graph.elements import is_float
 from ...graph.types import storage_element
 from ...spec import families
 from ..view import Op
 from . import conversion, elementwise, image, layout, products, reduction
-from .arrays import Array, is_float, stored, widened
+from .arrays import Array, stored, widened
 from .step import Fault, Kernel, Step
 
 __all__ = ["HIGHEST_RANK", "Array", "Fault", "Step", "compute", "move", "obstacle"]

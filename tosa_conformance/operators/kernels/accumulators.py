@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy
 
-from .arrays import Array, dtype_of, exact, is_float, range_of, stored, widened
+from ...graph.elements import is_float
+from .arrays import Array, dtype_of, exact, range_of, stored, widened
 from .step import Step, can_overflow
 
 _TERMS_AT_ONCE = 1 << 20

@@ -14,10 +14,6 @@ from ...graph.types import is_unsigned, storage_element
 Array = NDArray[Any]
 
 
-def is_float(element: str) -> bool:
-    return element in elements.LARGEST_FLOAT
-
-
 def holds_floats(array: Array) -> bool:
     return array.dtype.kind not in "biu"
 

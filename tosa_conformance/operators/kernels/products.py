@@ -11,9 +11,10 @@ import numpy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...graph import elements
+from ...graph.elements import is_float
 from ..shapes import Window
 from .accumulators import Accumulator
-from .arrays import Array, is_float, magnitude, range_of, stored, widened
+from .arrays import Array, magnitude, range_of, stored, widened
 from .elementwise import checked_sum
 from .step import Kernel, Step
 

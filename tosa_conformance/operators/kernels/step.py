@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy
 
 from ...graph import Operation, elements
+from ...graph.elements import is_float
 from ...spec import families
 from ..shapes import Window
 from ..view import KnownSizes, Op
-from .arrays import Array, dtype_of, is_float, range_of
+from .arrays import Array, dtype_of, range_of
 
 Kernel = Callable[..., Any]
 

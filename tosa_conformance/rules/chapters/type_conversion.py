@@ -22,7 +22,7 @@ def unsigned_cast(call: Call) -> Findings:
 
 def _is_float_to_integer(call: Call) -> bool:
     source, result = call.types["input"].element, call.types["output"].element
-    return source in elements.LARGEST_FLOAT and (elements.integer_bits(result) or 1) > 1
+    return elements.is_float(source) and (elements.integer_bits(result) or 1) > 1
 
 
 @rule("cast", when=_is_float_to_integer, values=["input"])

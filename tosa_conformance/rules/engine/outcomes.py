@@ -18,7 +18,8 @@ from typing import Any, NamedTuple
 
 from ...analysis import Analysis
 from ...graph import Constant, Finding, Form, Graph, Operation, Type, Value
-from ...operators.signatures import Signature, declared_type, signature_of
+from ...graph.variables import declared_type
+from ...operators.signatures import Signature, signature_of
 from ...options import Target
 from .call import Call, DataType
 from .rules import EVERY_INPUT, Check, OperatorRule, RuleSet

@@ -9,8 +9,8 @@ from ... import spec
 from ...common.wording import listed
 from ...graph import elements
 from ...options import Target
+from ...options.casts import cast_route
 from ...options.target import PROFILES
-from .casts import cast_route
 
 _ROWS_SHOWN = 3
 _OCP_SIBLINGS = {  # each with its extension

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...common.errors import UsageError
 from ...common.wording import listed
-from ...graph import FUNCTIONS, Finding, Form, Graph, Operation, blocks
+from ...graph import FUNCTIONS, Finding, Form, Graph, Located, Operation, blocks
 from ...graph.findings import DYNAMIC, UNRANKED
 from ...graph.functions import only_entry
 from ...graph.operations import STRUCTURE
@@ -12,8 +12,6 @@ from ..engine.call import Findings
 from ..engine.rules import structure_rule
 from ..engine.scope import Scope, own_target
 from ..hints.pipelines import SIZES_FROM_FRONTEND, computes, towards_tosa, with_lines
-
-Located = list[tuple[Operation, Finding]]
 
 _OTHER_DIALECTS = "operations of other dialects"
 
@@ -56,7 +54,7 @@ def foreign_findings(form: Form) -> Findings:
         yield Finding("type-mismatch", message, "Give the value and the result the same type.")
 
 
-def without_tosa(graph: Graph, findings: Located) -> Located:
+def without_tosa(graph: Graph, findings: list[Located]) -> list[Located]:
     """In an input with no TOSA, one error takes the place of the warnings about other dialects.
 
     torch-mlir folds some whole models to an arith.constant, which is the right stage all the same.
@@ -81,7 +79,7 @@ def without_tosa(graph: Graph, findings: Located) -> Located:
     return [(foreign[0] if foreign else root, finding), *others]
 
 
-def beside_tosa(graph: Graph, findings: Located) -> Located:
+def beside_tosa(graph: Graph, findings: list[Located]) -> list[Located]:
     """Where a frontend's operators are left, they take the blame for their glue and their sizes."""
     left = [
         each for each, finding in findings if finding.cause == _OTHER_DIALECTS and computes(each)

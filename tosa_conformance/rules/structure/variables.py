@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ...graph import Finding, Operation, Type
-from ...operators.signatures import VARIABLE, declared_type
+from ...graph.variables import declared_type
+from ...operators.signatures import VARIABLE
 from ..engine.call import Call, Findings
 from ..engine.rules import rule, structure_rule
 from ..engine.scope import Scope, variable_name

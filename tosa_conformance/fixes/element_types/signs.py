@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from functools import partial
 
-from ..graph import Operation, Value
-from ..spec import families
-from .builder import Builder
-from .fix_pass import FixPass
+from ...graph import Operation, Value
+from ...rewriting.builder import Builder
+from ...rewriting.fix_pass import FixPass
+from ...spec import families
 
 
 def is_sign_test(fix_pass: FixPass, operation: Operation) -> bool:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ..analysis import Analysis, Bounds, bounds
-from ..analysis.scenarios import Scenario
-from ..graph import Graph, Operation, Value, elements
-from ..graph.functions import DataFlow, ends_of
+from ...analysis import Analysis, Bounds, bounds
+from ...analysis.scenarios import Scenario
+from ...graph import Graph, Operation, Value, elements
+from ...graph.functions import DataFlow, ends_of
 
 Limits = dict[Value, Bounds]
 

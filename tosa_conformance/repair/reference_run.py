@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..common.errors import TosaInputError
-from ..graph import Operation, Value, walk
+from ..common.errors import TosaInputError, UsageError
+from ..common.wording import show
+from ..graph import Operation, Shape, Value, walk
 from ..graph.functions import ends_of, entry_function
 from ..operators.kernels import Array
 from ..operators.kernels.arrays import dtype_of
 from ..rewriting.rewriter import Rewriter
-from ..running.comparison import coarsest_type, compare, with_sign_of
-from ..running.execution import RandomInputs
+from ..running.comparison import Difference, aligned, coarsest_type, compare, with_sign_of
+from ..running.execution import RandomInputs, on_drawn_inputs
 from ..running.inputs import bind_input, bind_inputs
 from ..running.interpreter import Interpreter, Observer
-from ..running.sampling import draw_inputs
 from ..running.steps import StoppedError
 from ..running.tracing import Tensor
-from .parts import Changes, Part
+from .parts import Part, PassDiff
+
+_Faults = dict[tuple[Operation, str], str]  # messages, by the input's operation and the rule
 
 
 class DifferenceError(Exception):
@@ -32,19 +34,27 @@ class DifferenceError(Exception):
         self.culprits = culprits
 
 
-class Baseline:
-    """Raises StoppedError if the graph cannot be run."""
+class ReferenceRun:
+    """`shapes` are those that the user names. Raises StoppedError if the graph cannot be run."""
 
-    def __init__(self, rewriter: Rewriter, inputs: Any) -> None:
+    def __init__(self, rewriter: Rewriter, inputs: Any, shapes: Mapping[Value, Shape]) -> None:
         self._rewriter = rewriter
         self._function = entry_function(rewriter.graph)
         if isinstance(inputs, RandomInputs):
-            inputs = draw_inputs(rewriter.graph, self._function)
+            inputs = on_drawn_inputs(rewriter.graph, self._function, shapes=shapes).inputs
         self._inputs = bind_inputs(self._function, inputs)
+        for index, argument in enumerate(ends_of(self._function)[0]):
+            found, named = self._inputs[index].shape, shapes.get(argument)
+            if named is not None and found != named:
+                raise UsageError(
+                    f"input {index} is given the shape {show(named)}, but its array has"
+                    f" {show(found)}"
+                )
         self._element = coarsest_type(walk(rewriter.graph.roots))
         self._results, self._faults = self._run()
         self._first_results = self._results
-        self.largest_difference = 0.0  # from the source's results, in the latest run
+        self.largest_difference = 0.0  # from the source's results
+        self.broken_rules = _rules_of(self._faults)
 
     def require_same(self) -> None:
         """Raises DifferenceError."""
@@ -52,16 +62,19 @@ class Baseline:
         for index, pair in enumerate(zip(results, self._results, strict=True)):
             if text := self._difference(*pair):
                 raise DifferenceError(f"on your inputs, result {index} {text}", has_results=True)
-        for operation, rule in faults.keys() - self._faults.keys():
-            raise DifferenceError(f"on your inputs, {faults[operation, rule]}", [operation])
+        for (operation, rule), message in faults.items():
+            if (operation, rule) not in self._faults:
+                raise DifferenceError(f"on your inputs, {message}", [operation])
+        self._keep(results, faults)
 
     def accept(self) -> None:
         """After a fix that may change results, those of later fixes are held to the new ones."""
         self._results, self._faults = self._run_changed()
+        self._keep(self._results, self._faults)
 
-    def first_difference(self, changes: Changes) -> tuple[Part, str] | None:
+    def first_difference(self, diff: PassDiff) -> tuple[Part, str] | None:
         """Runs the graph before and after a pass, to find the first part whose value differs."""
-        parts = {part.new.output: part for part in changes.parts() if part}
+        parts = {part.new.output: part for part in diff.parts() if part}
         earlier: dict[Value, list[Array]] = {part.old.output: [] for part in parts.values()}
         found: list[tuple[Part, str]] = []
 
@@ -77,26 +90,25 @@ class Baseline:
                 if part and text:
                     found.append((part, text))
 
-        changes.before.restore()
+        diff.before.restore()
         self._run(record)
-        changes.after.restore()
+        diff.after.restore()
         self._run(check)
         return next(iter(found), None)
 
-    def _run_changed(self) -> tuple[list[Tensor], dict[tuple[Operation, str], str]]:
+    def _run_changed(self) -> tuple[list[Tensor], _Faults]:
         try:
-            results, faults = self._run()
+            return self._run()
         except StoppedError as stop:
             raise DifferenceError(f"on your inputs, {stop}") from None
-        pairs = zip(results, self._first_results, strict=True)
-        gaps = (compare(*_alike(*pair), where=pair[1].is_unmarked).largest for pair in pairs)
-        self.largest_difference = max(gaps, default=0)
-        return results, faults
 
-    def _run(
-        self, observe: Observer | None = None
-    ) -> tuple[list[Tensor], dict[tuple[Operation, str], str]]:
-        """With the message of each fault, by its operation in the input and its rule."""
+    def _keep(self, results: list[Tensor], faults: _Faults) -> None:
+        pairs = zip(results, self._first_results, strict=True)
+        gaps = (_compared(*pair).largest for pair in pairs)
+        self.largest_difference = max(gaps, default=0)
+        self.broken_rules = _rules_of(faults)
+
+    def _run(self, observe: Observer | None = None) -> tuple[list[Tensor], _Faults]:
         inputs = []
         for index, argument in enumerate(ends_of(self._function)[0]):
             try:
@@ -111,11 +123,13 @@ class Baseline:
 
     def _difference(self, found: Tensor, expected: Tensor) -> str:
         element = "f32" if self._element == "f64" else self._element  # as it will be narrowed
-        return compare(*_alike(found, expected), element, where=expected.is_unmarked).text
+        return _compared(found, expected, element).text
 
 
-def _alike(found: Tensor, expected: Tensor) -> tuple[Array, Array]:
-    """A fix may have lowered the rank, or made an unsigned type signless."""
-    has_size = found.array.size == expected.array.size
-    array = with_sign_of(found.array, expected.array.dtype)
-    return array.reshape(expected.array.shape) if has_size else array, expected.array
+def _rules_of(faults: _Faults) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(rule for _, rule in faults))
+
+
+def _compared(found: Tensor, expected: Tensor, element: str = "f64") -> Difference:
+    array = aligned(found.array, expected.array)
+    return compare(array, expected.array, element, where=expected.is_unmarked)

@@ -8,20 +8,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ..graph import Attribute, Constant, Number, Operation, Type, Value, elements, other_type, walk
-from ..graph.functions import only_entry
-from ..operators.view import Op
-from ..options import Safety
-from ..spec import families
-from . import CannotRewriteError
-from .builder import Builder
-from .fix_pass import FixPass
+from ...graph import Attribute, Constant, Number, Operation, Type, Value, elements, other_type, walk
+from ...graph.functions import only_entry
+from ...operators.view import Op
+from ...options import Safety
+from ...rewriting import CannotRewriteError
+from ...rewriting.builder import Builder
+from ...rewriting.fix_pass import FixPass
+from ...spec import families
+from ..constants import folded
 from .input_limits import LimitSearch
 from .islands import Islands, Member
 from .ranges import Ranges, saturated
 from .signs import is_sign_test, keep_signs_only
 
-_SIGNIFICANT_BITS = {"bf16": 8, "f16": 11, "f32": 24}
 _LARGEST_SPLIT = 2.0**100  # above it, the product in a split could overflow
 
 
@@ -37,8 +37,7 @@ def retype(fix_pass: FixPass, worklist: Sequence[Operation], old: str, new: str)
         affected = [each for member in island for each in islands.operations_at(member)]
         try:
             islands.require_free(island)
-            for taken_back in filter(fix_pass.taken_back.__contains__, affected):
-                raise CannotRewriteError(fix_pass.taken_back[taken_back])
+            fix_pass.require_not_taken_back(affected)
             if ranges:
                 retyper.sign_tests |= _vetted(fix_pass, ranges, operations)
         except CannotRewriteError as obstacle:
@@ -54,9 +53,7 @@ def retype(fix_pass: FixPass, worklist: Sequence[Operation], old: str, new: str)
 def _fold_large_constants(fix_pass: FixPass, ranges: Ranges) -> bool:
     ends = list(filter(ranges.ends_large_constants, walk(fix_pass.graph.roots)))
     kept = ("extension-required", "element-type", "level-rank", "device-rank", "device-type")
-    folds = [
-        fix_pass.replace(each, lambda b, op: b.folded(op.result), tolerating=kept) for each in ends
-    ]
+    folds = [fix_pass.replace(each, folded, tolerating=kept) for each in ends]
     return any(folds)
 
 
@@ -70,14 +67,14 @@ def _vetted(fix_pass: FixPass, ranges: Ranges, operations: list[Operation]) -> s
             raise CannotRewriteError(f'{obstacle}; the safety "approximate" forces it') from None
         fix_pass.change_results(obstacle)
     else:
-        fix_pass.outcome.remarks |= saturation.remarks
-        fix_pass.outcome.inexact |= saturation.reached.keys()
-    fix_pass.outcome.inexact.update(result for each in sign_tests for result in each.results)
+        fix_pass.record.remarks |= saturation.remarks
+        fix_pass.record.inexact |= saturation.reached.keys()
+    fix_pass.record.inexact.update(result for each in sign_tests for result in each.results)
     return sign_tests
 
 
 def _state_input_limits(fix_pass: FixPass, narrowed: list[Member]) -> None:
-    inexact, producers = fix_pass.outcome.inexact, fix_pass.rewriter.producers
+    inexact, producers = fix_pass.record.inexact, fix_pass.rewriter.producers
     values = [each for each in narrowed if isinstance(each, Value) and each not in inexact]
     entry = only_entry(fix_pass.graph)
     # What is only chosen among others fits if they do, or is a fill that has been followed.
@@ -87,9 +84,9 @@ def _state_input_limits(fix_pass: FixPass, narrowed: list[Member]) -> None:
         if each not in producers or producers[each].operator not in families.CHOOSING
     ]
     search = LimitSearch(fix_pass.graph, fix_pass.analysis, entry, computed)
-    fix_pass.outcome.input_limits = search.limits()
+    fix_pass.record.input_limits = search.limits()
     for value in search.unproved[:1]:
-        operation = producers.get(value) or fix_pass.rewriter.parameters[value].owner
+        operation = fix_pass.rewriter.owner_of(value)
         place = fix_pass.graph.locate(fix_pass.rewriter.edits.original(operation))
         fix_pass.remark(f"no range of the inputs proves that for the {operation.name} at {place}")
 
@@ -114,7 +111,7 @@ class _Retyper:
                 self._convert_constant(producer, self.rewriter.users_of(member))
             else:
                 self.rewriter.retype(member, self._converted(member.type))
-                self.fix_pass.note(producer or self.rewriter.parameters[member].owner)
+                self.fix_pass.note(self.rewriter.owner_of(member))
         self._finish()
 
     def _finish(self) -> None:
@@ -144,11 +141,9 @@ class _Retyper:
     def _only_rounds(self, cast: Operation) -> bool:
         """Whether a cast to a small float is there for its rounding: it is cast back unchanged."""
         is_cast = cast.operator == "cast" and self.fix_pass.analysis.is_sound(cast)
-        if (
-            self.old not in _SIGNIFICANT_BITS
-            or not is_cast
-            or cast.results[0].type.element != self.old
-        ):
+        if not is_cast or self.old not in ("bf16", "f16"):
+            return False
+        if cast.results[0].type.element != self.old:
             return False
         source, pending = cast.operands[0].type.element, list(cast.results)
         seen = set(pending)
@@ -164,7 +159,7 @@ class _Retyper:
     def _rounded(self, builder: Builder, cast: Op) -> Value:
         """Veltkamp's split gives the leading bits of an f32, rounded to the nearest even."""
         value = builder.cast(cast.input("input"), "f32")
-        dropped_bits = _SIGNIFICANT_BITS["f32"] - _SIGNIFICANT_BITS[self.old]
+        dropped_bits = elements.SIGNIFICANT_BITS["f32"] - elements.SIGNIFICANT_BITS[self.old]
         scaled = builder.elementwise("mul", value, 2**dropped_bits + 1)
         leading = builder.elementwise("sub", scaled, builder.elementwise("sub", scaled, value))
         can_split = builder.elementwise(

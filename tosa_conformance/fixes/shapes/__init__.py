@@ -7,18 +7,19 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
-from ..common.errors import UsageError
-from ..common.wording import counted, show
-from ..graph import Graph, Operation, Shape, Value
-from ..graph.functions import ends_of, is_free_to_change, only_entry
-from ..graph.types import shapes_agree
-from ..options import Safety
-from . import Fix
+from ...common.errors import UsageError
+from ...common.wording import counted, show
+from ...graph import Graph, Operation, Shape, Value
+from ...graph.functions import ends_of, is_free_to_change, only_entry
+from ...graph.types import shapes_agree
+from ...options import Safety
+from .. import Fix
 
 if TYPE_CHECKING:
-    from ..rewriting.fix_pass import FixPass
+    from ...rewriting.fix_pass import FixPass
 
 InputShapes = Sequence[Sequence[int] | None]
 
@@ -55,8 +56,13 @@ def shapes_by_argument(graph: Graph, input_shapes: InputShapes | None) -> dict[V
     return shapes
 
 
-def give_shapes(shapes: Mapping[Value, Shape], fix_pass: FixPass, _: Sequence[Operation]) -> None:
-    from ..rewriting.shape_inference import ShapeInference
+def giving(shapes: Mapping[Value, Shape]) -> Fix:
+    """INPUT_SHAPES, with the shapes that the user has named."""
+    return INPUT_SHAPES._replace(rewrite=partial(_give_shapes, shapes))
+
+
+def _give_shapes(shapes: Mapping[Value, Shape], fix_pass: FixPass, _: Sequence[Operation]) -> None:
+    from .inference import ShapeInference
 
     inference = ShapeInference(fix_pass)
     for argument, shape in shapes.items():
@@ -71,11 +77,11 @@ def give_shapes(shapes: Mapping[Value, Shape], fix_pass: FixPass, _: Sequence[Op
 
 
 def _infer(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
-    give_shapes({}, fix_pass, worklist)
+    _give_shapes({}, fix_pass, worklist)
     entry = only_entry(fix_pass.graph)
     has_shapes = entry and all(each.type.size is not None for each in ends_of(entry)[0])
     reason = (
-        "its sizes do not follow from the inputs' shapes"
+        "its sizes do not follow from the inputs' shapes, or another dialect's types hold them"
         if has_shapes
         else "its sizes depend on the inputs, so give input shapes"
     )

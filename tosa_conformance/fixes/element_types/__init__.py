@@ -3,7 +3,7 @@
     add(x: i64, const(1): i64)   ->  add(x: i32, const(1): i32)
     cast(tanh(cast(x) -> f64))   ->  tanh(x)
 
-Results stay the same for as long as the values fit, which `rewriting.ranges` tries to disprove.
+Results stay the same for as long as the values fit, which `ranges` tries to disprove.
 """
 
 from __future__ import annotations
@@ -11,12 +11,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..graph import Operation
-from ..options import Safety
-from . import Fix, Site, fix_named
+from ...graph import Operation
+from ...options import Safety
+from .. import Fix, Site, fix_named
 
 if TYPE_CHECKING:
-    from ..rewriting.fix_pass import FixPass
+    from ...rewriting.fix_pass import FixPass
 
 
 def _retyping(id: str, old: str, new: str, assumption: str) -> Fix:
@@ -26,7 +26,7 @@ def _retyping(id: str, old: str, new: str, assumption: str) -> Fix:
         return not site.target.has(old) or (old == "i64" and _has_no_other_fix(site))
 
     def rewrite(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
-        from ..rewriting.retyping import retype  # it needs NumPy, which is slow to import
+        from .retyping import retype  # it needs NumPy, which is slow to import
 
         retype(fix_pass, worklist, old, new)
 

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from ..common.nesting import Nested, run_nested
-from ..graph import CONTROL_FLOW, Block, Operation, Shape, Type, Value, walk
-from ..graph.functions import callee_of, has_plain_body, is_public
-from ..graph.types import merge_shapes, shapes_agree
-from ..operators.results import result_shapes
-from ..options import Safety
-from .builder import Builder
-from .fix_pass import FixPass
+from ...common.nesting import Nested, run_nested
+from ...graph import CONTROL_FLOW, Block, Operation, Shape, Type, Value, walk
+from ...graph.functions import callee_of, has_plain_body, is_public
+from ...graph.types import merge_shapes, shapes_agree
+from ...operators.results import result_shapes
+from ...options import Safety
+from ...rewriting.builder import Builder
+from ...rewriting.fix_pass import FixPass
 
 _SIZE_OPERANDS = {"tosa.reshape": 1, "tosa.slice": 2, "tosa.tile": 1}
 

@@ -8,15 +8,15 @@ from functools import partial
 
 import numpy
 
-from ..analysis import Bounds, bounds
-from ..analysis.scenarios import Scenario
-from ..graph import Constant, Operation, Scalar, Value, elements
-from ..graph.functions import DataFlow
-from ..operators.kernels import Array
-from ..operators.view import Op
-from ..spec import families
-from . import CannotRewriteError
-from .fix_pass import FixPass
+from ...analysis import Bounds, bounds
+from ...analysis.scenarios import Scenario
+from ...graph import Constant, Operation, Scalar, Value, elements
+from ...graph.functions import DataFlow
+from ...operators.kernels import Array
+from ...operators.view import Op
+from ...rewriting import CannotRewriteError
+from ...rewriting.fix_pass import FixPass
+from ...spec import families
 from .saturation import Saturation
 
 # A value without bounds is also tried at these, since no graph is meant for smaller ones alone.
@@ -84,9 +84,11 @@ class Ranges:
                     saturation.add(value, outside)
         saturation.follow(operations)
         for operation in operations:
-            if operation.operands and self.analysis.is_sound(operation):
+            if not operation.operands:
+                continue
+            if self.analysis.is_sound(operation):
                 self._require_same_meaning(self.analysis.op(operation), saturation)
-            for result in operation.results if operation.operands else ():
+            for result in operation.results:
                 is_exempt = result in saturation.reached or operation in sign_tests
                 if result.type.element == self.old and not is_exempt:
                     self._require_result_fit(operation, result)

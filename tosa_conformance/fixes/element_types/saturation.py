@@ -13,16 +13,15 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from ..analysis import Bounds
-from ..graph import Operation, Scalar, Value, elements
-from ..graph.functions import is_free_to_change
-from ..operators.view import Op
-from ..spec import families
-from . import CannotRewriteError
-from .fix_pass import FixPass
+from ...analysis import Bounds
+from ...graph import Operation, Scalar, Value, elements
+from ...graph.functions import is_free_to_change
+from ...operators.view import Op
+from ...rewriting import CannotRewriteError
+from ...rewriting.fix_pass import FixPass
+from ...spec import families
 
 _FLATTENING = ("exp", "sigmoid", "tanh", "erf")
-_REDUCING = {False: ("reduce_max", *families.MAX_POOLS), True: ("reduce_min",)}  # by is_high
 
 
 class _Fill(NamedTuple):
@@ -33,6 +32,10 @@ class _Fill(NamedTuple):
     @property
     def is_high(self) -> bool:
         return self.number > 0
+
+    @property
+    def dropping_reductions(self) -> tuple[str, ...]:
+        return ("reduce_min",) if self.is_high else ("reduce_max", *families.MAX_POOLS)
 
     @property
     def is_type_limit(self) -> bool:
@@ -58,13 +61,15 @@ class Saturation:
         self.reached.setdefault(constant, set()).add(_Fill(number))
 
     def note(self, number: Scalar) -> None:
-        limit = self._limits[number > 0]
+        limit = self._limit_for(number)
         shown = f"{limit:.9g}" if isinstance(limit, float) else limit
         self.remarks[f"{shown} serves in place of the fill value or bound {number}"] = None
 
     def follow(self, island: Collection[Operation]) -> None:
         """Through its operations in order. Raises CannotRewriteError where a size matters."""
-        for operation in island if self.reached else ():
+        if not self.reached:
+            return
+        for operation in island:
             fills = {fill for each in operation.operands for fill in self.reached.get(each, ())}
             for fill in sorted(fills):
                 if not self._fix_pass.analysis.is_sound(operation):
@@ -73,8 +78,9 @@ class Saturation:
                     self.reached.setdefault(operation.results[0], set()).add(onward)
         for value, fills in self.reached.items():
             for user in self._fix_pass.rewriter.users_of(value):
-                for fill in fills if user.name == "func.return" else ():
-                    self._require_never_returned(fill, user)
+                if user.name == "func.return":
+                    for fill in sorted(fills):
+                        self._require_never_returned(fill, user)
 
     def _through(self, op: Op, fill: _Fill, fills: set[_Fill]) -> _Fill | None:
         """What the result holds in turn; None if it is the same for the fill and for the limit."""
@@ -95,7 +101,7 @@ class Saturation:
         ):
             return None
         if op.name in families.CHOOSING:
-            is_reduced = op.name in _REDUCING[fill.is_high]
+            is_reduced = op.name in fill.dropping_reductions
             return fill._replace(is_reduced=True) if is_reduced else fill
         if op.name in (*families.COMPARISONS, *families.SEARCHES) and not fill.is_computed:
             self._require_no_tie(op, fill, others)
@@ -133,12 +139,12 @@ class Saturation:
 
     def _require_no_tie(self, op: Op, fill: _Fill, others: list[Value]) -> None:
         """A real value at the limit would tie with what the fill becomes."""
-        limit = self._limits[fill.is_high]
+        limit = self._limit_for(fill.number)
         if op.name in ("greater", "greater_equal") and others:
             is_fill_first = op.data[0] in self.reached
             if (op.name == "greater") == (is_fill_first != fill.is_high):
                 return  # a tie gives the same answer
-        if any(limit in self._bounds(each) for each in others):
+        if any(limit in (ends.lowest, ends.highest) for ends in map(self._bounds, others)):
             raise self._refusal(fill, op.operation)
         self.remarks[f"no other value that is compared with {fill.number} is {limit}"] = None
 
@@ -148,6 +154,9 @@ class Saturation:
         if fill.is_computed or not (fill.is_reduced and is_entry):
             raise self._refusal(fill, end)
         self.remarks[f"no result is a reduction of nothing but {fill.number}"] = None
+
+    def _limit_for(self, number: Scalar) -> Scalar:
+        return self._limits.highest if number > 0 else self._limits.lowest
 
     def _fits(self, number: Scalar) -> bool:
         return self._limits.lowest <= number <= self._limits.highest

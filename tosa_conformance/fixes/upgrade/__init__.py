@@ -13,14 +13,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..graph import Operation, walk
-from ..graph.functions import root_of
-from ..options import Safety
-from ..rewriting import CannotRewriteError
-from . import Fix
+from ...graph import Operation, walk
+from ...graph.functions import root_of
+from ...options import Safety
+from ...rewriting import CannotRewriteError
+from .. import Fix
 
 if TYPE_CHECKING:
-    from ..rewriting.fix_pass import FixPass
+    from ...rewriting.fix_pass import FixPass
 
 
 def _rewrite(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
@@ -36,7 +36,7 @@ def _rewrite(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
 
 
 def _upgrade(fix_pass: FixPass, root: Operation) -> None:
-    from ..rewriting.old_operators import OldOperation, modernise  # they need NumPy
+    from .old_operators import OldOperation, modernise  # a check has no use for them
 
     planned = []
     for operation in filter(lambda each: each.operator, walk([root])):

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..graph import CONTROL_FLOW, FUNCTIONS, Operation, Value, blocks, walk
-from ..graph.functions import callee_of, ends_of, has_plain_body
-from . import CannotRewriteError
-from .rewriter import Rewriter
+from ...graph import CONTROL_FLOW, FUNCTIONS, Operation, Value, blocks, walk
+from ...graph.functions import callee_of, can_retype, ends_of, has_plain_body
+from ...rewriting import CannotRewriteError
+from ...rewriting.rewriter import Rewriter
 
 Member = Value | Operation
-
-_FIXED_TYPES = ("tosa.custom", "tosa.variable_read", "tosa.variable_write")
 
 
 class Islands:
@@ -48,29 +46,16 @@ class Islands:
 
     def require_free(self, island: list[Member]) -> None:
         for member in island:
-            if isinstance(member, Value):
-                owner = (
-                    self.rewriter.producers.get(member) or self.rewriter.parameters[member].owner
-                )
-                for operation in (owner, *self.rewriter.users_of(member)):
-                    self._require_free(operation)
-            else:
-                self._require_free(member)
+            touching = [member] if isinstance(member, Operation) else self._touching(member)
+            for operation in touching:
+                if not can_retype(self.graph, operation):
+                    raise CannotRewriteError(
+                        f"{self.element} values reach a {operation.name}, whose types we cannot"
+                        " change"
+                    )
 
-    def _require_free(self, operation: Operation) -> None:
-        name = operation.name
-        if name == "func.return":
-            is_free = has_plain_body(self.rewriter.parents[operation])
-        elif name == "func.call":
-            is_free = callee_of(self.graph, operation) is not None
-        else:
-            is_free = has_plain_body(operation) or (
-                name.startswith("tosa.") and name not in _FIXED_TYPES
-            )
-        if not is_free:
-            raise CannotRewriteError(
-                f"{self.element} values reach a {name}, whose types we cannot change"
-            )
+    def _touching(self, value: Value) -> list[Operation]:
+        return [self.rewriter.owner_of(value), *self.rewriter.users_of(value)]
 
     def _seeds(self, operation: Operation) -> Sequence[Member]:
         if operation.name in FUNCTIONS:
@@ -127,5 +112,6 @@ class Islands:
     def _leader(self, member: Member) -> Member:
         leaders = self._leaders
         while leaders[member] is not member:
-            leaders[member] = member = leaders[leaders[member]]
+            leaders[member] = leaders[leaders[member]]  # path halving
+            member = leaders[member]
         return member

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
-from ..graph import (
+from ...graph import (
     Attribute,
     Constant,
     Form,
@@ -23,13 +23,13 @@ from ..graph import (
     other_type,
     tensor_type,
 )
-from ..graph.attributes import ENUM_KINDS, plain, typed
-from ..graph.types import is_unsigned, storage_element
-from ..operators.signatures import signature_of
-from ..rules.stages.pre_release import LISTS, RENAMED, pre_release_form
-from . import CannotRewriteError, sizes_of
-from .builder import Builder
-from .fix_pass import FixPass
+from ...graph.attributes import ENUM_KINDS, plain, typed
+from ...graph.types import is_unsigned, storage_element
+from ...operators.signatures import signature_of
+from ...rewriting import CannotRewriteError, sizes_of
+from ...rewriting.builder import Builder
+from ...rewriting.fix_pass import FixPass
+from ...rules.stages.pre_release import LISTS, RENAMED, pre_release_form
 
 _ENTRY = re.compile(r"(?:^|[\[,:])\s*(-?[0-9][\w.+-]*)")
 _ZERO_POINT = re.compile(r"(\w+_zp)\s*=\s*(-?[0-9]+)")
@@ -252,16 +252,16 @@ def _pad(old: OldOperation) -> None:
     _shapes("padding")(old)
     if len(old.operands) == 2:
         old.operands += old.zero_points(input_zp=old.element())
-    elif (fill := old.operand(2)).type.shape == ():
+    elif old.operand(2).type.shape == ():
         old.attributes.pop("quantization_info", None)
-        old.operands[2] = _as_vector(old, fill)
+        old.operands[2] = _as_vector(old, 2)
 
 
-def _as_vector(old: OldOperation, scalar: Value) -> Value:
+def _as_vector(old: OldOperation, position: int) -> Value:
     try:
-        return old.builder.constant(list(old.contents(2)), old.element(2))
+        return old.builder.constant(list(old.contents(position)), old.element(position))
     except CannotRewriteError:
-        shape = old.builder.shape([1])
+        scalar, shape = old.operand(position), old.builder.shape([1])
         return old.builder.emit_as("reshape", [scalar, shape], scalar.type.with_shape((1,)), {})
 
 

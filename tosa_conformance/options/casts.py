@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ...graph import elements
-from ...options import Target
+from ..graph import elements
+from .target import Target
 
 
 class CastStep(NamedTuple):
