@@ -15,6 +15,7 @@ from unittest.mock import patch
 
 import numpy
 import pytest
+from graphs import op
 from repair_samples import SAMPLES
 
 from tosa_conformance import TosaValidationOptions, repair, run
@@ -143,3 +144,15 @@ def test_each_fix_that_keeps_results_has_a_sample():
     exact = {id for id in runnable if fix_named(id).safety != "approximate"}
     without = {"input-shapes", "infer-shapes", "copy-result", "reverse-inner-axis"}
     assert exact - {id for id, _, _ in SAMPLES} == without
+
+
+def test_a_rewrite_that_leaves_a_value_undefined_is_taken_back():
+    def erase(fix_pass, worklist):
+        fix_pass.rewriter.erase(worklist[0])
+
+    def named(id):
+        return fix_named(id)._replace(rewrite=erase) if id == "pow-as-mul" else fix_named(id)
+
+    graph = op("pow", ["2xf32", "1xf32=2.0"], "2xf32")
+    with patch.object(passes, "fix_named", named):
+        assert repair(graph).module == graph

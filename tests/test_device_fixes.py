@@ -6,9 +6,11 @@ from device_samples import (
     DEVICE_SAMPLES,
     LARGE_DEVICE_SAMPLES,
     PLAIN_WINDOW,
+    RESCALE,
     STEM,
     convolution,
     rescaled,
+    rescaled_from_i48,
     weights,
 )
 from graphs import chain, lists, op
@@ -152,3 +154,70 @@ def test_no_hint_for_a_device_offers_level_none():
         errors = validate(graph, U55).errors
         assert errors
         assert not any("level none" in each.hint for each in errors)
+
+
+def test_a_mask_that_is_cast_and_selected_is_mended():
+    steps = ("greater", [0, 1], "4xi1"), ("cast", [2], "4xi32"), ("select", [2, 3, 1], "4xi32")
+    graph = chain(["4xi32", "4xi32"], *steps)
+    result = repair(graph, U55)
+    assert result.ok, result
+    assert_same_bits(graph, result.module)
+
+
+def test_a_comparison_may_be_a_result_and_a_condition():
+    device = {"target": "TOSA-1.0+INT+8k", "missing-operators": ["greater", "select"]}
+    steps = ("greater", [0, 1], "4xi1"), ("select", [2, 0, 1], "4xi32")
+    graph = chain(["4xi32", "4xi32"], *steps, results=(2, 3))
+    result = repair(graph, TosaValidationOptions(device=device))
+    assert result.ok, result
+    assert_same_bits(graph, result.module)
+
+
+def test_indices_out_of_range_are_not_gathered_from_another_batch():
+    graph = op("gather", ["2x4x2xi8", "2x2xi32=[[5, 0], [-1, 2]]"], "2x2x2xi8")
+    assert "its indices are out of range" in hints(graph)
+
+
+def test_a_stride_between_those_of_a_device_is_mended():
+    limit = {"operators": ["conv2d"], "bounds": {"stride_x": {"one-of": [1, 2, 8]}}}
+    options = TosaValidationOptions(device={"target": "TOSA-1.0+INT+8k", "limits": [limit]})
+    window = PLAIN_WINDOW | {"stride": [1, 6]}
+    graph = chain(["1x1x13x1xi8"], convolution("conv2d", weights("2x1x1x1"), "1x1x3x2", **window))
+    result = repair(graph, options)
+    assert result.ok, result
+    assert_same_bits(graph, result.module)
+
+
+def _by_channel(element, shifts):
+    operands = [-1, f"4xi32={[(1 << 30) + 1] * 4}", f"4xi8={shifts}", f"1x{element}=0", "1xi32=0"]
+    return "rescale", operands, "2x4xi32", RESCALE.format("true")
+
+
+def _volume(result, **window):
+    window = {"pad": [0] * 6, "stride": [1] * 3, "dilation": [1] * 3} | window
+    sums = convolution(
+        "conv3d", weights("1x1x1x1x2"), result, zero_point=0, element="i16", **window
+    )
+    return chain(["1x3x3x3x2xi16"], sums, rescaled_from_i48(result))
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        chain(["2x2xi8"], ("concat", [0, 0], "2x4xi8", "axis = 1 : i32"), _by_channel("i8", [30, 31, 30, 31])),
+        chain(["2x2xi8"], ("concat", [0, 0], "2x4xi8", "axis = 1 : i32"), _by_channel("i8", [31] * 4)),
+        chain(["1x4xi8"], ("concat", [0, 0], "2x4xi8", "axis = 0 : i32"), _by_channel("i8", [30, 31, 30, 31])),
+        chain(["2x2xi32"], ("tile", [0, [1, 2]], "2x4xi32"), _by_channel("i32", [40, 41, 40, 41])),
+        op("avg_pool2d", ["1x3x7x1xi8", "1xi8=0", "1xi8=5"], "1x2x2x1xi8", "acc_type = i32, " + lists(kernel=[10, 8], stride=[3, 4], pad=[4, 6, 3, 2])),
+        _volume("1x3x3x3x1"),
+        _volume("1x4x3x3x1", pad=[1, 0, 0, 0, 0, 0]),
+        _volume("1x4x3x3x1", pad=[0, 1, 0, 0, 0, 0]),
+        _volume("1x2x3x3x1", stride=[2, 1, 1]),
+    ],
+)  # fmt: skip
+def test_our_verdict_is_velas_before_and_after_a_repair(graph):
+    assert validate(graph, U55).ok == vela.compiles(convert(graph, "tosa"), "ethos-u55")
+    result = repair(graph, U55)
+    assert result.ok, result
+    assert vela.compiles(convert(result.module, "tosa"), "ethos-u55")
+    assert_same_bits(graph, result.module)

@@ -272,3 +272,26 @@ def test_input_shapes_that_were_given_are_not_asked_for():
     hints = [each.hint for each in repair(graph, TARGET, input_shapes=[(4,)]).report.errors]
     assert hints
     assert all("tfl.unique" in each and "input shapes" not in each for each in hints)
+
+
+@pytest.mark.parametrize(("pad", "size"), [(1, 7), (0, 8)])
+def test_out_shape_gives_the_padding_of_a_dynamic_result(pad, size):
+    attributes = f"out_pad = {[pad] * 4}, out_shape = [1, {size}, {size}, 1], stride = [2, 2]"
+    operands = ["1x4x4x1xf32", "1x3x3x1xf32=1.0", "1xf32=0.0"]
+    text = upgraded(old("transpose_conv2d", operands, "?x?x?x?xf32", attributes))
+    assert run(text, [numpy.ones((1, 4, 4, 1))]).outputs[0].shape == (1, size, size, 1)
+
+
+def _negated(zero_point):
+    info = f"quantization_info = {{input_zp = {zero_point} : i32, output_zp = 0 : i32}}"
+    return old("negate", ["1xi8"], "1xi8", info)
+
+
+def test_a_zero_point_may_be_hexadecimal():
+    assert_computes(upgraded(_negated("0x10")), [[20]], [-4])
+
+
+def test_a_zero_point_that_does_not_fit_is_not_wrapped():
+    result = repair(_negated(200), TARGET)
+    assert not result.changes
+    assert "200 does not fit i8" in result.report.errors[0].hint

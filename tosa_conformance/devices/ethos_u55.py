@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from math import gcd, prod
 
 from ..common.wording import show
 from ..graph import Finding
 from ..graph.findings import Excess
+from ..operators.view import Op
 from ..rules.engine.call import Call, Findings
 from ..rules.engine.rules import on, rule
 from ..spec.families import CONVOLUTIONS
@@ -17,6 +19,7 @@ from .vela_transposes import is_reshape, transpose_excess
 _LARGEST_STRIDE = 3
 _LARGEST_DILATION = 2
 _UPSCALES = (2, 4, 8)
+_JOINING = ("concat", "pad", "tile")
 _WIDE_ACCUMULATORS = [f"tosa.{name}" for name in (*CONVOLUTIONS, "matmul")]
 
 
@@ -236,6 +239,38 @@ def widened_minimum(call: Call) -> Findings:
             "Cast the result to i32 ahead of the rescale.",
             input="output",
         )
+
+
+@rule("rescale", when=_is_u55, values=["shift"], neighbours=True)
+def joined_channels(call: Call) -> Findings:
+    """Vela splits a rescale of i32 by its shifts, and crashes where several copies write those."""
+    has_i32 = "i32" in map(call.element, ("input", "output"))
+    shifts = (call.values("shift") or ()) if has_i32 else ()
+    if len(set(shifts)) < 2:
+        return
+    for op in call.sole_producers("input"):
+        if op.name in _JOINING and _inner_size(op) < len(shifts):
+            yield Finding(
+                "device-follower",
+                f"its shifts differ and its channels come from a {op.name}, which crashes Vela",
+                "Put an operator that computes between the two, such as a sub of the zero point.",
+                input="input",
+            )
+        if not _only_reshapes(op):
+            return
+
+
+def _only_reshapes(op: Op) -> bool:
+    if op.name == "transpose":
+        return is_reshape(op.data[0].type.shape or (), op.attribute("perms"))
+    return op.name in ("reshape", "identity")
+
+
+def _inner_size(op: Op) -> int:
+    """Of what lies behind the innermost axis that grows."""
+    before, after = (each.type.static_shape or () for each in (op.data[0], op.result))
+    same = takewhile(lambda pair: pair[0] == pair[1], zip(before[::-1], after[::-1], strict=False))
+    return prod(size for size, _ in same)
 
 
 @rule("resize", when=_is_u55, neighbours=True)

@@ -128,8 +128,8 @@ def bounds(call: Call) -> Findings:
             message = f"{name} is {value}, but {device_of(call)} takes {allowed}{condition}"
             hint = f"Make {name} {allowed}, or leave the operation to the CPU."
             finding = _breach(call, limit, next(rule_ids, "device-dimension"), message, hint)
-            highest = allowed.max or max(allowed.one_of, default=value)
-            yield finding._replace(excess=Excess(name, value, highest) if value > highest else None)
+            below = allowed.largest_below(value)
+            yield finding._replace(excess=None if below is None else Excess(name, value, below))
 
 
 @rule(when=_with_limits("constant"), values=[EVERY_INPUT])

@@ -44,6 +44,8 @@ def _has_constant_indices(site: Site) -> bool:
 def _gathered(builder: Builder, op: Op) -> Value:
     indices, values = builder.data_of(op.input("indices")), op.input("values")
     batches, length, channels = sizes_of(values)
+    if indices.min() < 0 or indices.max() >= length:
+        raise CannotRewriteError("its indices are out of range")
     places = [batch * length + index for batch, row in enumerate(indices.tolist()) for index in row]
     rows = builder.reshape(values, (1, batches * length, channels))
     return builder.reshape(pick(builder, rows, 1, places), sizes_of(op.result))

@@ -105,8 +105,8 @@ def _padding_for_groups(window: Window) -> tuple[int, int]:
 
 
 def _volume(builder: Builder, op: Op, rescaling: Rescaling) -> Value:
-    """Each step in depth becomes an image of the batch."""
-    rescaling.require_room(builder, op)
+    """Each step in depth becomes an image of the batch. Only partial sums are new."""
+    Rescaling().require_room(builder, op)
     depth, *_ = windows_of(op)
     weight, zero = op.input("weight"), op.input("input_zp")
     volume = builder.pad(op.input("input"), 1, depth.before, depth.after, zero)

@@ -87,12 +87,17 @@ class _Group:
         self._has_i1 = fix_pass.target_of(operations[0]).has("i1")
         self._masks: dict[Value, Value] = {}  # as i8 or i32, whichever came about
         self._arguments: list[Value] = []
+        self._looked_through: set[Value] = set()  # they stay, and some users take their masks
 
     def rewrite(self) -> None:
         if not self._has_i1:
             self._find_edges()
         built = {each: self._fix_pass.build(each, self._replacement) for each in self._operations}
-        for operation, (operations, result) in built.items():
+        self._fix_pass.record.inexact |= self._looked_through
+        for operation in built:
+            self._fix_pass.note(operation)
+        # Users first, so that a replacement reaches their new operations.
+        for operation, (operations, result) in reversed(built.items()):
             self._fix_pass.substitute(operation, operations, result)
         for argument in self._arguments:
             self._rewriter.retype(argument, self._masks[argument].type)
@@ -136,6 +141,10 @@ class _Group:
         self._masks[op.result] = result
         if not self._outside_users(op.result):
             return result
+        if self._has_i1 and not self._operations.keys().isdisjoint(
+            self._rewriter.users_of(op.result)
+        ):
+            self._looked_through.add(op.result)
         return builder.cast(result, "i1" if self._has_i1 else "i8")
 
     def _computed(self, builder: Builder, op: Op) -> Value:

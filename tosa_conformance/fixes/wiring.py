@@ -3,6 +3,7 @@
 return %input                         ->  return identity(%input)
 rescale(sums), rescale(sums)          ->  each rescale has a convolution of its own
 rescale(reduce_min(x: i8)) -> i32     ->  rescale(cast(reduce_min(x)) - zero point)
+rescale(concat(x, y)) by channel      ->  the same, with a sub between
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from . import Fix, Site
 
 if TYPE_CHECKING:
     from ..rewriting.builder import Builder
-    from ..rewriting.fix_pass import FixPass, Pattern
+    from ..rewriting.fix_pass import FixPass
 
 
 def _copy_results(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
@@ -42,37 +43,41 @@ def _duplicate(op: Op, builder: Builder) -> Value:
 
 
 def _has_rescales(site: Site) -> bool:
-    return site.finding.input == "output" and site.operator in (
-        *families.CONVOLUTIONS,
-        "reduce_min",
-    )
+    if site.finding.input == "output":
+        return site.operator in (*families.CONVOLUTIONS, "reduce_min")
+    return site.finding.input == "input" and site.operator == "rescale"
 
 
 def _separate(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
     for operation in worklist:
-        first, *others = fix_pass.rewriter.users_of(operation.results[0])
-        if operation.operator == "reduce_min":
-            fix_pass.replace(operation, _behind_a_cast(first), through=first)
-            continue
-        op = fix_pass.analysis.op(operation)
-        for rescale in others:
-            copy = fix_pass.build_before(operation, partial(_duplicate, op))
-            fix_pass.rewriter.replace_uses(op.result, copy, [rescale])
-        fix_pass.record.inexact.add(op.result)
-        fix_pass.note(operation)
+        if operation.operator == "rescale":
+            fix_pass.replace(operation, _centred)
+        elif operation.operator == "reduce_min":
+            (rescale,) = fix_pass.rewriter.users_of(operation.results[0])
+            fix_pass.replace(operation, partial(_centred_follower, rescale), through=rescale)
+        else:
+            _copy_for_each_rescale(fix_pass, operation)
 
 
-def _behind_a_cast(follower: Operation) -> Pattern:
-    def pattern(builder: Builder, op: Op) -> Value:
-        rescale = builder.analysis.op(follower)
-        if rescale.attribute("input_unsigned") or rescale.attribute("output_unsigned"):
-            raise CannotRewriteError("its rescale is unsigned")
-        wide = builder.cast(op.result, "i32")
-        (zero_point,) = ints_of(rescale, "input_zp")
-        centred = builder.elementwise("sub", wide, zero_point) if zero_point else wide
-        return builder.like(rescale, [centred], input_zp=builder.constant([0], "i32"))
+def _copy_for_each_rescale(fix_pass: FixPass, convolution: Operation) -> None:
+    op = fix_pass.analysis.op(convolution)
+    for rescale in fix_pass.rewriter.users_of(op.result)[1:]:
+        copy = fix_pass.build_before(convolution, partial(_duplicate, op))
+        fix_pass.rewriter.replace_uses(op.result, copy, [rescale])
+    fix_pass.record.inexact.add(op.result)
+    fix_pass.note(convolution)
 
-    return pattern
+
+def _centred_follower(rescale: Operation, builder: Builder, _: Op) -> Value:
+    return _centred(builder, builder.analysis.op(rescale))
+
+
+def _centred(builder: Builder, rescale: Op) -> Value:
+    if rescale.attribute("input_unsigned") or rescale.attribute("output_unsigned"):
+        raise CannotRewriteError("its rescale is unsigned")
+    (zero_point,) = ints_of(rescale, "input_zp")
+    centred = builder.elementwise("sub", builder.cast(rescale.input("input"), "i32"), zero_point)
+    return builder.like(rescale, [centred], input_zp=builder.constant([0], "i32"))
 
 
 COPY_RESULT = Fix(

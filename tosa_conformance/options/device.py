@@ -20,6 +20,10 @@ class Range(NamedTuple):
             and (not self.one_of or value in self.one_of)
         )
 
+    def largest_below(self, value: int) -> int | None:
+        candidates = self.one_of or filter(None, [self.max])
+        return max((n for n in candidates if n < value and self.admits(n)), default=None)
+
     def __str__(self) -> str:
         if self.one_of:
             return listed([each for each in self.one_of if self.admits(each)], "or")

@@ -73,6 +73,9 @@ class PassDiff:
         self._graph = graph
         self._inexact = inexact
 
+    def leaves_values_undefined(self) -> bool:
+        return not self.after.outside_values <= self.before.outside_values
+
     def parts(self) -> Iterator[Part | None]:
         """In the order of the text. None stands for one that is too long."""
         for operation, now in self.after.states.items():

@@ -63,6 +63,9 @@ class Verifier:
     ) -> dict[Operation, str]:
         """The operations whose rewrite changes results, with the reason to give."""
         tally, differences = Tally(), _Differences()
+        if diff.leaves_values_undefined():
+            reason = f"the fix {fix.id} was taken back, as it leaves a value undefined"
+            return dict.fromkeys(self._rewriter.graph.roots, reason)
         if FIXES[fix.id].gives_meaning:
             tally.skipped[NO_MEANING] = len(fix_pass.record.rewritten)
         elif fix.safety is Safety.APPROXIMATE or fix_pass.record.changes_results:

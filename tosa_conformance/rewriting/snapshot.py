@@ -37,6 +37,12 @@ class Snapshot:
     def producers(self) -> dict[Value, Operation]:
         return {value: each for each, state in self.states.items() for value in state.results}
 
+    @cached_property
+    def outside_values(self) -> set[Value]:
+        """Those that are used, and not defined here."""
+        used = {each for state in self.states.values() for each in state.operands}
+        return used - self.types.keys()
+
     def restore(self) -> None:
         for operation, state in self.states.items():
             operation.form, operation.operands, operation.results = state

@@ -32,7 +32,7 @@ from ...rewriting.fix_pass import FixPass
 from ...rules.stages.pre_release import LISTS, RENAMED, pre_release_form
 
 _ENTRY = re.compile(r"(?:^|[\[,:])\s*(-?[0-9][\w.+-]*)")
-_ZERO_POINT = re.compile(r"(\w+_zp)\s*=\s*(-?[0-9]+)")
+_ZERO_POINT = re.compile(r"(\w+_zp)\s*=\s*(-?(?:0x[0-9a-fA-F]+|[0-9]+))")
 _ACCUMULATORS = {"i8": "i32", "i16": "i48", "f8E4M3FN": "f16", "f8E5M2": "f16", "f64": "f64"}
 _LARGEST_NUMERATOR = 1 << 11
 
@@ -60,7 +60,10 @@ class OldOperation:
         return self.operands[position]
 
     def element(self, position: int = 0) -> str:
-        return storage_element(self.operand(position).type.element)
+        return storage_element(self.written_element(position))
+
+    def written_element(self, position: int = 0) -> str:
+        return self.operand(position).type.element
 
     def take(self, name: str, default: Any = None) -> Any:
         """An attribute's plain value. The attribute is gone afterwards."""
@@ -77,15 +80,18 @@ class OldOperation:
 
     def constant(self, numbers: Sequence[Any], element: str) -> Value:
         """An unsigned number is held as the signless one with the same bits."""
-        if not elements.is_decodable(element):
+        stored = storage_element(element)
+        if not elements.is_decodable(stored):
             raise CannotRewriteError(f"we do not compute in {element}")
-        if elements.integer_bits(element):
-            lowest, highest = elements.integer_range(element)
+        if elements.integer_bits(stored):
+            lowest, highest = elements.integer_range(stored)
+            if is_unsigned(element):
+                lowest, highest = 0, highest - lowest
             for number in numbers:
-                if not isinstance(number, int) or not lowest <= number <= highest - lowest:
+                if not isinstance(number, int) or not lowest <= number <= highest:
                     raise CannotRewriteError(f"{number} does not fit {element}")
-            numbers = [elements.from_bits(each, element) for each in numbers]
-        return self.builder.constant(list(numbers), element)
+            numbers = [elements.from_bits(each, stored) for each in numbers]
+        return self.builder.constant(list(numbers), stored)
 
     def contents(self, position: int) -> tuple[Any, ...]:
         """Of an operand that 1.0 needs at compile time."""
@@ -101,7 +107,7 @@ class OldOperation:
         """From quantization_info in either spelling, or from attributes of their own."""
         info = self.attributes.pop("quantization_info", None)
         stated = dict(_ZERO_POINT.findall(info.text)) if isinstance(info, Opaque) else {}
-        numbers = [self.take(name, int(stated.get(name, 0))) for name in typed_as]
+        numbers = [self.take(name, _integer(stated.get(name, "0"))) for name in typed_as]
         return list(map(self.constant, ([each] for each in numbers), typed_as.values()))
 
     def form(self) -> Form:
@@ -143,6 +149,10 @@ def modernise(old: OldOperation) -> None:
         raise CannotRewriteError("it has a form that we do not know")
 
 
+def _integer(text: str) -> int:
+    return int(text, 16 if "x" in text else 10)
+
+
 def _numbers(text: str) -> tuple[Scalar, ...]:
     """Of `[1, 2]`, `[1 : i32, 2 : i32]` or `array<f32: 0.5>`."""
     try:
@@ -179,20 +189,31 @@ def _accumulator(old: OldOperation) -> None:
 def _convolution(old: OldOperation) -> None:
     _accumulator(old)
     if len(old.operands) == 3:
-        old.operands += old.zero_points(input_zp=old.element(), weight_zp=old.element(1))
+        old.operands += old.zero_points(
+            input_zp=old.written_element(), weight_zp=old.written_element(1)
+        )
 
 
 def _transposed_convolution(old: OldOperation) -> None:
     """The result's shape once gave the padding at the end, and that at the start was cut off."""
     _convolution(old)
-    had_shape = old.attributes.pop("out_shape", None) is not None
+    asked = old.take_list("out_shape") if "out_shape" in old.attributes else None
     if set(old.take("dilation", (1,))) != {1}:
         raise CannotRewriteError("it has a dilation, which 1.0 lacks")
-    shapes = [each.shape for each in (old.operand(0).type, old.operand(1).type, old.result)]
     written, strides = old.take_list("out_pad"), plain(old.attributes.get("stride"))
-    is_known = all(each and len(each) == 4 and None not in each[1:3] for each in shapes)
-    if not (had_shape and is_known and isinstance(strides, tuple) and len(written) in (2, 4)):
+    if asked is None:
         old.attributes["out_pad"] = written
+        return
+    declared = old.result.shape or (None,) * len(asked)
+    result_shape = [
+        size or (n if n > 0 else None) for size, n in zip(declared, asked, strict=False)
+    ]
+    shapes = [old.operand(0).type.shape, old.operand(1).type.shape, result_shape]
+    is_known = all(each and len(each) == 4 and None not in each[1:3] for each in shapes)
+    if not (is_known and isinstance(strides, tuple) and len(written) in (2, 4)):
+        if any(written) or any(size > 0 for size in asked[1:3]):
+            raise CannotRewriteError("its padding follows from sizes that are not known")
+        old.attributes["out_pad"] = (0, 0, 0, 0)
         return
     pads: list[int] = []
     for axis, stride in enumerate(strides[:2]):
@@ -233,13 +254,14 @@ def _unary_with_zero_points(old: OldOperation) -> None:
     if "input1_zp" in old.attributes:
         old.attributes["input_zp"] = old.attributes.pop("input1_zp")
     if len(old.operands) == 1:
-        result = storage_element(old.result.element)
-        old.operands += old.zero_points(input_zp=old.element(), output_zp=result)
+        old.operands += old.zero_points(
+            input_zp=old.written_element(), output_zp=old.result.element
+        )
 
 
 def _matmul(old: OldOperation) -> None:
     if len(old.operands) == 2:
-        old.operands += old.zero_points(a_zp=old.element(), b_zp=old.element(1))
+        old.operands += old.zero_points(a_zp=old.written_element(), b_zp=old.written_element(1))
 
 
 def _mul(old: OldOperation) -> None:
@@ -251,9 +273,10 @@ def _pad(old: OldOperation) -> None:
     """Without a fill of its own, it pads with the input's zero point."""
     _shapes("padding")(old)
     if len(old.operands) == 2:
-        old.operands += old.zero_points(input_zp=old.element())
+        old.operands += old.zero_points(input_zp=old.written_element())
     elif old.operand(2).type.shape == ():
-        old.attributes.pop("quantization_info", None)
+        for unused in ("quantization_info", "input_zp"):
+            old.attributes.pop(unused, None)
         old.operands[2] = _as_vector(old, 2)
 
 
@@ -276,7 +299,7 @@ def _clamp(old: OldOperation) -> None:
     if "max_val" in old.attributes:
         return
     element, suffix = old.element(), "int" if elements.integer_bits(old.element()) else "fp"
-    written = old.operand(0).type.element
+    written = old.written_element()
     if is_unsigned(written) or not elements.is_decodable(element):
         raise CannotRewriteError(f"1.0 has no clamp on {written}")
     bounds = {
@@ -298,15 +321,18 @@ def _clamp(old: OldOperation) -> None:
 
 def _rescale(old: OldOperation) -> None:
     """Its types said what is unsigned."""
-    source, result = old.operand(0).type.element, old.result.element
     if len(old.operands) == 1:
         width = "i32" if old.attributes.get("scale32") else "i16"
         old.operands.append(old.constant(old.take_list("multiplier"), width))
         old.operands.append(old.constant(old.take_list("shift"), "i8"))
     if len(old.operands) == 3:
-        old.operands += old.zero_points(input_zp=old.element(), output_zp=storage_element(result))
-        for name, element in (("input_unsigned", source), ("output_unsigned", result)):
-            old.attributes[name] = bool(old.attributes.get(name)) or is_unsigned(element)
+        zero_point_types = {}
+        for side, element in (("input", old.written_element()), ("output", old.result.element)):
+            flag = f"{side}_unsigned"
+            old.attributes[flag] = bool(old.attributes.get(flag)) or is_unsigned(element)
+            read_as = f"u{storage_element(element)}" if old.attributes[flag] else element
+            zero_point_types[f"{side}_zp"] = read_as
+        old.operands += old.zero_points(**zero_point_types)
     if "double_round" in old.attributes:
         is_double = old.take("double_round") and old.attributes.get("scale32")
         old.attributes.setdefault("rounding_mode", "DOUBLE_ROUND" if is_double else "SINGLE_ROUND")

@@ -52,10 +52,17 @@ class _Serializer:
 
     def record(self) -> Record:
         entry = only_entry(self.graph)
-        for function in sorted(self._functions(), key=lambda each: each is not entry):
+        functions = sorted(self._functions(), key=lambda each: each is not entry)
+        for function in functions:
             self._taken.update(filter(None, chain(*edge_names(function))))
-            name = "main" if function is entry else function.form.symbol or "function"
-            self._pending.append((self.unique(name), function, function.regions[0][0]))
+        if entry:
+            self._taken.add("main")
+        for function in functions:
+            name = "main" if function is entry else self.unique(function.form.symbol or "function")
+            self._pending.append((name, function, function.regions[0][0]))
+        for operation in walk([*self.graph.surroundings, *self.graph.roots]):
+            if operation.name == "tosa.variable":
+                self._declare(operation)
         for name, owner, block in self._pending:  # nested graphs join the list
             self._blocks.append(_BlockSerializer(self, owner, block).record(name))
         if not self._blocks:
@@ -79,10 +86,6 @@ class _Serializer:
                 raise self.refusal(operation, "a function that is not one block with a return")
             elif operation.name != "tosa.variable":
                 raise self.refusal(operation, f"a {operation.name} outside a function")
-        declared = [*self.graph.surroundings, *self.graph.roots]
-        for operation in walk(declared):
-            if operation.name == "tosa.variable":
-                self._declare(operation)
 
     def _declare(self, variable: Operation) -> None:
         form = variable.form

@@ -183,6 +183,15 @@ class Call:
                 pending += [each for each in producer.operands if each not in seen]
                 seen.update(producer.operands)
 
+    def sole_producers(self, name: str) -> Iterator[Op]:
+        """Back along first operands, for as long as each is sound and has no other user."""
+        graph, value = self._at_site(name)
+        while len(graph.users.get(value, ())) == 1 and (producer := graph.producers.get(value)):
+            if not (producer.operator and producer.operands and self._analysis.is_sound(producer)):
+                return
+            yield self._analysis.op(producer)
+            value = producer.operands[0]
+
     def users(self, name: str) -> Sequence[Operation]:
         graph, value = self._at_site(name)
         return list(graph.users.get(value, ()))
