@@ -10,7 +10,10 @@ from iree.compiler import CompilerToolError, compile_str
 from benchmarks import vela
 from benchmarks.reference_model import serialized
 from tosa_conformance import TosaValidationOptions, convert, repair, validate
+from tosa_conformance.formats import opened
 from tosa_conformance.formats.flatbuffer import records
+from tosa_conformance.formats.flatbuffer.schema import Span
+from tosa_conformance.formats.flatbuffer.writer import rewrite_flatbuffer
 
 LONG_STRIDE = PLAIN_WINDOW | {"stride": [4, 4]}
 BRANCH = """
@@ -189,3 +192,15 @@ def test_vela_reads_unused_inputs_too(unused):
     if "*" not in unused:
         result = repair(graph, options)
         assert result.ok and vela.compiles(convert(result.module, "tosa"), "ethos-u55")
+
+
+@pytest.mark.parametrize("has_data", [False, True])
+def test_a_blocks_input_with_data_may_be_its_result(has_data):
+    graph = chain(["4xi32"], ("abs", [0], "4xi32"), results=(1, 0))
+    with opened(convert(graph, "tosa")) as document:
+        (block,) = document.record["regions"][0]["blocks"]
+        if has_data:  # any 16 bytes of the file will do
+            block["tensors"][0]["data"] = Span(0, 16)
+        file = b"".join(rewrite_flatbuffer(document))
+    assert validate(file, TosaValidationOptions(device="ethos-u85")).ok == has_data
+    assert vela.compiles(file, "ethos-u85") == has_data

@@ -209,6 +209,7 @@ def _volume(result, **window):
         chain(["1x4xi8"], ("concat", [0, 0], "2x4xi8", "axis = 0 : i32"), _by_channel("i8", [30, 31, 30, 31])),
         chain(["2x2xi32"], ("tile", [0, [1, 2]], "2x4xi32"), _by_channel("i32", [40, 41, 40, 41])),
         op("avg_pool2d", ["1x3x7x1xi8", "1xi8=0", "1xi8=5"], "1x2x2x1xi8", "acc_type = i32, " + lists(kernel=[10, 8], stride=[3, 4], pad=[4, 6, 3, 2])),
+        chain(["1x4x1xi32"], ("tile", [0, [2, 1, 1]], "2x4x1xi32"), ("reshape", [-1, [2, 4]], "2x4xi32"), _by_channel("i32", [40, 41, 40, 41])),
         _volume("1x3x3x3x1"),
         _volume("1x4x3x3x1", pad=[1, 0, 0, 0, 0, 0]),
         _volume("1x4x3x3x1", pad=[0, 1, 0, 0, 0, 0]),

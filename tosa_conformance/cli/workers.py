@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import signal
+import sys
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..common.errors import TosaInputError, UsageError
@@ -92,13 +93,28 @@ def _in_one_pool(jobs: Jobs, processes: int) -> Iterator[Checked]:
     others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(processes, initializer=_start_worker)
     try:
-        yield from pool.map(_validate, jobs, chunksize=chunk_size)
+        with _interrupts_held():
+            results = pool.map(_validate, jobs, chunksize=chunk_size)
+        yield from results
     except BaseException:
         for worker in set(multiprocessing.active_children()) - others:
             worker.kill()
         pool.shutdown(wait=False, cancel_futures=True)  # one may have been starting just now
         raise
     pool.shutdown()
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """While workers start, as they cannot yet ignore Ctrl-C and would print a traceback."""
+    if sys.platform == "win32":
+        yield
+        return
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def _start_worker() -> None:

@@ -24,7 +24,10 @@ def adjusted(
     """What it takes becomes a warning, and a type that it lacks is an error in any mode."""
     relaxed = {rule for rule in _NOT_ENABLED if options.severity_of(rule) is not Severity.ERROR}
     unused_in = cache(partial(vela.unused_operations, graph))
+    sound_ends = vela.ends_with_constants(graph)
     for operation, finding in findings:
+        if finding.rule == "device-result" and operation in sound_ends:
+            continue
         if any(_covers(each, operation, finding) for each in device.table.tolerances):
             finding = _tolerated(finding, f"{device} takes this, but the specification forbids it")
         elif finding.rule in relaxed and _elements(operation) & device.table.missing_types:

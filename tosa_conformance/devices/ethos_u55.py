@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
 from math import gcd, prod
 
 from ..common.wording import show
@@ -249,7 +248,7 @@ def joined_channels(call: Call) -> Findings:
     if len(set(shifts)) < 2:
         return
     for op in call.sole_producers("input"):
-        if op.name in _JOINING and _inner_size(op) < len(shifts):
+        if op.name in _JOINING and _channels_per_copy(op) < len(shifts):
             yield Finding(
                 "device-follower",
                 f"its shifts differ and its channels come from a {op.name}, which crashes Vela",
@@ -266,11 +265,10 @@ def _only_reshapes(op: Op) -> bool:
     return op.name in ("reshape", "identity")
 
 
-def _inner_size(op: Op) -> int:
-    """Of what lies behind the innermost axis that grows."""
+def _channels_per_copy(op: Op) -> int:
+    """The channels that each copy writes, or 1 if they are what grows."""
     before, after = (each.type.static_shape or () for each in (op.data[0], op.result))
-    same = takewhile(lambda pair: pair[0] == pair[1], zip(before[::-1], after[::-1], strict=False))
-    return prod(size for size, _ in same)
+    return after[-1] if after and before[-1:] == after[-1:] else 1
 
 
 @rule("resize", when=_is_u55, neighbours=True)

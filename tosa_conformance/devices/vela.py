@@ -89,8 +89,13 @@ def unused_inputs(function: Operation, scope: Scope) -> Findings:
 
 def file_findings(graph: Graph) -> Iterator[Located]:
     for operation, kind in graph.storage_traits:
-        message = _UNREADABLE[kind]
-        yield operation, Finding("device-file", message, _REWRITE, "Vela cannot read this file")
+        if message := _UNREADABLE.get(kind):
+            yield operation, Finding("device-file", message, _REWRITE, "Vela cannot read this file")
+
+
+def ends_with_constants(graph: Graph) -> set[Operation]:
+    """Vela takes a block's input that has data for a constant, which needs no writer."""
+    return {end for end, kind in graph.storage_traits if kind == "passes-on-constants"}
 
 
 def unused_operations(graph: Graph, function: Operation) -> set[Operation]:

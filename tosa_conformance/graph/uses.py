@@ -12,7 +12,7 @@ from .locations import Location
 from .operations import Operation, Value, blocks, children, walk
 
 # Ways in which a .tosa file may hold an operation, and that not every reader takes.
-StorageTrait = Literal["external-data", "graph-named-by-region"]
+StorageTrait = Literal["external-data", "graph-named-by-region", "passes-on-constants"]
 
 
 class Parameter(NamedTuple):

@@ -157,7 +157,14 @@ class _BlockBuilder:
         for name in block["inputs"]:
             if name not in self.records:
                 end.defects += (Defect("undefined-value", f"the input {name!r} has no tensor"),)
+        passed_on = [name for name in block["outputs"] if name in block["inputs"]]
+        if 0 < len(passed_on) < len(block["outputs"]) and all(map(self._has_data, passed_on)):
+            self.module.storage_traits.append((end, "passes-on-constants"))
         return Block(arguments, self.operations)
+
+    def _has_data(self, name: str) -> bool:
+        record = self.records.get(name)
+        return record is not None and tensors.data_of(self.module.decoder, record).length > 0
 
     def _declare_variables(self) -> None:
         """Blocks repeat a variable's tensor, so only twins in one block are two declarations."""
