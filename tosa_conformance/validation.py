@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Protocol
 
+from .analysis import Analysis
 from .common.errors import UsageError
 from .fixes import FIXABLE, Site, matching_fix
 from .formats import opened
-from .graph import Finding, Graph, Located
+from .graph import Finding, Graph, Located, Operation
 from .options import TosaValidationOptions
 from .report import ValidationReport, assemble
 from .rules import SPECIFICATION, Engine, Verdict, check, engine_for
@@ -86,20 +87,30 @@ def _with_fixes(graph: Graph, verdict: Verdict) -> list[Located]:
     """Operations that are alike share their findings, so each of those is matched once."""
     analysis = verdict.analysis
     unsound = {each[0] for each in verdict.findings if leaves_no_meaning(analysis, *each)}
-    matched: dict[tuple[object, ...], Finding] = {}
+    matched: dict[Hashable, Finding] = {}
+    reading_values: set[Hashable] = set()
     findings = []
     for operation, finding in verdict.findings:
         if finding.rule in FIXABLE:
-            sources = [analysis.sources[each] for each in operation.operands]
-            key = (operation.form, id(finding), operation in unsound, *sources)
+            has_meaning = operation not in unsound
+            by_form: Hashable = (operation.form, id(finding), has_meaning)
+            key = by_form
+            if by_form in reading_values:
+                key = _with_sources(by_form, operation, analysis)
             if key not in matched:
                 site = Site(operation, finding, verdict.target_of(graph, operation), analysis)
-                matched[key] = finding._replace(
-                    fix=matching_fix(site, has_meaning=operation not in unsound)
-                )
+                fix = matching_fix(site, has_meaning=has_meaning)
+                if site.has_read_values:
+                    reading_values.add(by_form)
+                    key = _with_sources(by_form, operation, analysis)
+                matched[key] = finding._replace(fix=fix)
             finding = matched[key]
         findings.append((operation, finding))
     return findings
+
+
+def _with_sources(key: Hashable, operation: Operation, analysis: Analysis) -> Hashable:
+    return key, *[analysis.sources[each] for each in operation.operands]
 
 
 def validate_graph(

@@ -76,13 +76,22 @@ FIXES = {
 FIXABLE = frozenset(rule for entry in FIXES.values() for rule in entry.rules)
 
 
-class Site(NamedTuple):
+class Site:
     """A finding on an operation. Only fixes that give a meaning get one without."""
 
-    operation: Operation
-    finding: Finding
-    target: Target
-    analysis: Analysis
+    def __init__(
+        self, operation: Operation, finding: Finding, target: Target, analysis: Analysis
+    ) -> None:
+        self.operation = operation
+        self.finding = finding
+        self.target = target
+        self.has_read_values = False  # or else a match holds for every operation of this form
+        self._analysis = analysis
+
+    @property
+    def analysis(self) -> Analysis:
+        self.has_read_values = True
+        return self._analysis
 
     @property
     def operator(self) -> str:

@@ -55,24 +55,21 @@ def _on_small_constants(graph: Graph) -> Iterator[Operation]:
     """This goes through every operation, so most must leave it at the first test."""
     small: set[Value] = set()
     for value, operation in graph.producers.items():
-        operands = operation.operands
-        if not operands:
+        if small.issuperset(operation.operands) and _is_small(graph, value):
             small.add(value)
-        elif operands[0] not in small or not small.issuperset(operands):
-            continue
-        elif all(_is_small(graph, each) for each in (*operands, value)):
-            small.add(value)
-            if operation.form.name in MAKING_NON_FINITE:
+            if operation.operands and operation.form.name in MAKING_NON_FINITE:
                 yield operation
 
 
 def _is_small(graph: Graph, value: Value) -> bool:
+    if (value.type.size or 0) <= _LARGEST_READ:
+        return True
     data = graph.producers[value].form.data
-    return (value.type.size or 0) <= _LARGEST_READ or bool(data and data.is_splat)
+    return data is not None and data.is_splat
 
 
 def _non_finite(analysis: Analysis, value: Value) -> list[float]:
-    is_float = value.type.element in elements.LARGEST_FLOAT
+    is_float = elements.is_float(value.type.element)
     constant = analysis.constant(value) if is_float else None
     return [each for each in (constant and constant.values()) or () if not math.isfinite(each)]
 
@@ -96,6 +93,6 @@ def _reaches_a_result(graph: Graph, analysis: Analysis, start: Value, is_nan: bo
 
 def _keeps(user: Operation, is_nan: bool) -> bool:
     ignores_nan = plain(user.form.attributes.get("nan_mode")) == "IGNORE"
-    gives_floats = user.results[0].type.element in elements.LARGEST_FLOAT
+    gives_floats = elements.is_float(user.results[0].type.element)
     keeping = _KEEPING_NAN if is_nan and not ignores_nan else _KEEPING_INFINITY
     return gives_floats and user.operator in keeping

@@ -9,6 +9,7 @@ from typing import Any
 from ...graph import FUNCTIONS
 
 _MOST_OUTER_OPERATIONS = 64
+_FEWEST_LISTED = 64
 
 
 class Hosts:
@@ -22,6 +23,13 @@ class Hosts:
         self.is_part = parent_of(root) is not None
         may_use_outer_values = self.is_part and root.name not in ("builtin.module", *FUNCTIONS)
         self.outer = _outer_producers(self._inner) if may_use_outer_values else []
+        self._leading: list[Any] = []
+
+    def constant_at(self, place: int) -> Any:
+        """Constants mostly come first, so this lists no more than twice what it needs."""
+        if place >= len(self._leading):
+            self._leading = [*self.outer, *_with_nested(self.root, 2 * place + _FEWEST_LISTED)]
+        return self._leading[place]
 
     @cached_property
     def in_order(self) -> list[Any]:
@@ -44,15 +52,15 @@ def parent_of(host: Any) -> Any:
         return None
 
 
-def _with_nested(root: Any) -> list[Any]:
+def _with_nested(root: Any, most: int | None = None) -> list[Any]:
     """In the order of the text."""
     ir = bindings_of(root)
     hosts: list[Any] = []
-    advance = ir.WalkResult.ADVANCE
+    advance, stop = ir.WalkResult.ADVANCE, ir.WalkResult.INTERRUPT
 
     def note(host: Any) -> Any:
         hosts.append(host)
-        return advance
+        return stop if len(hosts) == most else advance
 
     root.walk(note, ir.WalkOrder.PRE_ORDER)
     return hosts

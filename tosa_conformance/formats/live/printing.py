@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from contextlib import suppress
 from typing import Any
@@ -12,6 +13,9 @@ from ..mlir.source import ENCODING
 
 _LONGEST_PRINTED = 16  # elements; a longer constant is fetched if a rule asks for it
 _FOREIGN_VALUE = "<<UNKNOWN SSA VALUE>>"  # how hosts print a value of another module, or of none
+# Data is fetched from the operation. Without their names, most weights repeat an earlier line.
+_RESOURCE_NAME = re.compile(rb'"tosa\.const"\(\) <\{values = dense_resource<(?!__elided__>)[\w.]+>')
+_NAMELESS = b'"tosa.const"() <{values = dense_resource<nameless>'
 
 
 def without_weights(host: Any) -> str:
@@ -25,6 +29,7 @@ def without_weights(host: Any) -> str:
         "use_local_scope": host.name in ("builtin.module", "tosa.variable", *FUNCTIONS),
     }
     printed: bytes = _through_memory_file(host, options) or host.get_asm(**options)
+    printed = _RESOURCE_NAME.sub(_NAMELESS, printed)
     return printed.decode(*ENCODING).replace(_FOREIGN_VALUE, "%defined_elsewhere")
 
 

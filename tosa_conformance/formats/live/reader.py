@@ -7,6 +7,7 @@ which import each dialect's Python classes and cannot wrap block-scaled data.
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 from ...common.errors import TosaInputError
@@ -81,13 +82,14 @@ def _read(hosts: Hosts) -> Graph:
             weights.link(operation)
 
     origins: dict[Any, Origin] = {}
+    printed_form = cache(str)
 
     def locate(operation: Operation) -> Location:
         location = hosts.in_order[operation.place].location
         if (identity := location.attr) not in origins:
             origins[identity] = origin_of(location)
         frames, name = origins[identity]
-        return Location(frames=frames, name=name, ir=str(operation.form))
+        return Location(frames=frames, name=name, ir=printed_form(operation.form))
 
     modules = _enclosing_modules(root, _symbols_named(top)) if is_part else []
     return Graph([top], locate, [*modules, *definitions])

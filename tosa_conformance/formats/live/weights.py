@@ -17,6 +17,7 @@ from .hosts import Hosts
 from .resources import only_resource
 
 _LEFT_OUT = "dense_resource<"
+_LEFT_INLINE = f"{_LEFT_OUT}{ELIDED}>"
 _WHOLE = {"print_generic_op_form": True, "assume_verified": True}
 _MOST_PRINTED_IN_PLACE = 8  # for each, a host numbers all the values of the function
 
@@ -32,14 +33,14 @@ class Weights:
         if data is None or not str(data.source).startswith(_LEFT_OUT):
             return
         key = DATA_ATTRIBUTES[form.name]
-        if data.source[len(_LEFT_OUT) : -1] == ELIDED:
+        if data.source == _LEFT_INLINE:
             linked = Constant(data.type, partial(self._inline, operation.place, key))
         else:
             linked = Constant(data.type, partial(self._resource, operation.place, data.type))
         operation.form = Form(form.name, frozen({**form.attributes, key: linked}), *form[2:])
 
     def _inline(self, place: int, key: str) -> bytes | None:
-        host = self._hosts.in_order[place]
+        host = self._hosts.constant_at(place)
         if self._printed_in_place < _MOST_PRINTED_IN_PLACE:
             self._printed_in_place += 1
             printed = host.get_asm(use_local_scope=True, **_WHOLE)
@@ -50,7 +51,7 @@ class Weights:
 
     def _resource(self, place: int, type: Type) -> bytes | None:
         written = io.BytesIO()
-        self._hosts.in_order[place].write_bytecode(written)
+        self._hosts.constant_at(place).write_bytecode(written)
         blob = only_resource(written.getvalue())
         needed = (type.size or 0) * elements.byte_width(storage_element(type.element))
         return blob if blob is not None and len(blob) == needed else None

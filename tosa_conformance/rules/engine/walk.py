@@ -49,6 +49,8 @@ class Verdict:
         self.analysis = analysis
 
     def target_of(self, graph: Graph, operation: Operation) -> Target:
+        if len(self.modules) == 1:  # as is usual, and then no table of parents is needed
+            (operation,) = self.modules
         while operation not in self.modules:
             operation = graph.parents[operation]
         return self.modules[operation].target
