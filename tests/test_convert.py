@@ -177,3 +177,11 @@ def test_fix_says_which_flag_the_next_tool_needs(tmp_path, capsys):
     subprocess.run(["iree-opt", output], check=True, capture_output=True)
     assert (advises("ethos-u55"), advises("ethos-u55", "--emit", "tosa")) == ("tosa", "")
     assert vela.compiles(output.read_bytes(), "ethos-u55")
+
+
+def test_a_variable_of_negative_size_is_not_printed():
+    graph = """tosa.variable @v = dense<1> : tensor<77xi8>
+    func.func @main(%x: tensor<2xi8>) -> tensor<2xi8> { return %x : tensor<2xi8> }"""
+    file = convert(graph, "tosa").replace((77).to_bytes(4, "little"), b"\xfe\xff\xff\xff", 1)
+    with pytest.raises(TosaInputError):
+        convert(file, "generic")

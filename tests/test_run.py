@@ -397,3 +397,11 @@ def test_another_graph_can_be_what_is_expected():
     assert_conforms(double, inputs=[[0, 2]], expected=square)
     with pytest.raises(AssertionError, match=r"result 0 is 6 at \[1\], but 9 is expected"):
         assert_conforms(double, inputs=[[0, 3]], expected=square)
+
+
+def test_a_zero_stride_beside_one_that_does_not_divide_is_reported():
+    window = lists(kernel=[2, 1], stride=[2, 0], pad=[0, 0, 0, 0])
+    result = run(
+        op("max_pool2d", ["1x3x1x1xf32"], "1x1x1x1xf32", window), [[[[[1]], [[2]], [[3]]]]]
+    )
+    assert "window-size" in [error.rule for error in result.report.errors]

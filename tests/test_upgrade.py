@@ -295,3 +295,9 @@ def test_a_zero_point_that_does_not_fit_is_not_wrapped():
     result = repair(_negated(200), TARGET)
     assert not result.changes
     assert "200 does not fit i8" in result.report.errors[0].hint
+
+
+def test_a_list_of_floats_is_no_stride():
+    window = "kernel = [1, 1], stride = [1.0, 1.0], pad = [0, 0, 0, 0]"
+    result = repair(old("max_pool2d", ["1x1x1x1xf32"], "1x1x1x1xf32", window), TARGET)
+    assert "its stride is no list of integers" in result.report.errors[0].hint

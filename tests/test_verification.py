@@ -53,8 +53,8 @@ def test_only_the_island_that_differs_is_taken_back():
     [
         (op("abs", ["1xi64"], "1xi64"), [[2**40]], f"holds {2**40}, which does not fit i32"),
         (
-            op("reduce_sum", ["3xi64"], "1xi64", "axis = 0 : i32"),
-            [[MAX, MAX, -MAX]],
+            op("reduce_sum", ["40000xi64"], "1xi64", "axis = 0 : i32"),
+            [numpy.pad([MAX, MAX, -MAX], (0, 39_997))],
             "the sum reaches 4294967294",
         ),
         (
@@ -321,3 +321,11 @@ def test_operations_that_differ_in_a_constant_get_their_own_fix(shifts):
     products = [("mul", [0, 0, f"1xi8={shift}"], "2xi8") for shift in shifts]
     (change,) = repair(chain(["2xi8"], *products), PLAIN).changes
     assert (change.fix, change.count) == ("other-operators", 1)
+
+
+def test_only_the_total_of_a_narrowed_sum_must_fit():
+    repaired = mended(op("reduce_sum", ["3x4xi64"], "3x1xi64", "axis = 1 : i32"), "narrow-i64")
+    terms = numpy.array([[MIN, MIN, MAX, MAX], [MAX, MAX, MIN, 1], [MIN, -1, 0, 1]])
+    assert_computes(repaired, [terms], terms.sum(1))
+    (error,) = run(repaired, [numpy.where(terms == 1, 0, terms)]).report.errors
+    assert error.rule == "integer-overflow"

@@ -100,7 +100,7 @@ class Op:
         stride, pad = self.ints("stride"), self.ints("out_pad" if is_transposed else "pad")
         dilation = self.sizes("dilation") or (1, 1)
         kernel, spacing = self._kernel()[axis], dilation[axis]
-        if not (stride and pad and kernel and spacing):
+        if not (stride and pad and kernel and spacing and stride[axis]):
             return None
         before, after = pad[2 * axis : 2 * axis + 2]
         if is_transposed:

@@ -21,6 +21,7 @@ from .input_limits import LimitSearch
 from .islands import Islands, Member
 from .ranges import Ranges, saturated
 from .signs import is_sign_test, keep_signs_only
+from .sums import may_overflow_midway, summed_by_halves
 
 _LARGEST_SPLIT = 2.0**100  # above it, the product in a split could overflow
 
@@ -134,6 +135,8 @@ class _Retyper:
                 self._drop_if_needless(operation)
             elif operation.name == "tosa.arithmetic_right_shift" and self.old == "i64":
                 self._limit_shift(operation)
+            elif self.old == "i64" and may_overflow_midway(self.fix_pass, operation):
+                self.fix_pass.replace(operation, summed_by_halves)
 
     def _converted(self, type: Type) -> Type:
         return type.with_element(self.new)

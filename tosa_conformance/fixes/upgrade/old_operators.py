@@ -135,7 +135,7 @@ def modernise(old: OldOperation) -> None:
     """Raises CannotRewriteError unless the result is an operation of 1.0."""
     for name, attribute in list(old.attributes.items()):
         if name in LISTS and isinstance(attribute, Opaque):
-            old.attributes[name] = old.take(name)
+            old.attributes[name] = old.take_list(name)
         elif name == "axis" and isinstance(attribute, Number) and isinstance(attribute.value, int):
             old.attributes[name] = attribute.value
         elif name in ENUM_KINDS and attribute == "NEAREST":

@@ -95,6 +95,8 @@ class _Printer:
                 faults.append(f"a {name} of {attribute.text}")
             elif isinstance(attribute, Constant) and not is_decodable(attribute.type.element):
                 faults.append(f"the data of a {attribute.type}, which we do not decode")
+            elif isinstance(attribute, Constant) and not _has_spelling(attribute.type):
+                faults.append(f"the type {attribute.type}")
         types = (each.type for each in (*operation.operands, *operation.results))
         arguments = (each.type for block in blocks(operation) for each in block.arguments)
         faults += [f"the type {each}" for each in (*types, *arguments) if not _has_spelling(each)]
@@ -107,7 +109,7 @@ class _Printer:
 
 def _has_spelling(type: Type) -> bool:
     """A file may hold negative sizes, and numbers that stand for no type."""
-    is_named = type.kind == "shape" or type.element in ELEMENT_SINCE or block_size(type.element)
+    is_named = type.element in (*ELEMENT_SINCE, "index") or block_size(type.element)
     return bool(is_named) and all(size is None or size >= 0 for size in type.shape or ())
 
 
