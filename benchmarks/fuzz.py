@@ -123,7 +123,11 @@ def try_run(data: bytes) -> None:
 
 
 def try_convert(data: bytes) -> None:
-    """What is written can be read again."""
+    """What could be read can be read again when it is written."""
+    try:
+        tosa_conformance.validate(data)
+    except TosaInputError:
+        return
     for format in FORMATS:
         try:
             written = tosa_conformance.convert(data, format)

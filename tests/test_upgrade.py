@@ -297,7 +297,8 @@ def test_a_zero_point_that_does_not_fit_is_not_wrapped():
     assert "200 does not fit i8" in result.report.errors[0].hint
 
 
-def test_a_list_of_floats_is_no_stride():
-    window = "kernel = [1, 1], stride = [1.0, 1.0], pad = [0, 0, 0, 0]"
+@pytest.mark.parametrize("stride", [1.0, 2**70])
+def test_a_stride_is_a_list_of_i64(stride):
+    window = f"kernel = [1, 1], stride = [1, {stride}], pad = [0, 0, 0, 0]"
     result = repair(old("max_pool2d", ["1x1x1x1xf32"], "1x1x1x1xf32", window), TARGET)
     assert "its stride is no list of integers" in result.report.errors[0].hint

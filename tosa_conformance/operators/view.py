@@ -84,7 +84,8 @@ class Op:
         """For each spatial axis of a convolution, a pool or a resize; None where it is unknown."""
         count = 3 if self.name == "conv3d" else 2
         image = self.operation.operands[0].type.shape or (None,) * (count + 2)
-        return [self._window(axis, image[axis + 1]) for axis in range(count)]
+        lengths = (*image[1:], *[None] * count)
+        return [self._window(axis, lengths[axis]) for axis in range(count)]
 
     def _window(self, axis: int, length: int | None) -> Window | None:
         if length is None:
@@ -99,8 +100,13 @@ class Op:
         is_transposed = self.name == "transpose_conv2d"
         stride, pad = self.ints("stride"), self.ints("out_pad" if is_transposed else "pad")
         dilation = self.sizes("dilation") or (1, 1)
+        if not (stride and pad):
+            return None
+        lists = (self._kernel(), dilation, stride, pad[1::2])
+        if min(map(len, lists)) <= axis:  # a rule reports a short list
+            return None
         kernel, spacing = self._kernel()[axis], dilation[axis]
-        if not (stride and pad and kernel and spacing and stride[axis]):
+        if not (kernel and spacing and stride[axis]):
             return None
         before, after = pad[2 * axis : 2 * axis + 2]
         if is_transposed:

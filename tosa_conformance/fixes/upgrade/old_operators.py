@@ -73,10 +73,10 @@ class OldOperation:
         return _numbers(value.text) if isinstance(value, Opaque) else plain(value)
 
     def take_list(self, name: str) -> tuple[int, ...]:
-        entries = self.take(name)
-        if type(entries) is not tuple or not all(type(each) is int for each in entries):
-            raise CannotRewriteError(f"its {name} is no list of integers")
-        return entries
+        return _integers(self.take(name), name)
+
+    def listed_in(self, position: int) -> tuple[int, ...]:
+        return _integers(self.contents(position), f"operand {position}")
 
     def constant(self, numbers: Sequence[Any], element: str) -> Value:
         """An unsigned number is held as the signless one with the same bits."""
@@ -149,6 +149,13 @@ def modernise(old: OldOperation) -> None:
         raise CannotRewriteError("it has a form that we do not know")
 
 
+def _integers(entries: object, name: str) -> tuple[int, ...]:
+    lowest, highest = elements.integer_range("i64")
+    if type(entries) is tuple and all(type(n) is int and lowest <= n <= highest for n in entries):
+        return entries
+    raise CannotRewriteError(f"its {name} is no list of integers")
+
+
 def _integer(text: str) -> int:
     return int(text, 16 if "x" in text else 10)
 
@@ -175,7 +182,7 @@ def _shapes(*names: str) -> Callable[[OldOperation], None]:
         if len(old.operands) == 1:
             old.operands += [old.builder.shape(old.take_list(name)) for name in names]
         elif old.operand(1).type.kind == "tensor":
-            old.operands[1] = old.builder.shape(old.contents(1))
+            old.operands[1] = old.builder.shape(old.listed_in(1))
 
     return step
 
@@ -282,7 +289,7 @@ def _pad(old: OldOperation) -> None:
 
 def _as_vector(old: OldOperation, position: int) -> Value:
     try:
-        return old.builder.constant(list(old.contents(position)), old.element(position))
+        return old.constant(old.contents(position), old.element(position))
     except CannotRewriteError:
         scalar, shape = old.operand(position), old.builder.shape([1])
         return old.builder.emit_as("reshape", [scalar, shape], scalar.type.with_shape((1,)), {})
@@ -290,7 +297,7 @@ def _as_vector(old: OldOperation, position: int) -> Value:
 
 def _transpose(old: OldOperation) -> None:
     if len(old.operands) == 2:
-        old.attributes["perms"] = old.contents(1)
+        old.attributes["perms"] = old.listed_in(1)
         old.operands.pop()
 
 

@@ -86,7 +86,10 @@ def type_fields(type: Type) -> Record:
         raise TosaInputError(f"a .tosa file cannot hold the shape of {type}")
     fields: Record = {"shape": sizes, "is_unranked": type.shape is None}
     if type.element.startswith("!tosa.block_scaled"):
-        block, scale, value = type.element.partition("<")[2].removesuffix(">").split(":")
+        parts = type.element.partition("<")[2].removesuffix(">").split(":")
+        if len(parts) != 3:
+            raise TosaInputError(f"a .tosa file cannot hold the element type of {type}")
+        block, scale, value = parts
         fields |= {"block_shape": block, "scale_type": DTYPES.get(scale, scale)}
         return fields | {"type": DTYPES.get(value, value)}
     return fields | {"type": DTYPES.get(type.element, type.element)}

@@ -90,14 +90,14 @@ class _Printer:
 
     def _require_printable(self, operation: Operation) -> None:
         faults = [f"a graph in which {each.message}" for each in operation.defects]
+        types = [each.type for each in (*operation.operands, *operation.results)]
         for name, attribute in operation.form.attributes.items():
             if isinstance(attribute, Opaque):
                 faults.append(f"a {name} of {attribute.text}")
             elif isinstance(attribute, Constant) and not is_decodable(attribute.type.element):
                 faults.append(f"the data of a {attribute.type}, which we do not decode")
-            elif isinstance(attribute, Constant) and not _has_spelling(attribute.type):
-                faults.append(f"the type {attribute.type}")
-        types = (each.type for each in (*operation.operands, *operation.results))
+            elif isinstance(attribute, Constant | Type):
+                types.append(attribute.type if isinstance(attribute, Constant) else attribute)
         arguments = (each.type for block in blocks(operation) for each in block.arguments)
         faults += [f"the type {each}" for each in (*types, *arguments) if not _has_spelling(each)]
         for fault in faults:
