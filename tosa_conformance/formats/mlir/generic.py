@@ -96,6 +96,8 @@ class _Printer:
                 faults.append(f"a {name} of {attribute.text}")
             elif isinstance(attribute, Constant) and not is_decodable(attribute.type.element):
                 faults.append(f"the data of a {attribute.type}, which we do not decode")
+            elif isinstance(attribute, Constant) and attribute.type.size is None:
+                faults.append(f"a constant of {attribute.type}, whose size is not known")
             elif isinstance(attribute, Constant | Type):
                 types.append(attribute.type if isinstance(attribute, Constant) else attribute)
         arguments = (each.type for block in blocks(operation) for each in block.arguments)
