@@ -1,4 +1,4 @@
-"""Two pretrained transformers, repaired inside torch-mlir's export and run on IREE.
+"""Pretrained transformers, repaired inside torch-mlir's export and run on IREE.
 
 Needs the dev extra, transformers, and access to huggingface.co.
 """
@@ -7,7 +7,7 @@ import numpy
 import torch
 from iree import runtime
 from torch_mlir import fx
-from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer, T5EncoderModel
 
 from tosa_conformance import TosaValidationOptions
 from tosa_conformance.adapters.iree import compile_module
@@ -16,7 +16,9 @@ from tosa_conformance.adapters.torch_mlir import post_lowering_hook
 TARGET = TosaValidationOptions.parse("TOSA-1.0+INT+FP+8k")
 MODELS = {
     "sentence-transformers/all-MiniLM-L6-v2": AutoModel,
+    "sentence-transformers/all-mpnet-base-v2": AutoModel,
     "distilbert/distilgpt2": AutoModelForCausalLM,
+    "google-t5/t5-small": T5EncoderModel,
 }
 
 
