@@ -11,6 +11,7 @@ from device_samples import (
     convolution,
     rescaled,
     rescaled_from_i48,
+    resize,
     weights,
 )
 from graphs import chain, lists, op
@@ -188,6 +189,9 @@ def test_a_stride_between_those_of_a_device_is_mended():
     assert_same_bits(graph, result.module)
 
 
+_PIXEL = resize("1x1x1x8xi8", "1x4x4x8xi8", "NEAREST_NEIGHBOR", [4, 1], 0, 3)
+
+
 def _by_channel(element, shifts):
     operands = [-1, f"4xi32={[(1 << 30) + 1] * 4}", f"4xi8={shifts}", f"1x{element}=0", "1xi32=0"]
     return "rescale", operands, "2x4xi32", RESCALE.format("true")
@@ -210,6 +214,9 @@ def _volume(result, **window):
         chain(["2x2xi32"], ("tile", [0, [1, 2]], "2x4xi32"), _by_channel("i32", [40, 41, 40, 41])),
         op("avg_pool2d", ["1x3x7x1xi8", "1xi8=0", "1xi8=5"], "1x2x2x1xi8", "acc_type = i32, " + lists(kernel=[10, 8], stride=[3, 4], pad=[4, 6, 3, 2])),
         chain(["1x4x1xi32"], ("tile", [0, [2, 1, 1]], "2x4x1xi32"), ("reshape", [-1, [2, 4]], "2x4xi32"), _by_channel("i32", [40, 41, 40, 41])),
+        chain(*_PIXEL, ("cast", [-1], "1x4x4x8xi32")),
+        chain(*_PIXEL, ("rescale", [-1, f"1xi32={1 << 30}", "1xi8=30", "1xi8=3", "1xi32=0"], "1x4x4x8xi32", RESCALE.format("false"))),
+        chain(*_PIXEL, ("rescale", [-1, f"1xi32={1 << 30}", "1xi8=30", "1xi8=0", "1xi32=0"], "1x4x4x8xi32", RESCALE.format("false"))),
         _volume("1x3x3x3x1"),
         _volume("1x4x3x3x1", pad=[1, 0, 0, 0, 0, 0]),
         _volume("1x4x3x3x1", pad=[0, 1, 0, 0, 0, 0]),

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from math import gcd, prod
 
 from ..common.wording import show
-from ..graph import Finding
+from ..graph import Finding, elements
 from ..graph.findings import Excess
 from ..operators.view import Op
 from ..rules.engine.call import Call, Findings
@@ -18,6 +18,7 @@ from .vela_transposes import is_reshape, transpose_excess
 _LARGEST_STRIDE = 3
 _LARGEST_DILATION = 2
 _UPSCALES = (2, 4, 8)
+_RESCALE = ("rescale", 5, 1)  # with its numbers of operands and results
 _JOINING = ("concat", "pad", "tile")
 _WIDE_ACCUMULATORS = [f"tosa.{name}" for name in (*CONVOLUTIONS, "matmul")]
 
@@ -286,8 +287,15 @@ def resize_factors(call: Call) -> Findings:
                 f"mode is BILINEAR, but {device_of(call)} takes only NEAREST_NEIGHBOR from TOSA",
                 "Interpolate each axis with a convolution, or leave the operation to the CPU.",
             )
-    elif keeps_size or sizes[:2] == [1, 1]:
+    elif keeps_size:
         return
+    elif sizes[:2] == [1, 1]:
+        if _is_only_widened(call):
+            yield Finding(
+                "device-resize",
+                "Vela makes an add of a single pixel's resize, and cannot widen that add's result",
+                "Repeat the pixel with a tile.",
+            )
     elif (batch := call.symbols.get("N", 1)) > 1:
         message = f"N is {batch}, but {device_of(call)} takes 1"
         yield Finding("device-dimension", message, "Resize each image alone, and concat them.")
@@ -305,6 +313,17 @@ def resize_factors(call: Call) -> Findings:
             " are aligned",
             "Pick the rows and columns with slices, or leave the operation to the CPU.",
         )
+
+
+def _is_only_widened(call: Call) -> bool:
+    """Whether the result's one user is a rescale that changes nothing but the width."""
+    users = call.users("output")
+    if [(user.operator, len(user.operands), len(user.results)) for user in users] != [_RESCALE]:
+        return False
+    (rescale,), element = users, call.element("output") or "i8"
+    is_wider = elements.bit_width(rescale.results[0].type.element) > elements.bit_width(element)
+    multiplier, shift, zero_point = map(call.number, rescale.operands[1:4])
+    return is_wider and zero_point == 0 and shift in range(32) and multiplier == 2 ** (shift or 0)
 
 
 def _written_sizes(call: Call, own: Sequence[int]) -> Sequence[int]:
