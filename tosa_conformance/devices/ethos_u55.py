@@ -232,7 +232,7 @@ def widened_minimum(call: Call) -> Findings:
     """Vela fuses the rescale in, and then has no such operator."""
     users = call.users("output")
     results = [result.type.element for user in users for result in user.results]
-    if results == ["i32"] and users[0].name == "tosa.rescale":
+    if results == ["i32"] and [user.name for user in users] == ["tosa.rescale"]:
         yield Finding(
             "device-follower",
             f"it goes into a rescale to i32, but {device_of(call)} takes one to i8 or i16",
