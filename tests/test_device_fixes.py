@@ -218,6 +218,7 @@ def _volume(result, **window):
         chain(*_PIXEL, ("rescale", [-1, f"1xi32={1 << 30}", "1xi8=30", "1xi8=3", "1xi32=0"], "1x4x4x8xi32", RESCALE.format("false"))),
         chain(*_PIXEL, ("rescale", [-1, f"1xi32={1 << 30}", "1xi8=30", "1xi8=0", "1xi32=0"], "1x4x4x8xi32", RESCALE.format("false"))),
         chain(["2x5xi8"], ("reduce_min", [0], "2x1xi8", "axis = 1 : i32"), ("rescale", [-1, f"1xi32={1 << 30}", "1xi8=30", "1xi8=0", "1xi32=0"], "2x1xi32", RESCALE.format("false")), results=(1, 2)),
+        chain(*resize("1x1x1x1xi16", "1x1x1x1xi16", "NEAREST_NEIGHBOR", [2, 1], 0, 0)),
         _volume("1x3x3x3x1"),
         _volume("1x4x3x3x1", pad=[1, 0, 0, 0, 0, 0]),
         _volume("1x4x3x3x1", pad=[0, 1, 0, 0, 0, 0]),

@@ -290,10 +290,11 @@ def resize_factors(call: Call) -> Findings:
     elif keeps_size:
         return
     elif sizes[:2] == [1, 1]:
-        if _is_only_widened(call):
+        is_one_i16 = call.element("output") == "i16" and call.types["output"].size == 1
+        if is_one_i16 or _is_only_widened(call):
             yield Finding(
                 "device-resize",
-                "Vela makes an add of a single pixel's resize, and cannot widen that add's result",
+                "Vela makes an add of a single pixel's resize, and fails on this one",
                 "Repeat the pixel with a tile.",
             )
     elif (batch := call.symbols.get("N", 1)) > 1:
