@@ -43,6 +43,8 @@ def repair_outcome(source: str, device: str) -> str:
         return "mended, and Vela does not finish"
     if not compiles:
         return "false repair: Vela refuses it"
+    if "xi48>" in source.partition("->")[0]:
+        return "mended, and the reference model takes no i48 input"
     return "mended" if gives_the_same(source, result.module) else "false repair: other results"
 
 
