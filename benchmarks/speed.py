@@ -1,6 +1,7 @@
 """Measure speed and memory beside the peers, and fail if a figure is past its floor.
 
-A floor guards against regressions. A goal that is missed is only shown.
+A floor guards against regressions: it is about the worst that 0.2.0 reached on a noisy machine, or a
+stated requirement. A goal that is missed is only shown.
 """
 
 from __future__ import annotations
@@ -130,11 +131,11 @@ def scaling(work: str, repeats: int, name: str, large: Path, small: Path) -> Ite
 
 
 def rows(folder: Path, repeats: int) -> Iterator[Row]:
-    for name in workloads.NETWORKS:
+    for name, floor in (("resnet50", 7), ("bert_base", 6.2)):
         ours, peer = medians(repeats, probe("live", folder / f"{name}.mlirbc"))
-        yield faster(f"Live {name}, against torch-mlir's pass", ours, peer, 7, goal=10)
+        yield faster(f"Live {name}, against torch-mlir's pass", ours, peer, floor, goal=10)
     ours, peer = medians(repeats, probe("live_after_lowering", folder / "bert_base.mlirbc"))
-    yield faster("The same, with what a lowering has imported", ours, peer, 8, goal=10)
+    yield faster("The same, with what a lowering has imported", ours, peer, 7.8, goal=10)
 
     def against_tosa_opt(path: Path) -> list[float]:
         return medians(repeats, whole_process(*COMMAND, path), whole_process(*PEER, path))
@@ -142,11 +143,11 @@ def rows(folder: Path, repeats: int) -> Iterator[Row]:
     heavy = folder / "bert_base.mlir"
     ours, memory, peer, peer_memory = against_tosa_opt(heavy)
     work = f"bert_base as {heavy.stat().st_size / 1e6:.0f} MB of text, against tosa-opt"
-    yield faster(work, ours, peer, 4)
+    yield faster(work, ours, peer, 9.5)
     yield under("The same, resident memory", memory, 150, f"{peer_memory:.0f} MB")
 
     ours, _, peer, _ = against_tosa_opt(workloads.repeated(folder, 95_000))
-    yield at_most("95,000 operations of text, against tosa-opt", ours, peer, 3)
+    yield at_most("95,000 operations of text, against tosa-opt", ours, peer, 1.1)
 
     for kind, build in _kinds(folder).items():
         work = f"200,000 against 20,000 operations, {kind}"
@@ -154,19 +155,19 @@ def rows(folder: Path, repeats: int) -> Iterator[Row]:
 
     numpy = whole_process(sys.executable, "-c", "import numpy")
     ours, _, peer, _ = medians(5 * repeats, whole_process(*COMMAND, SMALL_FILE), numpy)
-    yield at_most("A small file, against `import numpy`", ours, peer, 1.5)
+    yield at_most("A small file, against `import numpy`", ours, peer, 1)
 
 
 def rows_for_other_ways_in(folder: Path, repeats: int) -> Iterator[Row]:
     both = (probe("text", folder / f"chain.{suffix}") for suffix in ("tosa", "mlir"))
     ours, _, text, _ = medians(repeats, *both)
-    yield at_most("A .tosa of 40,000 operations, against the same as text", ours, text, 3)
+    yield at_most("A .tosa of 40,000 operations, against the same as text", ours, text, 2.7)
 
     unlike = workloads.all_different(folder, 50_000)
     ours, _, peer, _ = medians(
         repeats, whole_process(*COMMAND, unlike), whole_process(*PEER, unlike)
     )
-    yield at_most("50,000 operations, no two alike, against tosa-opt", ours, peer, 3.3, goal=1.5)
+    yield at_most("50,000 operations, no two alike, against tosa-opt", ours, peer, 2.7, goal=1.5)
 
     large, small = (probe("by_function", Path(count)) for count in ("2000", "200"))
     many, few = medians(repeats, large, mean_of_ten(small))
@@ -195,7 +196,7 @@ def rows_for_other_ways_in(folder: Path, repeats: int) -> Iterator[Row]:
 
 def device_rows(folder: Path, repeats: int) -> Iterator[Row]:
     vela = Path(sys.executable).with_name("vela")
-    for name in workloads.MOBILENETS:
+    for name, floor in zip(workloads.MOBILENETS, (2, 5), strict=True):
         graph = folder / f"{name}.tosa"
         flags = [
             "--accelerator-config=ethos-u55-128",
@@ -204,7 +205,7 @@ def device_rows(folder: Path, repeats: int) -> Iterator[Row]:
         ]
         ours = whole_process(*COMMAND, graph, "--target=ethos-u55-128")
         seconds, _, peer, _ = medians(3 * repeats, ours, whole_process(vela, graph, *flags))
-        yield faster(f"{name} for an Ethos-U55, against Vela", seconds, peer, 2, goal=3)
+        yield faster(f"{name} for an Ethos-U55, against Vela", seconds, peer, floor, goal=3)
 
 
 def repair_rows(folder: Path, repeats: int) -> Iterator[Row]:
@@ -219,7 +220,7 @@ def repair_rows(folder: Path, repeats: int) -> Iterator[Row]:
 
     seconds, memory, peer_seconds, peer_memory = medians(repeats, ours, clear, peer, clear)
     yield faster(
-        "Repair of bert_base as text, against torch-mlir's passes", seconds, peer_seconds, 3
+        "Repair of bert_base as text, against torch-mlir's passes", seconds, peer_seconds, 5
     )
     yield under("The same, resident memory", memory, 300, f"{peer_memory:.0f} MB")
     _, growth = medians(repeats, probe("live_repair", folder / "bert_base.mlirbc"))
@@ -235,9 +236,9 @@ def repair_rows(folder: Path, repeats: int) -> Iterator[Row]:
         long, short = (
             probe("text_repair", build(folder, n), collector=False) for n in (10 * count, count)
         )
-        seconds, _, base, _ = medians(repeats, long, short)
+        seconds, _, base, _ = medians(repeats, long, mean_of_ten(short))
         yield at_most(
-            f"Repair of {10 * count:,} against {count} {what}", seconds, base, 14, goal=12
+            f"Repair of {10 * count:,} against {count} {what}", seconds, base, 20, goal=12
         )
     output = folder / "padded_average.fixed"
     _, memory = medians(
@@ -257,7 +258,7 @@ def convert_rows(folder: Path, repeats: int) -> Iterator[Row]:
 
 
 def run_rows(folder: Path, repeats: int) -> Iterator[Row]:
-    for name, floor, goal in (("resnet50", 10, 25), ("mobilenet_1.0_224", 4, 10)):
+    for name, floor, goal in (("resnet50", 10, 25), ("mobilenet_1.0_224", 3, 10)):
         ours, peer = medians(repeats, probe("run_beside_reference", folder / f"{name}.tosa"))
         yield faster(f"A run of {name}, against the reference model", ours, peer, floor, goal)
     for way, suffix in (("as text", "mlir"), ("live", "mlirbc")):
