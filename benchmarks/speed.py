@@ -1,7 +1,7 @@
 """Measure speed and memory beside the peers, and fail if a figure is past its floor.
 
-A floor guards against regressions: it is about the worst that 0.2.0 reached on a noisy machine, or a
-stated requirement. A goal that is missed is only shown.
+A floor guards against regressions: it is about the worst that 0.2.0 reached on a noisy machine,
+or a stated requirement. A goal that is missed is only shown.
 """
 
 from __future__ import annotations
