@@ -1,6 +1,7 @@
 """What the analysis knows of a value, and the rules that rest on it."""
 
 import math
+import weakref
 from random import Random
 
 import numpy
@@ -335,3 +336,10 @@ def test_the_risk_of_a_negative_base(base, exponent, warns):
     assert [(cause.rule, cause.count) for cause in report.causes] == [
         ("pow-domain-risk", 2)
     ] * warns
+
+
+def test_an_analysis_is_freed_without_the_cycle_collector():
+    analysis = analysis_of({})
+    reference = weakref.ref(analysis)
+    del analysis
+    assert reference() is None

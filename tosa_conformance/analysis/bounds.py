@@ -19,7 +19,6 @@ _MOST_FLOATS_SCANNED = 1 << 12  # more are weights, which only NumPy would scan 
 _FEWEST_BY_TOP_BYTES = 64
 _HUGE = 1 << 256  # stands for any larger integer, so that products stay cheap
 _ERROR_OF_FUNCTIONS = 16  # in roundings
-# The relative error of one rounding, doubled.
 
 
 class Bounds(NamedTuple):
@@ -135,6 +134,7 @@ def _roundings(op: Op) -> float:
 
 def _rounded(exact: Bounds, element: str, roundings: float) -> Bounds:
     """Each end moves outwards by the rounding error, and keeps its sign."""
+    # The relative error of one rounding, doubled.
     error = 2.0 ** (1 - elements.SIGNIFICANT_BITS[element]) * roundings
     largest, tiny = elements.LARGEST_FLOAT[element], elements.SMALLEST_NORMAL[element]
 

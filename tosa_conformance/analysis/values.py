@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
+from functools import partial
+from weakref import proxy
 
 from ..common.nesting import Nested, run_nested
 from ..graph import DATA_ATTRIBUTES, Constant, Operation, Shape, Value, tensor_type
@@ -76,7 +78,8 @@ class Analysis:
         self._contents: dict[Value, Constant | None] = {}
         self._overflows: dict[Value, str] = {}
         self._sizes: dict[Hashable, Shape | None] = {}
-        self.propagation = Propagation(producers, self.op)
+        # Weakly, as the command runs without the cycle collector and would never free this.
+        self.propagation = Propagation(producers, partial(Analysis.op, proxy(self)))
         self._soundness: dict[Hashable, bool] = {}
         self._budget = GRAPH_BUDGET
 

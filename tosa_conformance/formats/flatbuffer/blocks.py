@@ -157,7 +157,8 @@ class _BlockBuilder:
         for name in block["inputs"]:
             if name not in self.records:
                 end.defects += (Defect("undefined-value", f"the input {name!r} has no tensor"),)
-        passed_on = [name for name in block["outputs"] if name in block["inputs"]]
+        inputs = set(block["inputs"])
+        passed_on = [name for name in block["outputs"] if name in inputs]
         if 0 < len(passed_on) < len(block["outputs"]) and all(map(self._has_data, passed_on)):
             self.module.storage_traits.append((end, "passes-on-constants"))
         return Block(arguments, self.operations)
