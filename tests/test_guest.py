@@ -123,6 +123,24 @@ def test_our_own_failures_have_their_own_codes(monkeypatch, capsys, fault, code,
     assert words in capsys.readouterr().err
 
 
+def test_an_interrupted_command_does_not_wait_for_a_stuck_pool():
+    program = """
+import sys, threading
+from tosa_conformance import cli
+from tosa_conformance.cli import checking
+
+def check(_):
+    threading.Thread(target=threading.Event().wait).start()
+    raise KeyboardInterrupt
+
+checking.check = check
+sys.exit(cli.run())
+"""
+    line = [sys.executable, "-c", program, "check", "any.mlir"]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (130, "tosa-conformance: error: interrupted\n")
+
+
 @pytest.mark.parametrize("death", [signal.SIGTERM, signal.SIGKILL])
 def test_workers_do_not_outlive_the_command(tmp_path, death):
     for name in "ab":

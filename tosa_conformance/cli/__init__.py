@@ -41,6 +41,8 @@ def run() -> int:
             stream.flush()
         except OSError:  # Python would try the failed write again as it exits
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    if code >= codes.UNUSABLE and not _threads_end():
+        os._exit(code)
     gc.freeze()  # or Python looks for cycles after all, as it exits
     return code
 
@@ -105,6 +107,20 @@ def _report_bug() -> None:
         f"this is a bug in tosa-conformance {VERSION}, and no verdict on your graph; please report"
         " it in the project's issue tracker, with the lines above and the input if you can"
     )
+
+
+def _threads_end() -> bool:
+    """A pool that was given up closes its pipes in a thread, which Python's exit would race with.
+
+    That thread never ends if a worker was killed halfway through sending its result.
+    """
+    import threading
+
+    others = [each for each in threading.enumerate() if each is not threading.current_thread()]
+    awaited = [each for each in others if not each.daemon]
+    for thread in awaited:
+        thread.join(timeout=1)
+    return not any(thread.is_alive() for thread in awaited)
 
 
 def _raise_termination(number: int, _: object) -> None:
