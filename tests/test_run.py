@@ -105,6 +105,45 @@ def test_results(graph, inputs, expected):
     assert output(graph, *inputs).tolist() == expected
 
 
+def scaled_exactly(value, multiplier, shift, rounds_twice):
+    rounding = 1 << (shift - 1)
+    if rounds_twice and shift > 31:
+        rounding += 1 << 30 if value >= 0 else -(1 << 30)
+    return (value * multiplier + rounding) >> shift
+
+
+@pytest.mark.parametrize("mode", ["SINGLE_ROUND", "DOUBLE_ROUND"])
+@pytest.mark.parametrize("result", ["i8", "i16", "i32"])
+@pytest.mark.parametrize("highest_shift", [19, 31, 35, 36, 43, 44, 50, 62])
+def test_a_rescale_is_exact_on_both_sides_of_each_step(mode, result, highest_shift):
+    random, rounds_twice = Random(highest_shift), mode == "DOUBLE_ROUND"
+    lowest, highest = elements.integer_range(result)
+    zero_point = random.randint(-128, 127) if result == "i8" else 0
+    shifts = [highest_shift, highest_shift, highest_shift - 1, highest_shift - 9]
+    # With the first, each odd multiple of a power of two falls just short of a tie.
+    multipliers = [MAX, 1 << 30, random.randint(0, MAX), random.randint(0, 1 << 20)]
+    scales = list(zip(multipliers, shifts, strict=True))
+
+    def near_a_step(multiplier, shift):
+        step = random.choice([*range(-3, 4), random.randint(2 * lowest, 2 * highest)]) + 0.5
+        step += random.choice([0, -1, 1]) * 2.0 ** (30 - shift)
+        value = round(step * 2**shift / multiplier) + random.randint(-1, 1)
+        limit = min(MAX, (1 << (shift - 1)) - 1)
+        return max(-limit, min(value, limit))
+
+    rows = [[near_a_step(*scale) for scale in scales] for _ in range(300)]
+    expected = [
+        scaled_exactly(value, *scale, rounds_twice) + zero_point
+        for row in rows
+        for value, scale in zip(row, scales, strict=True)
+    ]
+    operands = ["300x4xi32", f"4xi32={multipliers}", f"4xi8={shifts}", "1xi32=0"]
+    flags = "input_unsigned = false, output_unsigned = false, per_channel = true, scale32 = true"
+    attributes = f"{flags}, rounding_mode = #tosa.rounding_mode<{mode}>"
+    graph = op("rescale", [*operands, f"1x{result}={zero_point}"], f"300x4x{result}", attributes)
+    assert output(graph, rows).ravel().tolist() == numpy.clip(expected, lowest, highest).tolist()
+
+
 def test_erf_is_as_exact_as_f32():
     x = numpy.concatenate([numpy.linspace(-5, 5, 9999), [1e-30]]).astype("f4")
     expected = numpy.array([math.erf(each) for each in x])

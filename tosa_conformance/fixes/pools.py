@@ -179,7 +179,7 @@ def _require_few_counts(number: int) -> None:
 
 def divided(builder: Builder, total: Value, windows: list[Window], zero_point: Value) -> Value:
     """Integer sums, divided by their counts as a pool divides."""
-    from ..operators.kernels.conversion import reciprocal_scale  # it needs NumPy
+    from ..operators.kernels.scaling import reciprocal_scale  # it needs NumPy
 
     rows, columns = _counts(windows)
     _require_few_counts(len(rows) * len(columns))

@@ -9,10 +9,8 @@ import numpy
 from ...graph import elements
 from ...graph.types import storage_element
 from .arrays import Array, as_unsigned, holds_floats, magnitude, range_of
+from .scaling import Scale, apply_scale, half_of
 from .step import Kernel, Step
-
-_DOUBLE_ROUNDING = 1 << 30
-_IN_CACHE = 1 << 14  # elements; a rescale makes many passes over each
 
 
 def cast(step: Step, input: Array) -> Any:
@@ -48,58 +46,23 @@ def rescale(
         multiplier, shift = multiplier[0], shift[0]
 
     zero_point, reach = input_zp.item(), magnitude(input, input_zp.item())
-    if not step.attribute("scale32") or reach >= _half(shift).min():
+    if not step.attribute("scale32") or reach >= half_of(shift).min():
         _require_small_input(step, input.astype(numpy.int64) - zero_point, multiplier, shift)
     rounds_twice = step.attribute("rounding_mode") == "DOUBLE_ROUND"
     may_overflow = (reach * int(multiplier.max()) >> int(shift.min())) >> 30
 
-    def scaled(integers: Array) -> Any:
-        values = integers.astype(numpy.int64)
-        if zero_point:
-            values -= zero_point
-        values = apply_scale(values, multiplier, shift, rounds_twice=rounds_twice)
-        if output_zp.item():
-            values += output_zp.item()
-        return values
-
+    scale = Scale(multiplier, shift, rounds_twice, zero_point, output_zp.item())
     if may_overflow:
-        step.require_fit(scaled(input), "i32", "the scaled input plus output_zp")
-    rows = input.reshape(-1, multiplier.size)
-    result, count = numpy.empty(rows.shape, step.dtype), 1 + _IN_CACHE // multiplier.size
-    for start in range(0, len(rows), count):
-        part = scaled(rows[start : start + count])
-        result[start : start + count] = part.clip(lowest, highest, out=part)
-    return result.reshape(input.shape)
+        step.require_fit(scale.in_integers(input), "i32", "the scaled input plus output_zp")
+    return scale.saturating(input, lowest, highest)
 
 
 def _require_small_input(step: Step, values: Array, multiplier: Any, shift: Any) -> None:
     if step.attribute("scale32"):
-        half, text = _half(shift), "input reaches {}, which is too large for its shift"
+        half, text = half_of(shift), "input reaches {}, which is too large for its shift"
         step.forbid((values < -half) | (values >= half), "integer-overflow", values, text)
     else:
         step.require_fit(apply_scale(values, multiplier, shift), "i32", "the scaled input")
-
-
-def apply_scale(values: Array, multiplier: Any, shift: Any, *, rounds_twice: bool = False) -> Any:
-    """It works in place, on int64."""
-    rounding = _half(shift)
-    if rounds_twice and shift.max() > 31:
-        extra = numpy.where(shift > 31, _DOUBLE_ROUNDING, 0)
-        rounding = (rounding + extra) - (values < 0) * (2 * extra)  # away from zero
-    values *= multiplier.astype(numpy.int64)
-    values += rounding
-    values >>= shift.astype(numpy.int64)
-    return values
-
-
-def reciprocal_scale(count: int) -> tuple[int, int]:
-    """The multiplier and the shift by which an integer pool divides."""
-    bits = (int(count) - 1).bit_length()
-    return (((1 << 30) + 1) << bits) // int(count), 30 + bits
-
-
-def _half(shift: Any) -> Any:
-    return 1 << (shift.astype(numpy.int64) - 1)
 
 
 KERNELS: dict[str, Kernel] = {"cast": cast, "rescale": rescale}

@@ -9,8 +9,8 @@ import numpy
 from ..shapes import Window, with_size
 from .accumulators import Accumulator
 from .arrays import Array, magnitude, range_of
-from .conversion import apply_scale, reciprocal_scale
 from .products import accumulator_type, taps
+from .scaling import apply_scale, reciprocal_scale
 from .step import Kernel, Step
 
 

@@ -108,7 +108,9 @@ def depthwise_conv2d(
 def _depthwise_sums(image: Array, weight: Array, windows: list[Window]) -> Any:
     """In one pass. With a weight for each column, NumPy's inner loop runs along a whole row."""
     rows, columns = windows
-    padded = numpy.pad(image, [(0, 0), *[(each.before, each.after) for each in windows], (0, 0)])
+    sizes = [each.before + each.length + each.after for each in windows]
+    padded = numpy.zeros((len(image), *sizes, image.shape[-1]), image.dtype)
+    padded[(_ALL, *[slice(each.before, each.before + each.length) for each in windows])] = image
     spans = sliding_window_view(padded, (rows.extent, columns.extent), (1, 2))  # type: ignore[call-overload]
     read = spans[:, :: rows.stride, :: columns.stride, :, :: rows.dilation, :: columns.dilation]
     return numpy.einsum("nhwcyx,yxwc->nhwc", read, weight[:, :, None].repeat(columns.steps, 2))
