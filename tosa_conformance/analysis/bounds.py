@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from ..graph import Constant, Scalar, Value, elements
+from ..graph import Constant, Scalar, elements
 from ..operators.view import Op
 from ..spec import families
 
@@ -38,6 +39,7 @@ _NOT_NEGATIVE = Bounds(0, math.inf)
 _UNIT = Bounds(-1, 1)
 
 
+@lru_cache(maxsize=256)
 def of_type(element: str) -> Bounds:
     is_narrow = element.startswith("i") and (elements.integer_bits(element) or 32) < 32
     return Bounds(*elements.integer_range(element)) if is_narrow else UNBOUNDED
@@ -73,13 +75,14 @@ def extremes(constant: Constant) -> tuple[Bounds, bool] | None:
     return Bounds(*ends), kept.size == flat.size
 
 
-def operands_followed(op: Op) -> Sequence[Value]:
-    """Those whose bounds `reach` takes."""
+def positions_followed(op: Op) -> Sequence[int]:
+    """Of the operands whose bounds `reach` takes."""
+    count = len(op.operation.operands)
     if op.name in families.MATMULS and not _gives_integers(op):
         return ()
     if op.name in ("mul", "negate", *families.MATMULS):
-        return op.operation.operands  # with the shift, or the zero points
-    return op.data if op.name in _REACH else ()
+        return range(count)  # with the shift, or the zero points
+    return families.data_positions(op.name, count) if op.name in _REACH else ()
 
 
 def reach(op: Op, operands: Sequence[Bounds]) -> Bounds:

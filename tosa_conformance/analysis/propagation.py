@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from ..common.nesting import Nested, run_nested
-from ..graph import DATA_ATTRIBUTES, Constant, Operation, Value
+from ..graph import DATA_ATTRIBUTES, Constant, Form, Operation, Value
 from ..operators.signatures import signature_of
 from ..operators.view import Op
 from . import bounds
@@ -19,6 +19,7 @@ class Propagation:
         self.op = op
         self._bounds: dict[Value, Bounds] = {}
         self._reaches: dict[Hashable, tuple[Bounds, bool]] = {}
+        self._followed: dict[Form, Sequence[int] | None] = {}
         self._finite: set[Value] = set()
 
     def bounds(self, value: Value) -> Bounds:
@@ -37,25 +38,33 @@ class Propagation:
             found = bounds.hull(end for each in operands for end in each)
         elif producer and producer.form.name in DATA_ATTRIBUTES:
             found, has_no_nan = self._of_constant(value)
-        elif producer and len(producer.results) == 1 and signature_of(producer.form):
-            op = self.op(producer)
-            followed = bounds.operands_followed(op)
+        elif producer and (positions := self._positions_followed(producer)) is not None:
+            followed = [producer.operands[position] for position in positions]
             operands = yield from self._bounds_of_each(followed)
-            found, makes_no_nan = self._reach(op, operands)
+            found, makes_no_nan = self._reach(producer, operands)
             has_no_nan = makes_no_nan and self._finite.issuperset(followed)
         if has_no_nan and found.magnitude < math.inf:
             self._finite.add(value)
-        self._bounds[value] = self._supposed(value, found)
-        return self._bounds[value]
+        found = self._bounds[value] = self._supposed(value, found)
+        return found
 
-    def _reach(self, op: Op, operands: list[Bounds]) -> tuple[Bounds, bool]:
+    def _positions_followed(self, operation: Operation) -> Sequence[int] | None:
+        """None if it is no operator with one result."""
+        if (form := operation.form) not in self._followed:
+            is_operator = len(operation.results) == 1 and signature_of(form)
+            positions = bounds.positions_followed(self.op(operation)) if is_operator else None
+            self._followed[form] = positions
+        return self._followed[form]
+
+    def _reach(self, operation: Operation, operands: list[Bounds]) -> tuple[Bounds, bool]:
         """Layers that are alike mostly have the same bounds too."""
-        is_square = len(set(op.operation.operands[:2])) == 1
-        key: Hashable = (op.operation.form, is_square, *operands)
-        if key not in self._reaches:
+        is_square = len(set(operation.operands[:2])) == 1
+        key: Hashable = (operation.form, is_square, *operands)
+        if (known := self._reaches.get(key)) is None:
+            op = self.op(operation)
             reach = bounds.stored_as(bounds.reach(op, operands), op)
-            self._reaches[key] = reach, bounds.makes_no_nan(op, operands)
-        return self._reaches[key]
+            known = self._reaches[key] = reach, bounds.makes_no_nan(op, operands)
+        return known
 
     def _bounds_of_each(self, values: Sequence[Value]) -> Nested[list[Bounds]]:
         found = []

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 
 from ..graph import Value
 from ..graph.functions import DataFlow
-from ..operators.signatures import signature_of
 from . import bounds
 from .bounds import Bounds
 from .propagation import Propagation
@@ -29,10 +28,9 @@ class Scenario(Propagation):
     def reach(self, value: Value) -> Bounds:
         """As `bounds`, but before the operation's result is wrapped to its type."""
         producer = self.producers.get(value)
-        if producer and producer.operands and signature_of(producer.form):
-            op = self.op(producer)
-            if followed := bounds.operands_followed(op):
-                return bounds.reach(op, [self.bounds(each) for each in followed])
+        if producer and (positions := self._positions_followed(producer)):
+            operands = [self.bounds(producer.operands[position]) for position in positions]
+            return bounds.reach(self.op(producer), operands)
         return self.bounds(value)
 
     def _of_constant(self, value: Value) -> tuple[Bounds, bool]:

@@ -35,11 +35,7 @@ def signature_of(form: Form, version: str = "1.0") -> Signature | None:
 
     The arguments have the same names in every version.
     """
-    name = form.operator
-    operands, results = len(form.operand_types), len(form.result_types)
-    if name not in spec.operator_names() or max(operands, results) > MOST_ARGUMENTS:
-        return None
-    return _signature(name, version, operands, results)
+    return _signature(form.name, version, len(form.operand_types), len(form.result_types))
 
 
 def bind(arguments: Sequence[spec.Argument], count: int) -> dict[str, spec.Argument] | None:
@@ -63,7 +59,10 @@ def _kind(argument: spec.Argument) -> tuple[str, int, int]:
 
 
 @lru_cache(maxsize=512)
-def _signature(name: str, version: str, operands: int, results: int) -> Signature | None:
+def _signature(full_name: str, version: str, operands: int, results: int) -> Signature | None:
+    name = Form(full_name).operator
+    if name not in spec.operator_names() or max(operands, results) > MOST_ARGUMENTS:
+        return None
     operator = spec.operator_at(name, version)
     inputs, outputs = bind(operator.inputs, operands), bind(operator.outputs, results)
     if inputs is None or outputs is None:

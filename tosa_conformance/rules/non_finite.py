@@ -35,10 +35,8 @@ def non_finite_finding(message: str) -> Finding:
 
 
 def non_finite_constants(graph: Graph, analysis: Analysis) -> Iterator[tuple[Operation, Finding]]:
-    for operation in _on_small_constants(graph):
+    for operation in _folding_to_any_float(graph, analysis):
         result = operation.results[0]
-        if not elements.is_float(result.type.element) or analysis.is_finite(result):
-            continue
         made = _non_finite(analysis, result)
         if not made or any(_non_finite(analysis, each) for each in operation.operands):
             continue
@@ -51,14 +49,20 @@ def non_finite_constants(graph: Graph, analysis: Analysis) -> Iterator[tuple[Ope
             )
 
 
-def _on_small_constants(graph: Graph) -> Iterator[Operation]:
-    """This goes through every operation, so most must leave it at the first test."""
+def _folding_to_any_float(graph: Graph, analysis: Analysis) -> Iterator[Operation]:
+    """Those on small constants whose bounds do not show that they are finite.
+
+    This goes through every operation, so most must leave it at the first test.
+    """
     small: set[Value] = set()
     for value, operation in graph.producers.items():
         if small.issuperset(operation.operands) and _is_small(graph, value):
-            small.add(value)
-            if operation.operands and operation.form.name in MAKING_NON_FINITE:
+            may_make = operation.operands and operation.form.name in MAKING_NON_FINITE
+            if may_make and elements.is_float(value.type.element) and not analysis.is_finite(value):
+                if analysis.constant(value) is None:
+                    continue  # nor can what follows from it be folded
                 yield operation
+            small.add(value)
 
 
 def _is_small(graph: Graph, value: Value) -> bool:
