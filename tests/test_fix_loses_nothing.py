@@ -11,7 +11,7 @@ from graphs import chain, op
 from repairs import PLAIN
 
 from benchmarks.reference_model import serialized
-from tosa_conformance import Safety, repair
+from tosa_conformance import Safety, repair, validate
 from tosa_conformance.cli import main
 from tosa_conformance.common.saving import Draft
 from tosa_conformance.formats import opened
@@ -27,6 +27,21 @@ def model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (path := Path("model.mlir")).write_text(WIDE)
     return path
+
+
+@pytest.mark.parametrize("size", [200, 130_900, 131_072, 400_000])
+def test_the_report_on_long_weights_is_that_on_the_written_file(size, model):
+    weights = [f'{size}xi8="0x{digits * size}"' for digits in ("01", "7F")]
+    steps = ("abs", [0], "2xi64"), ("concat", weights, "3xi8", "axis = 0 : i32")
+    model.write_text(
+        "\ufeff// größe\n" + chain(["2xi64"], *steps, results=(1, 2)).replace("\n", " ")
+    )
+    result = repair(model)
+    result.write(model)
+    written = validate(model, result.report.options)
+    assert [change.fix for change in result.changes] == ["signature", "narrow-i64"]
+    assert [each.rule for each in written.errors] == ["output-shape"]
+    assert result.report.errors[0].location.column == written.errors[0].location.column > 4 * size
 
 
 @pytest.mark.parametrize("output", [["--in-place"], ["-o", "fixed.mlir"]])

@@ -137,8 +137,9 @@ def fix_named(id: str) -> Fix:
     return next(each for each in members if isinstance(each, Fix) and each.id == id)
 
 
-def fixes_for(rule: str) -> list[str]:
-    return [id for id, entry in FIXES.items() if rule in entry.rules]
+@cache
+def fixes_for(rule: str) -> Sequence[str]:
+    return tuple(id for id, entry in FIXES.items() if rule in entry.rules)
 
 
 def matching_fix(site: Site, *, has_meaning: bool = True) -> str | None:

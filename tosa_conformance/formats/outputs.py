@@ -6,7 +6,7 @@ Importing this loads the writers, which validation has no need of.
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from typing import Any, Protocol
@@ -22,6 +22,7 @@ from .inputs import Document, read_data
 from .live import LiveModule
 from .live.writer import LiveCopy
 from .mlir import TextFile
+from .mlir.source import ENCODING
 from .mlir.writer import as_bytes, write_text
 
 _LARGEST_HELD = 1 << 24  # bytes; a larger result waits in a temporary file
@@ -48,14 +49,15 @@ def write(document: Document, edits: Edits, draft: Draft | None = None) -> Outpu
         return document
     if isinstance(document, TextFile) and document.source.is_str:
         return _Text("".join(map(str, write_text(document, edits))))
-    if draft and edits:
-        return _File(take_file(draft.write(_contents(document, edits)), None))
-    return _File(spooled(_contents(document, edits)))
+    copied: dict[int, int] = {}
+    contents = _contents(document, edits, copied)
+    data = take_file(draft.write(contents), None) if draft and edits else spooled(contents)
+    return _File(data, copied)
 
 
-def _contents(document: Document, edits: Edits) -> Iterable[bytes]:
+def _contents(document: Document, edits: Edits, copied: dict[int, int]) -> Iterable[bytes]:
     if isinstance(document, TextFile):
-        return as_bytes(write_text(document, edits))
+        return _noting_weights(write_text(document, edits), copied)
     if isinstance(document, BytecodeFile):
         text = as_bytes(write_text(document.text, edits))
         return pieces(document.encode(text) if edits else document.data)
@@ -64,6 +66,19 @@ def _contents(document: Document, edits: Edits) -> Iterable[bytes]:
     raise TosaInputError(
         "a .pte can be checked, but not repaired in place; let OUT end in .tosa or .mlir"
     )
+
+
+def _noting_weights(text: Iterable[str | bytes], copied: dict[int, int]) -> Iterator[bytes]:
+    """With where each weight starts and ends, the result is read back in a tenth of the time."""
+    start = end = 0
+    for piece in text:
+        data = piece.encode(*ENCODING) if isinstance(piece, str) else piece
+        end += len(data)
+        if isinstance(piece, str):
+            start = end
+        else:
+            copied[start] = end
+        yield data
 
 
 class _Text:
@@ -79,8 +94,9 @@ class _Text:
 
 
 class _File:
-    def __init__(self, data: Bytes) -> None:
+    def __init__(self, data: Bytes, copied: Mapping[int, int]) -> None:
         self._data = data
+        self._copied = copied
 
     @cached_property
     def module(self) -> bytes:
@@ -92,7 +108,10 @@ class _File:
     @contextmanager
     def reopened(self, name: str | None) -> Iterator[Document]:
         with ExitStack() as files:
-            yield read_data(self._data, name, files)
+            if self._copied:
+                yield TextFile(self._data, name, copied=self._copied)
+            else:
+                yield read_data(self._data, name, files)
 
 
 def spooled(chunks: Iterable[bytes]) -> Bytes:

@@ -72,6 +72,7 @@ class PassDiff:
         self.before, self.after = before, after
         self._graph = graph
         self._inexact = inexact
+        self._outermost: dict[Value, Value] = {}  # or deep nests would be climbed again and again
 
     def leaves_values_undefined(self) -> bool:
         return not self.after.outside_values <= self.before.outside_values
@@ -121,10 +122,13 @@ class PassDiff:
 
     def _passed_as(self, value: Value) -> Value:
         """A region's new argument stands for the operand that it is given."""
+        passed = []
         while value not in self.before.types and value in self._graph.parameters:
-            parameter = self._graph.parameters[value]
-            offset = parameter.owner.name == "tosa.cond_if"  # past the condition
-            value = parameter.owner.operands[parameter.position + offset]
+            passed.append(value)
+            owner, position = self._graph.parameters[value]
+            position += owner.name == "tosa.cond_if"  # past the condition
+            value = self._outermost.get(value) or owner.operands[position]
+        self._outermost.update(dict.fromkeys(passed, value))
         return value
 
     def _is_on_both_sides(self, value: Value) -> bool:

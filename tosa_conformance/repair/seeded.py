@@ -17,7 +17,7 @@ from ..operators.kernels.arrays import holds_floats, stored
 from ..operators.signatures import signature_of
 from ..rewriting.costs import products_of
 from ..rules.specification import analysis_of
-from ..running.comparison import TOLERANCES, Difference, aligned, compare
+from ..running.comparison import TOLERANCES, Difference, aligned, compare, finite_magnitudes
 from ..running.interpreter import Interpreter
 from ..running.steps import StoppedError
 from ..running.tracing import FaultTracer, Tensor
@@ -171,6 +171,8 @@ class _Comparison:
         wanted = expected.array
         if found.array.size != wanted.size:
             return compare(found.array, wanted), 1
+        if numpy.array_equal(found.array.ravel(), wanted.ravel()):
+            return Difference(0), 1
         counts = expected.is_unmarked & self._is_in_range(wanted, found.array, inputs)
         if self._narrows:  # an overflow there breaks the fix's assumption
             counts = counts & found.is_unmarked.reshape(wanted.shape)
@@ -197,7 +199,9 @@ class _Comparison:
             )
         magnitudes = abs(wanted.astype(float))
         largest = elements.LARGEST_FLOAT[self._element]
-        has_any = not all(numpy.isfinite(each.astype(float)).all() for each in inputs)
+        if magnitudes.max(initial=0) < largest / 2:
+            return numpy.asarray(True)
+        has_any = not all(numpy.isfinite(each).all() for each in inputs)
         has_overflowed = numpy.isfinite(found) & (abs(found.astype(float)) >= largest / 2)
         is_given = ~numpy.isfinite(magnitudes) & ~has_overflowed.reshape(wanted.shape) & has_any
         return numpy.asarray((magnitudes < largest / 2) | is_given)
@@ -211,5 +215,5 @@ def _elements_of(side: Side, inputs: list[Value]) -> set[str]:
 
 
 def _largest_finite(array: Array) -> float:
-    magnitudes = abs(array.astype(float))
-    return float(numpy.max(magnitudes, initial=0, where=numpy.isfinite(magnitudes)))
+    largest = max(-float(array.min(initial=0)), float(array.max(initial=0)))
+    return largest if math.isfinite(largest) else float(finite_magnitudes(array).max())

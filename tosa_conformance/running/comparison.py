@@ -60,20 +60,18 @@ def compare(
     if found.dtype == expected.dtype and numpy.array_equal(found, expected):
         return Difference(0)
     with numpy.errstate(all="ignore"):
-        ours, theirs = found.astype(float), expected.astype(float)
-        theirs = numpy.where(where, theirs, 0)
-        is_same = (
-            (ours == theirs) | (numpy.isnan(ours) & numpy.isnan(theirs)) | ~numpy.asarray(where)
-        )
-        distance = numpy.nan_to_num(abs(ours - theirs), nan=numpy.inf, posinf=numpy.inf)
-        gap = numpy.where(is_same, 0, distance)
+        theirs = expected.astype(float)
+        theirs[~numpy.broadcast_to(where, theirs.shape)] = 0
+        gap = _gap(found.astype(float), theirs, where)
         if not holds_floats(found):
             wrong = (found != (theirs if holds_floats(expected) else expected)) & where
+        elif gap.max(initial=0) <= noise:
+            return Difference(float(gap.max(initial=0)))
         elif tolerance is None:
             types = [element, *map(_float_type, (found, expected))]
             wrong = gap > noise + _allowance(theirs, max(types, key=TOLERANCES.__getitem__))
         else:
-            wrong = gap > tolerance * (1 + numpy.nan_to_num(abs(theirs), posinf=0))
+            wrong = gap > tolerance * (1 + finite_magnitudes(theirs))
     if not (count := int(wrong.sum())):
         return Difference(float(gap.max(initial=0)))
     worst = numpy.unravel_index(numpy.where(wrong, gap, -1).argmax(), gap.shape)
@@ -97,12 +95,29 @@ def with_sign_of(array: Array, model: Any) -> Array:
     return array.view(model) if kinds == {"i", "u"} and array.itemsize == model.itemsize else array
 
 
+def finite_magnitudes(array: Array) -> Array:
+    """In f64, with 0 for each NaN and infinity."""
+    magnitudes = array.astype(float)
+    numpy.absolute(magnitudes, out=magnitudes)
+    magnitudes[~numpy.isfinite(magnitudes)] = 0
+    return magnitudes
+
+
+def _gap(ours: Array, theirs: Array, where: Array | bool) -> Array:
+    """A NaN is infinitely far from any number, and equal to another NaN."""
+    is_same = (ours == theirs) | (numpy.isnan(ours) & numpy.isnan(theirs)) | ~numpy.asarray(where)
+    gap = numpy.asarray(abs(ours - theirs))
+    gap[numpy.isnan(gap)] = numpy.inf
+    gap[is_same] = 0
+    return gap
+
+
 def _float_type(array: Array) -> str:
     return next((name for name in TOLERANCES if elements.dtype(name) == array.dtype), "f64")
 
 
 def _allowance(expected: Array, element: str) -> Array:
-    magnitudes = numpy.nan_to_num(abs(expected), posinf=0)
+    magnitudes = finite_magnitudes(expected)
     ordinary = magnitudes[magnitudes < min(_FILL, elements.LARGEST_FLOAT[element] / 2)]
     usual = numpy.sqrt(numpy.mean(ordinary**2)) if ordinary.size else 0
     least = elements.SMALLEST_NORMAL[element]  # what is smaller may be flushed to zero

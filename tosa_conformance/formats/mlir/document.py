@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Mapping
 from itertools import islice
 
 from ...common.errors import TosaInputError
@@ -103,8 +104,15 @@ class Chunk:
 class TextFile:
     """The chunks of a text, and the way from an operation to its location."""
 
-    def __init__(self, data: Data, file: str | None = None, *, fast_path: bool = True) -> None:
-        self.source = source = Source(data, file)
+    def __init__(
+        self,
+        data: Data,
+        file: str | None = None,
+        *,
+        fast_path: bool = True,
+        copied: Mapping[int, int] = {},
+    ) -> None:
+        self.source = source = Source(data, file, copied)
         if not source.text or source.text.isspace():
             raise TosaInputError("the input is empty", file)
         if _has_too_many_operations(source.text):  # before memory is spent on them

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -32,12 +32,14 @@ ENCODING = ("utf-8", "surrogateescape")
 
 
 class Source:
-    def __init__(self, data: Data, file: str | None = None) -> None:
+    """`copied` has the end of each weight, by its start, that need not be searched for its end."""
+
+    def __init__(self, data: Data, file: str | None = None, copied: Mapping[int, int] = {}) -> None:
         self.file = file
         self.is_str = isinstance(data, str)
         self._data: Any = data
         self._cuts: list[tuple[int, int]] = []
-        kept = self._without_weights()
+        kept = self._without_weights(copied)
         self.text = kept.removeprefix(_BYTE_ORDER_MARK)
         self.prefix = kept[: len(kept) - len(self.text)]
 
@@ -103,12 +105,15 @@ class Source:
         marked = _MARKED.fullmatch(digits)
         return self._cuts[int(marked[1])] if marked else None
 
-    def _without_weights(self) -> str:
+    def _without_weights(self, copied: Mapping[int, int]) -> str:
         data, is_text = self._data, self.is_str
         weights: re.Pattern[Any] = _WEIGHTS_IN_TEXT if is_text else _WEIGHTS_IN_BYTES
         kept: list[Any] = []
         position, cut_start = 0, None  # the former counts from the window's start
         for base in range(0, len(data), _WINDOW):
+            if cut_start is not None and base + _WINDOW <= copied.get(cut_start, 0):
+                position = 0
+                continue
             window = data[base : base + _WINDOW + 2 * _SHORTEST_CUT]
             while position < _WINDOW:
                 if cut_start is not None:
