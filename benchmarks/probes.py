@@ -90,17 +90,16 @@ def text_repair(path: Path) -> list[float]:
 
 
 def run_beside_reference(path: Path) -> list[float]:
-    """Seconds for us and for the reference model, on a .tosa file and one thread."""
+    """Seconds for us and for the reference model, on the bytes of a .tosa file and one thread."""
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     import numpy
 
+    from benchmarks.reference_model import tosa_reference_model
     from tosa_conformance import run
-
-    from .reference_model import tosa_reference_model
 
     data, inputs = path.read_bytes(), _drawn_inputs(path)
     start = time.perf_counter()
-    (ours,) = run(path, inputs).outputs
+    (ours,) = run(data, inputs).outputs
     middle = time.perf_counter()
     (theirs,), _ = tosa_reference_model.run(data, inputs)
     end = time.perf_counter()
@@ -110,7 +109,7 @@ def run_beside_reference(path: Path) -> list[float]:
 
 
 def run_memory(path: Path) -> list[float]:
-    """Megabytes that the process grows by. Bytecode is run as a live module."""
+    """Seconds, and the megabytes that the process grows by. Bytecode is run as a live module."""
     from tosa_conformance import run
 
     inputs, module = _drawn_inputs(path.with_suffix(".mlir")), path
@@ -119,9 +118,9 @@ def run_memory(path: Path) -> list[float]:
 
         module = ir.Module.parse(path.read_bytes(), ir.Context())
     Path("/proc/self/clear_refs").write_text("5")
-    before = _peak_megabytes()
+    before, start = _peak_megabytes(), time.perf_counter()
     run(module, inputs).report.raise_for_errors()
-    return [_peak_megabytes() - before]
+    return [time.perf_counter() - start, _peak_megabytes() - before]
 
 
 def _drawn_inputs(path: Path) -> list[object]:

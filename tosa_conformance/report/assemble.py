@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
@@ -123,11 +123,10 @@ def _cause(members: list[_Member], finder: OriginFinder) -> Cause:
     if finding.cause:
         # If some are beyond any target, only their hint clears the whole cause.
         hardest = [each for each in members if not each.finding.enable]
-        hints = Counter(each.diagnostic.hint for each in hardest or members)
-        hint = hints.most_common(1)[0][0]
+        hint = _commonest(each.diagnostic.hint for each in hardest or members)
     return Cause(
         title=finding.cause or f"{first.op_name}: {first.message}",
-        rule=Counter(member.finding.rule for member in members).most_common(1)[0][0],
+        rule=_commonest(member.finding.rule for member in members),
         severity=first.severity,
         hint=hint,
         origins=finder.origins(
@@ -148,5 +147,10 @@ def _in_context(cause: Cause, first: Operation, graph: Graph) -> Cause:
 
 
 def _fix(members: list[_Member]) -> str | None:
-    fixes = Counter(member.finding.fix for member in members)
-    return None if None in fixes else fixes.most_common(1)[0][0]
+    fixes = [member.finding.fix for member in members]
+    return None if None in fixes else _commonest(filter(None, fixes))
+
+
+def _commonest(names: Iterable[str]) -> str:
+    counts = Counter(names)
+    return max(counts, key=counts.__getitem__)

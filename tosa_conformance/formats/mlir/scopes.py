@@ -69,7 +69,7 @@ class Scopes:
     def use(self, user: Operation, names: Sequence[str]) -> None:
         """Give an operation its operands."""
         values, types = self.values, user.form.operand_types
-        user.operands = found = tuple(map(values.get, names))  # type: ignore[assignment]
+        user.operands = found = (*map(values.get, names),)  # type: ignore[assignment]
         for value, type in zip(found, types):  # noqa: B905  (this is the hot path)
             if value is None or value.type is not type:
                 break
