@@ -115,6 +115,14 @@ def test_a_declaration_is_not_held_to_tosa():
     assert repair(f"func.func private @clock() -> f64\n{WIDE}", PLAIN).ok
 
 
+@pytest.mark.parametrize("unused", ["0xf32", "?xf32"])
+def test_what_passes_a_check_passes_once_its_warnings_are_mended(unused):
+    square = chain([unused, "2xf32"], ("pow", [1, "1xf32=2.0"], "2xf32"))
+    assert validate(square, PLAIN).ok
+    result = repair(square, PLAIN)
+    assert ([change.fix for change in result.changes], result.ok) == (["pow-as-mul"], True)
+
+
 def test_encodings_and_attributes_of_the_users_own_are_kept():
     assert 'tensor<2xi32,"e">' in repair(WIDE.replace("i64>", 'i64, "e">'), PLAIN).module
     tagged = op("pow", ["2xf32", "1xf32=2.0"], "2xf32").replace("%a1) :", '%a1) {my.tag = "x"} :')

@@ -93,7 +93,7 @@ def _with_fixes(graph: Graph, verdict: Verdict) -> list[Located]:
     for operation, finding in verdict.findings:
         if finding.rule in FIXABLE:
             has_meaning = operation not in unsound
-            by_form: Hashable = (operation.form, id(finding), has_meaning)
+            by_form: Hashable = (operation.form.kind, id(finding), has_meaning)
             key = by_form
             if by_form in reading_values:
                 key = _with_sources(by_form, operation, analysis)
@@ -110,7 +110,7 @@ def _with_fixes(graph: Graph, verdict: Verdict) -> list[Located]:
 
 
 def _with_sources(key: Hashable, operation: Operation, analysis: Analysis) -> Hashable:
-    return key, *[analysis.sources[each] for each in operation.operands]
+    return key, operation.form, *[analysis.sources[each] for each in operation.operands]
 
 
 def validate_graph(

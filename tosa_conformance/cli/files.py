@@ -53,6 +53,14 @@ def require_not_an_input(output: str, inputs: Iterable[str]) -> None:
         )
 
 
+def require_another_file(output: str, input: str, format: str) -> None:
+    if _is_among(output, [input]):
+        suffix = ".tosa" if format == "tosa" else ".mlir"
+        raise UsageError(
+            f"{input} would be lost to a file of another format; write that with -o OUT{suffix}"
+        )
+
+
 def _is_among(path: str, others: Iterable[str]) -> bool:
     return os.path.realpath(path) in map(os.path.realpath, others)
 

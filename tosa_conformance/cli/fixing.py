@@ -58,7 +58,7 @@ def fix(arguments: Namespace) -> int:
     with draft or nullcontext(), unchanged(source), files.open_input(arguments.file) as document:
         format = arguments.emit or (arguments.output and other_format(document, arguments.output))
         if format and format != own_format(document) and is_file and source:
-            _require_another_file(destination, source, format)
+            files.require_another_file(destination, arguments.file, format)
         before = _lines(document) if arguments.diff else []
         result = repair_document(
             single_graph(document) if format else document,
@@ -84,14 +84,6 @@ def fix(arguments: Namespace) -> int:
     notes = [] if format or arguments.diff else _handoff_notes(result)
     show([*result.render(result_name), *notes], sys.stdout if is_file else sys.stderr)
     return CONFORMS if result.ok else DOES_NOT_CONFORM
-
-
-def _require_another_file(destination: str, source: Path, format: str) -> None:
-    if Path(destination).resolve() == source.resolve():
-        suffix = ".tosa" if format == "tosa" else ".mlir"
-        raise UsageError(
-            f"{source} would be lost to a file of another format; write that with -o OUT{suffix}"
-        )
 
 
 def _convert(

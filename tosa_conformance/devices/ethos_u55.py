@@ -13,7 +13,7 @@ from ..rules.engine.call import Call, Findings
 from ..rules.engine.rules import on, rule
 from ..spec.families import CONVOLUTIONS
 from .limits import device_of
-from .vela_transposes import is_reshape, transpose_excess
+from .vela_transposes import is_reshape, only_reshapes, transpose_excess
 
 _LARGEST_STRIDE = 3
 _LARGEST_DILATION = 2
@@ -256,14 +256,8 @@ def joined_channels(call: Call) -> Findings:
                 "Put an operator that computes between the two, such as a sub of the zero point.",
                 input="input",
             )
-        if not _only_reshapes(op):
+        if not only_reshapes(op):
             return
-
-
-def _only_reshapes(op: Op) -> bool:
-    if op.name == "transpose":
-        return is_reshape(op.data[0].type.shape or (), op.attribute("perms"))
-    return op.name in ("reshape", "identity")
 
 
 def _channels_per_copy(op: Op) -> int:

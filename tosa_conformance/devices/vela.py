@@ -11,14 +11,13 @@ from ..rules.engine.rules import rule, structure_rule
 from ..rules.engine.scope import Scope
 from ..spec.families import CONVOLUTIONS
 from .limits import device_of, limits_in_force
-from .vela_transposes import is_reshape
+from .vela_transposes import only_reshapes
 
 _FOLDED = ("const", "identity", "reshape", "mul", "logical_left_shift")
 _UNREADABLE = {
     "external-data": "its data is stored by offset and size, which Vela cannot read",
     "graph-named-by-region": "it names a nested graph by its region, and Vela looks for a block",
 }
-_HIGHEST_RANK = 6
 _REMOVE_INPUT = "Remove that input."
 _REWRITE = "Write the file anew: tosa-conformance convert FILE -o OUT.tosa."
 
@@ -45,8 +44,7 @@ def computed_weights(call: Call) -> Findings:
 
 def _not_folded(call: Call, name: str) -> str | None:
     for op in call.ancestors(name):
-        is_transpose = op.name == "transpose" and call.is_sound(op) and op.data[0].type.size
-        is_dropped = is_transpose and is_reshape(op.data[0].type.shape or (), op.attribute("perms"))
+        is_dropped = op.name == "transpose" and call.is_sound(op) and only_reshapes(op)
         if op.name not in (*_FOLDED, "const_shape") and not is_dropped:
             return op.name
     return None
@@ -83,7 +81,7 @@ def unused_inputs(function: Operation, scope: Scope) -> Findings:
             yield Finding("device-type", message, _REMOVE_INPUT, elements=(type.element,))
         elif type.is_unranked:
             yield Finding("device-shape", message, _REMOVE_INPUT)
-        elif len(type.shape or ()) > _HIGHEST_RANK:
+        elif len(type.shape or ()) > scope.module.target.largest_rank:
             yield Finding("device-rank", message, _REMOVE_INPUT)
 
 

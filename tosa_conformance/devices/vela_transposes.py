@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ..graph.findings import Excess
 from ..operators.shapes import around
+from ..operators.view import Op
 
 LONGEST_AXIS = 1 << 16
 _DEEPEST_I32 = 1 << 14  # where the last axis stays, an i32 is copied as four i8
@@ -27,6 +28,12 @@ def is_reshape(shape: Sequence[int | None], perms: Sequence[int]) -> bool:
     """Vela drops a transpose of the graph that moves only dimensions of 1."""
     moved = [axis for axis in perms if shape[axis] != 1]
     return moved == sorted(moved)
+
+
+def only_reshapes(sound: Op) -> bool:
+    if sound.name == "transpose" and (shape := sound.data[0].type.shape) is not None:
+        return is_reshape(shape, sound.attribute("perms"))
+    return sound.name in ("reshape", "identity")
 
 
 def transpose_excess(shape: Sequence[int], perms: Sequence[int], element: str) -> Excess | None:

@@ -6,7 +6,7 @@ soon as the last reference goes. `uses` has the way back.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
@@ -65,6 +65,12 @@ class Form(_FormFields):
         """What a constant operation holds."""
         data = self.attributes.get(DATA_ATTRIBUTES.get(self.name, ""))
         return data if isinstance(data, Constant) else None
+
+    @property
+    def kind(self) -> Hashable:
+        """The form itself, but one for all constants of a type, as each weight has its own."""
+        is_weight = self.name == "tosa.const" and len(self.attributes) == 1 and self.data
+        return self.result_types if is_weight else self
 
     @property
     def symbol(self) -> str | None:

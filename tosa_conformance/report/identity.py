@@ -61,10 +61,8 @@ class Fingerprints:
         self._kind = cache(_kind)
 
     def next(self, rule: str, form: Form, function: str | None) -> tuple[str, int]:
-        key = form.result_types if form.name == "tosa.const" else form  # each has its own form
-        description = self._descriptions.get(key) or self._descriptions.setdefault(
-            key, _description(form)
-        )
+        if (description := self._descriptions.get(key := form.kind)) is None:
+            description = self._descriptions[key] = _description(form)
         kind = self._kind(rule, function, description)
         number = self._seen[kind] = self._seen.get(kind, 0) + 1
         return kind, number

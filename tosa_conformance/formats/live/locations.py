@@ -18,14 +18,14 @@ def origin_of(location: Any) -> Origin:
 
 
 def _short_parts(location: Any) -> list[Any]:
-    """Printing repeats each part that a location shares, so a long one is printed in pieces."""
+    """Printing repeats each part that a location shares, so stacks are printed in pieces."""
     parts, pending = [], [location]
     seen: set[Any] = set()
     while pending and len(seen) < MOST_PARTS:
         part = pending.pop()
         if (identity := part.attr) not in seen:
             seen.add(identity)
-            if _is_short(part):
+            if type(part).__name__ != "CallSiteLoc" and _is_short(part):
                 parts.append(part)
             else:
                 pending += reversed(_children(part))
