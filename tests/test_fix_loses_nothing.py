@@ -115,12 +115,10 @@ def test_a_declaration_is_not_held_to_tosa():
     assert repair(f"func.func private @clock() -> f64\n{WIDE}", PLAIN).ok
 
 
-@pytest.mark.parametrize("unused", ["0xf32", "?xf32"])
-def test_what_passes_a_check_passes_once_its_warnings_are_mended(unused):
-    square = chain([unused, "2xf32"], ("pow", [1, "1xf32=2.0"], "2xf32"))
-    assert validate(square, PLAIN).ok
+def test_an_edited_graph_does_not_pass_with_a_signature_that_tosa_opt_refuses():
+    square = chain(["0xf32", "2xf32"], ("pow", [1, "1xf32=2.0"], "2xf32"))
     result = repair(square, PLAIN)
-    assert ([change.fix for change in result.changes], result.ok) == (["pow-as-mul"], True)
+    assert ([change.fix for change in result.changes], result.ok) == (["pow-as-mul"], False)
 
 
 def test_encodings_and_attributes_of_the_users_own_are_kept():

@@ -37,23 +37,20 @@ def repair_document(
     graph = document.graph()
     options = options.with_stated(graph.stated_targets.get(graph.roots[0]))
     passes = Passes(graph, options, safety)
-    has_passed = not passes.has_errors
     passes.run(input_shapes, inputs)
-    # What passes a check must not fail for a signature that only the repair looks at.
-    final = options if has_passed else passes.options
     limits = _input_limits(passes)
     changes = (*_signature_changes(passes), *_fix_changes(passes, limits))
     output = write(document, passes.rewriter.edits, draft)
     with output.reopened(name) as written:
         graph = written.graph()
         graph.stated_targets = {}  # the result's name does not choose its target
-        verdict = judge(graph, final)
+        verdict = judge(graph, passes.options)
         if not options.validate_function_signature:
             verdict.findings = [each for each in verdict.findings if not _is_declared_type(*each)]
         verdict.findings = list(_with_reasons(passes, graph, verdict))
         if witness:
             verdict.findings = witness.add_findings(graph, verdict.findings)
-        report = report_on(graph, verdict, final)
+        report = report_on(graph, verdict, passes.options)
     verification = passes.verifier.verification(passes.records)
     return RepairResult(output, report, changes, verification, limits)
 

@@ -75,13 +75,6 @@ class Passes:
     def _left_old(self) -> set[Operation]:
         return self._old_roots()
 
-    @property
-    def has_errors(self) -> bool:
-        findings = (finding for _, finding in self.verdict.findings)
-        return any(
-            self.is_error(each) and each.rule not in self.options.ignore for each in findings
-        )
-
     def is_error(self, finding: Finding) -> bool:
         return self.options.severity_of(finding.rule) is Severity.ERROR
 
