@@ -93,7 +93,7 @@ def _in_one_pool(jobs: Jobs, processes: int) -> Iterator[Checked]:
     others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(processes, initializer=_start_worker)
     try:
-        with _interrupts_held():
+        with _signals_held():
             results = pool.map(_validate, jobs, chunksize=chunk_size)
         yield from results
     except BaseException:
@@ -105,12 +105,12 @@ def _in_one_pool(jobs: Jobs, processes: int) -> Iterator[Checked]:
 
 
 @contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """While workers start, as they cannot yet ignore Ctrl-C and would print a traceback."""
+def _signals_held() -> Iterator[None]:
+    """While workers start: they cannot yet ignore Ctrl-C, and a fork's hooks swallow exceptions."""
     if sys.platform == "win32":
         yield
         return
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
     try:
         yield
     finally:
@@ -128,4 +128,6 @@ def _start_worker() -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])  # a broken pool sends it
     threading.Thread(target=die_with_parent, daemon=True).start()
