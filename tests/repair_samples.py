@@ -48,10 +48,16 @@ def _arith(graph: str) -> str:
 _QUANTIZED = "4x!quant.uniform<i32:f32,0.5>"
 _UNCHANGEABLE = ("copy-result", "reverse-inner-axis")  # no mutant of theirs passes validation
 
+_RESOURCE = (
+    op("sub", ["2xbf16", "2xbf16=r"], "2xbf16").replace("dense<r>", "dense_resource<r>")
+    + '\n{-# dialect_resources: { builtin: { r: "0x02000000803F0040" } } #-}'
+)
+
 SAMPLES = [
     *((id, graph, U55) for id, graph in DEVICE_SAMPLES if id not in _UNCHANGEABLE),
     ("split-long-axis", op("reduce_sum", ["6xi32"], "1xi32", "axis = 0 : i32"), SHORT_SUMS),
     ("storage-type", op("sub", [_QUANTIZED, _QUANTIZED], _QUANTIZED), PLAIN),
+    ("inline-constant", _RESOURCE, TosaValidationOptions.parse("iree")),
     ("tosa-const", _arith(_difference("i32", "3")), PLAIN),
     (
         "fold-operand",

@@ -6,6 +6,7 @@ import pytest
 from device_samples import PLAIN_WINDOW, convolution, weights
 from graphs import chain, lists, op
 from iree.compiler import CompilerToolError, compile_str
+from torch_mlir import ir
 
 from benchmarks import vela
 from benchmarks.reference_model import serialized
@@ -204,3 +205,25 @@ def test_a_blocks_input_with_data_may_be_its_result(has_data):
         file = b"".join(rewrite_flatbuffer(document))
     assert validate(file, TosaValidationOptions(device="ethos-u85")).ok == has_data
     assert vela.compiles(file, "ethos-u85") == has_data
+
+
+@pytest.mark.parametrize(
+    ("element", "size", "compiles"),
+    [("bf16", 128, False), ("bf16", 129, True), ("f8E5M2", 256, True), ("f8E5M2", 257, False)],
+)
+@pytest.mark.parametrize("is_live", [False, True])
+def test_resources_that_iree_compiles_only_inline(element, size, compiles, is_live):
+    data = bytes(n % 60 for n in range(size * (2 if element == "bf16" else 1))).hex()
+    floats, iree = f"{size}xf32", TosaValidationOptions.parse("iree")
+    graph = chain([floats], ("cast", [f"{size}x{element}=r"], floats), ("add", [0, 1], floats))
+    graph = graph.replace("dense<r>", "dense_resource<r>")
+    graph += f'\n{{-# dialect_resources: {{ builtin: {{ r: "0x08000000{data}" }} }} #-}}'
+    module = ir.Module.parse(graph, ir.Context()) if is_live else graph
+    assert validate(module, iree).ok == compiles
+    if not compiles:
+        with pytest.raises(CompilerToolError):
+            compile_str(graph, target_backends=["llvm-cpu"])
+    result = repair(module, iree)
+    assert [change.fix for change in result.changes] == ["inline-constant"] * (not compiles)
+    assert result.ok
+    assert compile_str(convert(result.module, "generic"), target_backends=["llvm-cpu"])

@@ -112,3 +112,31 @@ def test_an_operation_with_a_wrong_enum_value_is_still_readable():
       return
     }"""
     assert [error.rule for error in repair(graph, PLAIN).report.errors] == ["attribute"]
+
+
+AS_F64 = ("cast", [0], "2xf64")
+
+
+@pytest.mark.parametrize(
+    ("steps", "limit"),
+    [
+        ([("cast", [-1], "2xi32")], 2**24 - 1),
+        ([("mul", [-1, "1xf64=1024.0", SHIFT], "2xf64"), ("cast", [-1], "2xi32")], 2**14 - 1),
+        ([("mul", [-1, -1, SHIFT], "2xf64"), ("equal", [-1, "1xf64=9.0"], "2xi1")], 2**12 - 1),
+        ([("tanh", [-1], "2xf64")], None),
+    ],
+)
+@pytest.mark.parametrize("element", ["i32", "i64"])
+def test_integers_in_f64_are_limited_to_what_f32_holds(element, steps, limit):
+    result = repair(chain([f"2x{element}"], AS_F64, *steps), PLAIN)
+    assert result.ok
+    assert result.input_limits == ((-limit, limit) if limit else None,)
+    assert ("integers are exact while input 0 is" in str(result)) == bool(limit)
+
+
+@pytest.mark.parametrize(("operator", "gives"), [("equal", "2xi1"), ("sub", "2xf64")])
+@pytest.mark.parametrize(("date", "is_mended"), [(20240101, False), (240101, True)])
+def test_a_constant_that_f32_cannot_tell_from_its_neighbours(operator, gives, date, is_mended):
+    result = repair(chain(["2xi32"], AS_F64, (operator, [-1, f"1xf64={date}.0"], gives)), PLAIN)
+    assert result.ok == is_mended
+    assert (f"sets integers against {date}" in str(result)) != is_mended

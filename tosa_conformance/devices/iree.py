@@ -19,6 +19,7 @@ DIALECTS = (
     *("tm_tensor", "torch", "torch_c", "tosa", "ub", "util", "vector", "vhlo"),
 )
 _FIXED_SHAPES = "Export the model with fixed input shapes."
+_MOST_INLINED_BYTES = 256  # IREE copies a constant of up to this size into the code that uses it
 
 
 @rule(
@@ -70,3 +71,21 @@ def signature_types(function: Operation, scope: Scope) -> Findings:
             elif type.element == "f64" and not any(function.regions):
                 message = f"it is external and has {type}, but iree computes f64 in f32"
                 yield Finding("device-type", message, "Declare it with f32.")
+
+
+@structure_rule("tosa.const")
+def resources(constant: Operation, scope: Scope) -> Findings:
+    """IREE emulates bf16 in its code, and packs fp8 beside it. Neither step reads a resource."""
+    data, device = constant.form.data, scope.module.options.device
+    if not (data and data.is_resource and device and device.is_a("iree")):
+        return
+    element, size = data.type.element, data.type.size or 0
+    is_emulated = element == "bf16" and 2 * size <= _MOST_INLINED_BYTES
+    is_packed = element.startswith("f8") and size > _MOST_INLINED_BYTES
+    if (is_emulated or is_packed) and not data.is_missing:
+        yield Finding(
+            "device-constant",
+            f"its data is a dense_resource, but iree compiles a {data.type} only if it is inline",
+            "Write it as dense<...>.",
+            cause=f"iree cannot compile these resources of {element}",
+        )

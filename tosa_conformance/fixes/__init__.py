@@ -36,6 +36,7 @@ FIXES = {
     "widen-bias": Entry("storage", ("type-mismatch",), gives_meaning=True, keeps_axes=True),
     "align-ranks": Entry("broadcasts", ("broadcast", "rank"), gives_meaning=True),
     "tosa-const": Entry("constants", ("foreign-operation",)),
+    "inline-constant": Entry("constants", ("device-constant",), keeps_axes=True),
     "input-shapes": Entry("shapes", _ON_SHAPES),
     "infer-shapes": Entry("shapes", ("inferred-dimension", *_ON_SHAPES)),
     "fold-operand": Entry(
@@ -119,6 +120,7 @@ class Fix(NamedTuple):
     matches: Callable[[Site], object]
     rewrite: Callable[[FixPass, Sequence[Operation]], None]
     assumption: str | None = None
+    within_limits: str = "which is proved"  # what follows the assumption if inputs have limits
 
 
 def replacing(*patterns: Pattern) -> Callable[[FixPass, Sequence[Operation]], None]:

@@ -1,6 +1,7 @@
 """Constants of another dialect, and operands that must be constant.
 
 arith.constant                      ->  tosa.const
+const(dense_resource<bias>)         ->  const(dense<[...]>)
 mul(x, y, shift=cast(const(2)))     ->  mul(x, y, shift=const(2))
 add_shape(const_shape, const_shape) ->  const_shape
 """
@@ -11,11 +12,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..analysis import shapes
-from ..graph import Operation, Value, frozen
+from ..graph import Constant, Operation, Value, frozen
 from ..operators.view import Op
 from ..options import Safety
 from ..rewriting import CannotRewriteError
-from . import Fix, Site
+from . import Fix, Site, replacing
 
 if TYPE_CHECKING:
     from ..rewriting.builder import Builder
@@ -34,6 +35,16 @@ def _make_tosa_constants(fix_pass: FixPass, worklist: Sequence[Operation]) -> No
         form = operation.form._replace(name="tosa.const", attributes=attributes)
         constant = Operation(form, (), (Value(operation.results[0].type),), None)
         fix_pass.substitute(operation, [constant], constant.results[0])
+
+
+def _is_resource(site: Site) -> bool:
+    data = site.operation.form.data
+    return data is not None and data.is_resource
+
+
+def _inlined(builder: Builder, constant: Op) -> Value:
+    data = constant.attribute("values")
+    return builder.holding(Constant(data.type, data.tobytes))
 
 
 def _can_fold(site: Site) -> bool:
@@ -79,6 +90,13 @@ TOSA_CONST = Fix(
     "make arith.constant a tosa.const",
     _is_tensor_constant,
     _make_tosa_constants,
+)
+INLINE_CONSTANT = Fix(
+    "inline-constant",
+    Safety.EQUIVALENT,
+    "write a resource's data inline",
+    _is_resource,
+    replacing(_inlined),
 )
 FOLD_OPERAND = Fix(
     "fold-operand",

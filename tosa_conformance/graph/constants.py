@@ -22,10 +22,11 @@ _LONGEST_LIST = 1024
 class Constant:
     """`source` is the reader's handle on the data as it was written, which a writer can reuse.
 
-    `is_flat` says that this data would serve any shape of the same size.
+    `is_flat` says that this data would serve any shape of the same size. `is_resource` says that
+    MLIR keeps it apart, as a `dense_resource`.
     """
 
-    __slots__ = ("_data", "is_flat", "source", "type")
+    __slots__ = ("_data", "is_flat", "is_resource", "source", "type")
 
     def __init__(
         self,
@@ -34,10 +35,12 @@ class Constant:
         source: Any = None,
         *,
         is_flat: bool = True,
+        is_resource: bool = False,
     ) -> None:
         self.type = type
         self.source = source
         self.is_flat = is_flat
+        self.is_resource = is_resource
         self._data = data
 
     @classmethod

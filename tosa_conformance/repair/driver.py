@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import ChainMap
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 from ..common.saving import Draft
@@ -14,6 +14,7 @@ from ..formats.outputs import editable, write
 from ..graph import FUNCTIONS, Finding, FunctionType, Graph, Located, Location, Operation, walk
 from ..graph.functions import ends_of, is_public, only_entry
 from ..options import Safety, TosaValidationOptions
+from ..rewriting.fix_pass import PassRecord
 from ..rules import Verdict
 from ..rules.specification import leaves_no_meaning
 from ..validation import Witness, judge, report_on
@@ -64,7 +65,7 @@ def _is_declared_type(operation: Operation, finding: Finding) -> bool:
 def _input_limits(passes: Passes) -> InputLimits:
     if (entry := only_entry(passes.graph)) is None:
         return ()
-    found = ChainMap(*[record.input_limits for record in passes.records.values()])
+    found = reduce(PassRecord.plus, passes.records.values(), PassRecord()).input_limits
     limits = map(found.get, ends_of(entry)[0])
     return tuple(each and (each.lowest, each.highest) for each in limits)
 
@@ -93,7 +94,7 @@ def _fix_changes(passes: Passes, limits: InputLimits) -> Iterator[Change]:
     for id, record in passes.records.items():
         fix, assumption = fix_named(id), fix_named(id).assumption
         if record.input_limits and ranges:
-            assumption = f"{assumption}, which is proved while {' and '.join(ranges)}"
+            assumption = f"{assumption}, {fix.within_limits} while {' and '.join(ranges)}"
         safety = Safety.ASSUMING if record.is_assuming else fix.safety
         change = Change(
             id,

@@ -48,7 +48,7 @@ NARROW_F64 = _retyping(
     "f64",
     "f32",
     "every f64 value, inputs included, is within the range of f32, whose precision is enough",
-)
+)._replace(within_limits="and its integers are exact")
 WIDEN_BF16, WIDEN_F16 = (
     _retyping(
         f"widen-{old}", old, "f32", f"nothing relies on the rounding or the overflow of {old}"

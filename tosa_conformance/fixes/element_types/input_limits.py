@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 
 from ...analysis import Analysis, Bounds, bounds
 from ...analysis.scenarios import Scenario
-from ...graph import Graph, Operation, Value, elements
-from ...graph.functions import DataFlow, ends_of
+from ...graph import Graph, Value, elements
+from ...graph.functions import DataFlow, ends_of, only_entry
 
 Limits = dict[Value, Bounds]
 
@@ -16,16 +16,17 @@ _MOST_BOUNDS = 500_000  # that one search works out
 
 
 class LimitSearch:
-    """`narrowed` are i64 values that are about to become i32."""
+    """`narrowed` are values whose new type holds the integers in `room`."""
 
     def __init__(
-        self, graph: Graph, analysis: Analysis, entry: Operation | None, narrowed: Sequence[Value]
+        self, graph: Graph, analysis: Analysis, narrowed: Sequence[Value], room: Bounds
     ) -> None:
+        self._room = room
         self._analysis = analysis
         self._flow = DataFlow(graph)
         self._work = 0
         self._folded: dict[Value, Bounds | None] = {}
-        arguments = ends_of(entry)[0] if entry else []
+        arguments = ends_of(entry)[0] if (entry := only_entry(graph)) else []
         self._widest = {each: widest for each in arguments if (widest := _widest(each, narrowed))}
         at_risk = self._not_fitting(self._widest, narrowed)
         self.unproved = self._not_fitting(dict.fromkeys(self._widest, Bounds(0, 0)), at_risk)
@@ -75,7 +76,7 @@ class LimitSearch:
             return limits.get(value) or self._exact(value) or found
 
         scenario = Scenario(self._analysis, self._flow, suppose)
-        return [each for each in values if not scenario.bounds(each).within(*_I32)]
+        return [each for each in values if not scenario.bounds(each).within(*self._room)]
 
     def _exact(self, value: Value) -> Bounds | None:
         """Those of an i64 that is computed from constants."""

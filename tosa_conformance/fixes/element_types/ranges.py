@@ -18,6 +18,7 @@ from ...rewriting import CannotRewriteError
 from ...rewriting.fix_pass import FixPass
 from ...spec import families
 from .saturation import Saturation
+from .whole_numbers import require_exact_constants
 
 # A value without bounds is also tried at these, since no graph is meant for smaller ones alone.
 _TRIAL = Bounds(-2, 2)
@@ -74,6 +75,8 @@ class Ranges:
 
     def require_fit(self, operations: list[Operation], sign_tests: set[Operation]) -> Saturation:
         """Of an island's operations, in order. Raises CannotRewriteError."""
+        if self.old == "f64":
+            require_exact_constants(self.analysis, operations)
         saturation = Saturation(self.fix_pass, self.new, self.limits, self._at_extremes.bounds)
         values = (value for each in operations for value in (*each.operands, *each.results))
         for value in dict.fromkeys(each for each in values if each.type.element == self.old):

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from ...analysis import Bounds
 from ...graph import Attribute, Constant, Number, Operation, Type, Value, elements, other_type, walk
-from ...graph.functions import only_entry
 from ...operators.view import Op
 from ...options import Safety
 from ...rewriting import CannotRewriteError
@@ -19,9 +19,10 @@ from ...spec import families
 from ..constants import folded
 from .input_limits import LimitSearch
 from .islands import Islands, Member
-from .ranges import Ranges, saturated
+from .ranges import Ranges, limits_of, saturated
 from .signs import is_sign_test, keep_signs_only
 from .sums import may_overflow_midway, summed_by_halves
+from .whole_numbers import EXACT_IN_F32, whole_numbers
 
 _LARGEST_SPLIT = 2.0**100  # above it, the product in a split could overflow
 
@@ -32,7 +33,9 @@ def retype(fix_pass: FixPass, worklist: Sequence[Operation], old: str, new: str)
     )
     if ranges and _fold_large_constants(fix_pass, ranges):
         return  # the rest is done in the next sweep, without those constants
-    islands, retyper, accepted = Islands(fix_pass.rewriter, old), _Retyper(fix_pass, old, new), []
+    islands, retyper = Islands(fix_pass.rewriter, old), _Retyper(fix_pass, old, new)
+    accepted: list[Member] = []
+    integers: list[Value] = []
     for island in islands.around(worklist):
         operations = [member for member in island if isinstance(member, Operation)]
         affected = [each for member in island for each in islands.operations_at(member)]
@@ -46,8 +49,13 @@ def retype(fix_pass: FixPass, worklist: Sequence[Operation], old: str, new: str)
                 fix_pass.leave(operation, obstacle)
         else:
             accepted += island
+            if old == "f64":
+                integers += whole_numbers(fix_pass.analysis, operations)
     if old == "i64":
-        _state_input_limits(fix_pass, accepted)
+        values = [each for each in accepted if isinstance(each, Value)]
+        _state_input_limits(fix_pass, values, limits_of(new), "that")
+    elif integers:
+        _state_input_limits(fix_pass, integers, EXACT_IN_F32, "that integers stay exact")
     retyper.change(accepted)
 
 
@@ -74,22 +82,23 @@ def _vetted(fix_pass: FixPass, ranges: Ranges, operations: list[Operation]) -> s
     return sign_tests
 
 
-def _state_input_limits(fix_pass: FixPass, narrowed: list[Member]) -> None:
+def _state_input_limits(fix_pass: FixPass, narrowed: list[Value], room: Bounds, claim: str) -> None:
     inexact, producers = fix_pass.record.inexact, fix_pass.rewriter.producers
-    values = [each for each in narrowed if isinstance(each, Value) and each not in inexact]
-    entry = only_entry(fix_pass.graph)
+    values = [each for each in narrowed if each not in inexact]
     # What is only chosen among others fits if they do, or is a fill that has been followed.
     computed = [
         each
         for each in values
         if each not in producers or producers[each].operator not in families.CHOOSING
     ]
-    search = LimitSearch(fix_pass.graph, fix_pass.analysis, entry, computed)
+    search = LimitSearch(fix_pass.graph, fix_pass.analysis, computed, room)
     fix_pass.record.input_limits = search.limits()
     for value in search.unproved[:1]:
         operation = fix_pass.rewriter.owner_of(value)
         place = fix_pass.graph.locate(fix_pass.rewriter.edits.original(operation))
-        fix_pass.remark(f"no range of the inputs proves that for the {operation.name} at {place}")
+        fix_pass.remark(
+            f"no range of the inputs proves {claim} for the {operation.name} at {place}"
+        )
 
 
 class _Retyper:

@@ -36,7 +36,8 @@ class Weights:
         if data.source == _LEFT_INLINE:
             linked = Constant(data.type, partial(self._inline, operation.place, key))
         else:
-            linked = Constant(data.type, partial(self._resource, operation.place, data.type))
+            fetch = partial(self._resource, operation.place, data.type)
+            linked = Constant(data.type, fetch, is_resource=True)
         operation.form = Form(form.name, frozen({**form.attributes, key: linked}), *form[2:])
 
     def _inline(self, place: int, key: str) -> bytes | None:

@@ -108,7 +108,7 @@ class Literals:
     def resource(self, name: str, written: str, type: Type, offset: int) -> Constant:
         resource = _Resource(self.source, self.resources, name, type, offset)
         self._used.append(resource)
-        return Constant(type, resource.load, f"dense_resource<{written}>")
+        return Constant(type, resource.load, f"dense_resource<{written}>", is_resource=True)
 
     @property
     def lacks_resources(self) -> bool:
