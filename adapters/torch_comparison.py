@@ -16,7 +16,7 @@ from torch.utils import _pytree as pytree
 from ..formats import opened
 from ..graph import Finding, Frame, Graph, Located, Location, walk
 from ..graph.functions import ends_of, entry_function
-from ..running.comparison import Difference, aligned, coarsest_type, compare
+from ..running.comparison import TOLERANCES, Difference, aligned, coarsest_type, compare
 from ..running.execution import run_graph
 from ..running.inputs import as_array
 from ..running.trials import merged
@@ -31,12 +31,19 @@ _OF_THE_LOWERING = ("decomposition_table", "backend_legal_ops", "allow_non_finit
 _HINT = "Write this line with other operators, or in a wider type."
 _HALF_HINT = "Compute it in float32, as PyTorch does inside many operators: f(x.float()).half()."
 _INTEGER_HINT = "Compute it in float32, and round the result as you want it."
+_LARGE_HINT = "Keep its values within int32, in which torch-mlir computes many operators."
+_RANDOM_HINT = "It draws random numbers: call model.eval(), or pass them in as an input."
+_EXACT_IN_F32 = 1 << 24
 
 
 class Comparison:
-    """The arguments are those of `fx.export_and_import`."""
+    """`lowered` is what `fx.export_and_import` made of the other arguments."""
 
-    def __init__(self, model: Any, args: Sequence[Any], keywords: Mapping[str, Any]) -> None:
+    def __init__(
+        self, lowered: Any, model: Any, args: Sequence[Any], keywords: Mapping[str, Any]
+    ) -> None:
+        with opened(lowered) as document:  # a repair may take out roundings that PyTorch makes
+            self._element = coarsest_type(walk(document.graph().roots))
         self._export = TORCH_MLIR.load("fx").export_and_import
         self._model, self._keywords = model, keywords
         self._example = Example(model, args, keywords)
@@ -46,7 +53,7 @@ class Comparison:
         findings = merged(static, execution.findings)
         if execution.outputs is None:
             return findings
-        element = coarsest_type(walk(graph.roots))
+        element = max(self._element, coarsest_type(walk(graph.roots)), key=TOLERANCES.__getitem__)
         # Buffers that the model updates come first among a lowering's results.
         expected = self._eager_results()
         pairs = zip(execution.outputs[::-1], expected[::-1], strict=False)
@@ -89,7 +96,7 @@ class Comparison:
             return None
         message = f"after the lowering, its result {differences[culprit].text}"
         operation = stand_in(graph, _operator_of(culprit), _location_of(culprit))
-        return operation, _mismatch(message, _hint_for(culprit))
+        return operation, _mismatch(message, _hint_for(culprit, expected[nodes.index(culprit)]))
 
     def _program(self) -> Any:
         if isinstance(self._model, torch.export.ExportedProgram):
@@ -177,13 +184,17 @@ def _location_of(node: Any) -> Location:
     return Location(frames=tuple(reversed(frames)), name=node.name)
 
 
-def _hint_for(node: Any) -> str:
+def _hint_for(node: Any, result: Any) -> str:
+    if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
+        return _RANDOM_HINT
     tensors = tensors_in([each.meta.get("val") for each in node.all_input_nodes])
     if any(map(is_uint8, tensors)):
         return UINT8_HINT
     if any(each.dtype in (torch.float16, torch.bfloat16) for each in tensors):
         return _HALF_HINT
-    return _HINT if any(each.is_floating_point() for each in tensors) else _INTEGER_HINT
+    if any(each.is_floating_point() for each in tensors):
+        return _HINT
+    return _LARGE_HINT if result.double().abs().max() > _EXACT_IN_F32 else _INTEGER_HINT
 
 
 def _can_be_a_result(value: Any) -> bool:

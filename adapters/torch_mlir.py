@@ -126,8 +126,8 @@ def export_and_validate(
 
     from .torch_comparison import Comparison
 
-    comparison = Comparison(model, args, kwargs)
     module = fx.export_and_import(model, *args, output_type="tosa", **kwargs)
+    comparison = Comparison(module, model, args, kwargs)
     token = _hooks.set(())  # a lowering that the comparison makes is none of the user's
     try:
         module, report = _checked(module, hook, comparison)

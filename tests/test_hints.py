@@ -9,7 +9,7 @@ from graphs import STRICT, broken_rules, chain, lists, op
 from torch_mlir import ir, passmanager
 
 from benchmarks.differential.sound import sound_case
-from tosa_conformance import TosaValidationOptions, spec, validate
+from tosa_conformance import TosaValidationOptions, run, spec, validate
 from tosa_conformance.reference.explanations import examples
 
 BARE = TosaValidationOptions(strict_op_spec_alignment=True)
@@ -128,11 +128,17 @@ def test_making_a_stride_divide(size, pad):
     assert broken_rules(pool(size, pad)) == []
 
 
-def test_the_pass_that_the_hint_on_unsigned_types_names():
-    graph = examples()["unsigned-type"][0].text
-    (cause,) = validate(graph, BARE).causes
-    name = re.search(r"tosa-[a-z-]+", cause.hint)[0]
-    assert validate(after_pass(graph, f"func.func({name})"), BARE).diagnostics == ()
+@pytest.mark.parametrize(("bits", "value"), [(8, 200), (16, 40_000)])
+def test_the_hint_on_unsigned_types_keeps_the_values(bits, value):
+    hint = hint_for(op("identity", [f"1xui{bits}"], f"1xui{bits}"))
+    mask = re.search(rf"as i{bits}, cast them to i32, and use bitwise_and with ([0-9,]+)", hint)[1]
+    graph = chain(
+        [f"1xi{bits}"],
+        ("cast", [0], "1xi32"),
+        ("bitwise_and", [-1, f"1xi32={mask.replace(',', '')}"], "1xi32"),
+    )
+    assert validate(graph, STRICT).ok
+    assert run(graph, [[value - 2**bits]]).outputs[0] == value
 
 
 @pytest.mark.parametrize(

@@ -444,3 +444,11 @@ def test_a_zero_stride_beside_one_that_does_not_divide_is_reported():
         op("max_pool2d", ["1x3x1x1xf32"], "1x1x1x1xf32", window), [[[[[1]], [[2]], [[3]]]]]
     )
     assert "window-size" in [error.rule for error in result.report.errors]
+
+
+def test_a_signless_graph_is_compared_with_its_unsigned_source_by_bits():
+    signless, unsigned = (op("identity", [f"1x{each}"], f"1x{each}") for each in ("i8", "ui8"))
+    assert validate(signless, inputs=[[-56]], expected=unsigned).ok
+    (error,) = validate(signless, inputs=[[-56]], expected=[numpy.uint8([200])]).errors
+    assert "array.view('int8')" in error.hint
+    assert validate(signless, inputs=[[-56]], expected=[numpy.uint8([200]).view("int8")]).ok

@@ -117,3 +117,30 @@ def test_the_hook_warns_of_uint8(caplog):
     assert (warning.rule, nothing) == ("uint8-lowering", ())
     assert warning.location.user_frame.line == marked_line(Image)
     assert caplog.text.count("reads uint8 as signed") == 1
+
+
+def test_a_widened_model_is_held_to_the_precision_that_pytorch_computes_in():
+    torch.manual_seed(0)
+    model, example = nn.Linear(6, 5).bfloat16(), torch.randn(2, 6).bfloat16()
+    options = TosaValidationOptions.parse("TOSA-1.0+INT+FP+8k")
+    module = export_and_validate(model, example, options=options, compare=True, repair=True)
+    assert "bf16>" not in str(module)
+
+
+class Hash(nn.Module):
+    def forward(self, ids):
+        return (ids * 1103515245 + 12345) % 1000
+
+
+@pytest.mark.parametrize(
+    ("model", "example", "words"),
+    [
+        (nn.Dropout(), torch.ones(64), "model.eval()"),
+        (Hash(), torch.tensor([9, 70]), "within int32"),
+    ],
+)
+def test_the_hint_fits_the_cause(model, example, words):
+    with pytest.raises(TosaValidationError) as raised:
+        export_and_validate(model, example, options=LENIENT, compare=True)
+    (mismatch,) = [each for each in raised.value.report.errors if each.rule == "result-mismatch"]
+    assert words in mismatch.hint

@@ -329,3 +329,10 @@ def test_only_the_total_of_a_narrowed_sum_must_fit():
     assert_computes(repaired, [terms], terms.sum(1))
     (error,) = run(repaired, [numpy.where(terms == 1, 0, terms)]).report.errors
     assert error.rule == "integer-overflow"
+
+
+def test_an_upgrade_alone_claims_no_comparison():
+    old = op("reshape", ["4xf32"], "2x2xf32", "new_shape = array<i64: 2, 2>")
+    result = repair(old, inputs=[[1, 2, 3, 4]])
+    assert [change.fix for change in result.changes] == ["upgrade"]
+    assert str(result.verification).startswith("nothing was run")

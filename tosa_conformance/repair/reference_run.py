@@ -10,9 +10,8 @@ from ..common.wording import show
 from ..graph import Operation, Shape, Value, walk
 from ..graph.functions import ends_of, entry_function
 from ..operators.kernels import Array
-from ..operators.kernels.arrays import dtype_of
 from ..rewriting.rewriter import Rewriter
-from ..running.comparison import Difference, aligned, coarsest_type, compare, with_sign_of
+from ..running.comparison import Difference, aligned, coarsest_type, compare
 from ..running.execution import RandomInputs, on_drawn_inputs
 from ..running.inputs import bind_input, bind_inputs
 from ..running.interpreter import Interpreter, Observer
@@ -112,8 +111,7 @@ class ReferenceRun:
         inputs = []
         for index, argument in enumerate(ends_of(self._function)[0]):
             try:
-                given = with_sign_of(self._inputs[index], dtype_of(argument.type.element))
-                inputs.append(bind_input(given, argument, index, reshaping=True))
+                inputs.append(bind_input(self._inputs[index], argument, index, reshaping=True))
             except TosaInputError as error:
                 raise DifferenceError(f"your {error}", self._rewriter.users_of(argument)) from None
         interpreter = Interpreter(self._rewriter.graph, observe=observe)

@@ -87,7 +87,8 @@ class Verifier:
         }
 
     def verification(self, records: Mapping[str, PassRecord]) -> Verification:
-        tally, reference = self.tally, self._reference if records else None
+        has_comparable_changes = any(not FIXES[id].gives_meaning for id in records)
+        tally, reference = self.tally, self._reference if has_comparable_changes else None
         is_approximate = any(
             each.changes_results or fix_named(id).safety is Safety.APPROXIMATE
             for id, each in records.items()
@@ -115,7 +116,7 @@ class Verifier:
         if first is None:
             return [(error.culprits, str(error))]
         part, text = first
-        operation = part.old_operations[-1]
+        operation = (part.old.operations or part.old_operations)[-1]
         place = self._rewriter.graph.locate(self._rewriter.edits.original(operation))
         return [(part.old_operations, f"{error}; first, the {operation.name} at {place} {text}")]
 

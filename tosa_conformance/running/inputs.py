@@ -17,12 +17,13 @@ from ..graph.types import shapes_agree, storage_element
 from ..operators.kernels import Array
 from ..operators.kernels.arrays import dtype_of, holds_floats, range_of, stored
 from ..spec import level_limits
+from .comparison import with_sign_of
 
 
 def bind_inputs(function: Operation, inputs: Any, *, reshaping: bool = False) -> list[Array]:
-    """With `reshaping`, an array of the right size may have another shape.
+    """With `reshaping`, the arrays are another graph's, and may have another shape or sign.
 
-    So may one above rank 6, which reaches a conforming graph only with dimensions merged.
+    One above rank 6 may always have another shape, as a conforming graph merges dimensions.
     """
     arguments, _ = ends_of(function)
     given = in_order(inputs, function, "input")
@@ -105,6 +106,8 @@ def bind_input(given: Any, argument: Value, index: int, *, reshaping: bool) -> A
     if type.kind not in ("tensor", "shape") or not elements.is_decodable(storage_element(element)):
         raise TosaInputError(f"{name} is {type}, a type that we do not compute in")
     array = decoded(as_array(given, name), element, name)
+    if reshaping:
+        array = with_sign_of(array, dtype_of(element))
     is_lowered = array.ndim > max(len(type.shape or ()), level_limits("8k")["MAX_RANK"])
     if (reshaping or is_lowered) and array.size == type.size:
         array = array.reshape(type.static_shape or ())

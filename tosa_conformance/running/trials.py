@@ -12,16 +12,15 @@ from ..common.errors import TosaInputError, UsageError
 from ..formats import opened
 from ..formats.inputs import is_live
 from ..graph import Finding, Graph, Located, walk
-from ..graph.elements import is_float
 from ..graph.functions import ends_of, entry_function
 from ..operators.kernels import Array
-from .comparison import aligned, coarsest_type, compare
+from ..operators.kernels.arrays import holds_floats
+from .comparison import aligned, coarsest_type, compare, with_sign_of
 from .execution import Execution, run_graph
 from .inputs import as_array, decoded, in_order
 from .interpreter import Observer
 
 _MISMATCH = "Compare values from earlier in the graph to see where the two part"
-_TOLERANCE = ", or pass a tolerance if this is rounding"
 
 
 class Trial(NamedTuple):
@@ -60,11 +59,18 @@ class Trial(NamedTuple):
             if is_graph and (wanted.shape == found.shape or wanted.ndim != found.ndim):
                 wanted = aligned(wanted, found)
             if text := compare(found, wanted, element, self.tolerance).text:
-                may_be_rounding = is_float(value.type.element) and found.shape == wanted.shape
-                hint = f"{_MISMATCH}{_TOLERANCE if may_be_rounding else ''}."
+                hint = _mismatch_hint(found, wanted)
                 finding = Finding("result-mismatch", f"result {index} {text}", hint)
                 findings.append((graph.producers.get(value, end), finding))
         return findings
+
+
+def _mismatch_hint(found: Array, wanted: Array) -> str:
+    if found.shape == wanted.shape and holds_floats(found):
+        return f"{_MISMATCH}, or pass a tolerance if this is rounding."
+    if not compare(found, with_sign_of(wanted, found.dtype)).count:
+        return f"The bits are the same: expect array.view('{found.dtype}')."
+    return f"{_MISMATCH}."
 
 
 def merged(static: Sequence[Located], observed: Sequence[Located]) -> list[Located]:

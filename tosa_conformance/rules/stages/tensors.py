@@ -129,6 +129,14 @@ def _check_tensor(
         )
 
 
+def _keeping_unsigned(element: str) -> str:
+    """Dropping the sign from the type alone would turn the upper half of the values negative."""
+    if (bits := elements.bit_width(element)) >= 32:
+        return "Use i32, if the values stay below 2^31."
+    mask = (1 << bits) - 1
+    return f"Take the bits as i{bits}, cast them to i32, and use bitwise_and with {mask:,}."
+
+
 def _foreign_element(name: str, element: str, operator: str, target: Target) -> Finding:
     """The operator is "" at a function's edge, where a rescale may be what takes the value."""
     traits = frozenset({element})
@@ -136,9 +144,9 @@ def _foreign_element(name: str, element: str, operator: str, target: Target) -> 
         return Finding(
             "unsigned-type",
             f"{name} is {element}, but the specification's integers are signless",
-            f"Use {element[1:]} with input_unsigned or output_unsigned; the pass"
-            " tosa-convert-integer-type-to-signless rewrites the types.",
-            cause="rescale uses unsigned types",
+            f"Use {element[1:]}, which only a rescale reads or writes as unsigned, with"
+            " input_unsigned or output_unsigned.",
+            cause="unsigned types stand in for a rescale's flags",
             traits=traits,
         )
     if element.startswith("!quant"):
@@ -146,7 +154,7 @@ def _foreign_element(name: str, element: str, operator: str, target: Target) -> 
         hint = "Use the storage type, with scales and zero points as operands of the operators."
     elif is_unsigned(element):
         cause = f"{element} is not a TOSA element type"
-        hint = "Run tosa-convert-integer-type-to-signless; only a rescale's flags say 'unsigned'."
+        hint = _keeping_unsigned(element)
     else:
         cause = f"{element} is not a TOSA element type"
         hint = advice.replace_element(element, target)
