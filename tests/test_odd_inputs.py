@@ -108,3 +108,17 @@ def test_sarif_names_every_file_from_the_repositorys_root(tmp_path, monkeypatch,
 def test_an_operator_of_the_dialect_alone_cannot_be_run():
     graph = op("apply_scale", ["1xi32=1", "1xi32=1", "1xi8=2"], "1xi32")
     assert [each.rule for each in run(graph).report.errors] == ["cannot-run"]
+
+
+def test_an_upgrade_in_a_region_that_comes_to_start_with_a_bare_name():
+    graph = """other.func @main(%x: tensor<2x3xf32>) {
+      %p = "tosa.const"() {value = dense<[1, 0]> : tensor<2xi32>} : () -> tensor<2xi32>
+      barrier
+      %y = "tosa.transpose"(%x, %p) : (tensor<2x3xf32>, tensor<2xi32>) -> tensor<3x2xf32>
+    }"""
+    assert "perms" in repair(graph).module
+
+
+def test_a_type_that_has_no_short_form_is_written_as_it_was():
+    graph = op("abs", ["2xf32"], "2xf32").replace("tensor<2xf32>", "!tosa<+>")
+    assert validate(convert(graph, "generic")).op_counts["tosa.abs"] == 1

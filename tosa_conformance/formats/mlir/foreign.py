@@ -16,6 +16,7 @@ from .scanner import STRING, SUFFIX, WORD, Scanner
 
 _TOKEN = re.compile(rf"%{SUFFIX}(?:#[0-9]+)?|[#!@^]{SUFFIX}|{STRING}|{WORD}|[0-9][\w.]*|->|[^\"]")
 _OPERATION_NAME = re.compile(r"[A-Za-z_][\w$]*\.|(?:module|return|call|call_indirect)$")
+_BARE_NAME = re.compile(WORD)
 _TERMINATOR = re.compile(r"\b(?:yield|return|terminator)$")
 _MOST_SHARED_ARGUMENTS = 64  # more would make many regions cost the square of their number
 _LOOP_BOUNDS = ("max", "min", "affine_map")  # words that follow `%i =` in a loop
@@ -115,7 +116,9 @@ def _ends_here(scanner: Scanner, previous: str, *, at_top: bool) -> bool:
 def _opens_region(scanner: Scanner) -> bool:
     ahead = scanner.fork()
     ahead.expect("{")
-    return ahead.sees("^") or _starts_operation(ahead)
+    if ahead.sees("^") or _starts_operation(ahead):
+        return True
+    return bool(ahead.take(_BARE_NAME)) and _starts_operation(ahead)  # one without its dialect
 
 
 def _starts_block(scanner: Scanner) -> bool:

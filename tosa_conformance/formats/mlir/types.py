@@ -17,6 +17,7 @@ _BLOCK_SCALED = re.compile(r"(!tosa\.block_scaled<[^,>]*)(?:,\{([^{}]*)\})?>")
 _SCALE = re.compile(r"(?:0x[0-9A-Fa-f]{1,16}|[0-9]+\.[0-9]*(?:[eE][-+]?[0-9]+)?)(?::\w+)?")
 _ALIAS = re.compile(rf"!{SUFFIX}")
 _SHAPE = re.compile(r"!tosa\.shape<([0-9]+)>")
+_LONG_FORM = re.compile(rf"!tosa<({WORD}(?:<.*>)?)>")
 _BUILTIN = re.compile(r"[su]?i\d+|b?f\d\w*|tf32|mxi8|index|none|complex|memref|tensor|tuple|vector")
 
 
@@ -175,4 +176,4 @@ def _before_encoding(text: str) -> str:
 
 def _in_short_form(text: str) -> str:
     """MLIR also takes `!tosa<name<...>>` for `!tosa.name<...>`."""
-    return f"!tosa.{text[len('!tosa<') : -1]}" if text.startswith("!tosa<") else text
+    return f"!tosa.{long[1]}" if (long := _LONG_FORM.fullmatch(text)) else text
