@@ -122,3 +122,17 @@ def test_an_upgrade_in_a_region_that_comes_to_start_with_a_bare_name():
 def test_a_type_that_has_no_short_form_is_written_as_it_was():
     graph = op("abs", ["2xf32"], "2xf32").replace("tensor<2xf32>", "!tosa<+>")
     assert validate(convert(graph, "generic")).op_counts["tosa.abs"] == 1
+
+
+@pytest.mark.parametrize("body", ["", '^first:\n^second:\n"func.return"() : () -> ()'])
+@pytest.mark.parametrize("command", ["run", "fix -o out.mlir", "check --target ethos-u55"])
+def test_a_function_whose_first_block_is_empty(command, body, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("empty.mlir").write_text(f"func.func @main() {{\n{body}\n}}")
+    assert main([*command.split(), "empty.mlir"]) == 1
+
+
+def test_a_name_that_needs_escapes_is_written_with_them():
+    graph = op("abs", ["2xi64"], "2xi64").replace("tosa.abs", r"tosa.a\nbs")
+    assert validate(convert(graph, "generic")).op_counts["tosa.a\nbs"] == 1
+    assert not repair(graph).ok

@@ -21,12 +21,16 @@ def entry_function(graph: Graph) -> Operation:
 
 def only_entry(graph: Graph) -> Operation | None:
     """@main, or else the only public function, or else the only function."""
-    functions = [each for each in walk(graph.roots) if each.name in FUNCTIONS and any(each.regions)]
+    functions = [each for each in walk(graph.roots) if each.name in FUNCTIONS and _has_code(each)]
     named_main = [each for each in functions if each.form.symbol == "main"]
     for candidates in (named_main, list(filter(is_public, functions)), functions):
         if len(candidates) == 1:
             return candidates[0]
     return None
+
+
+def _has_code(function: Operation) -> bool:
+    return any(region and region[0].operations for region in function.regions[:1])
 
 
 def root_of(graph: Graph, operation: Operation) -> Operation:
@@ -54,7 +58,7 @@ def has_plain_body(function: Operation) -> bool:
     """Whether it is one block that ends with a return whose types we can write."""
     body = function.regions[0] if function.regions else []
     ends = [each.name for block in body for each in block.operations[-1:]]
-    return function.name == "func.func" and ends == ["func.return"]
+    return function.name == "func.func" and len(body) == 1 and ends == ["func.return"]
 
 
 def is_free_to_change(graph: Graph, function: Operation) -> bool:

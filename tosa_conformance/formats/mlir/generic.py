@@ -27,6 +27,7 @@ from ...graph.types import block_size
 from ...spec.elements import ELEMENT_SINCE
 from .locations import print_location
 from .printer import print_attribute, print_attributes
+from .scanner import quoted
 
 _NAME = re.compile(r"[A-Za-z_][\w.]*", re.ASCII)
 
@@ -60,7 +61,7 @@ class _Printer:
         form, place = _as_in_the_dialect(operation), self._graph.locate(operation)
         properties, others = print_attributes(form, print_attribute)
         results = f"{self._listed(operation.results)} = " if operation.results else ""
-        head = f'{results}"{form.name}"({self._listed(operation.operands)}){properties}'
+        head = f"{results}{quoted(form.name)}({self._listed(operation.operands)}){properties}"
         location = print_location(place.frames, place.name)
         tail = (
             f"{others} : {FunctionType(form.operand_types, form.result_types)} {location}".rstrip()

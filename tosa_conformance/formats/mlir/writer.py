@@ -14,7 +14,7 @@ from ...graph.edits import Before, Edits
 from .document import Chunk, TextFile, read_attribute
 from .parser import OPERAND, Parts
 from .printer import print_attribute, print_attributes
-from .scanner import STRING, unquote
+from .scanner import STRING, quoted, unquote
 from .source import ENCODING
 
 _VALUE_OR_SKIPPED = re.compile(rf"{OPERAND.pattern}|{STRING}|//[^\r\n]*")
@@ -278,7 +278,7 @@ class _ChunkWriter:
         operands = ", ".join(self.names[each] for each in operation.operands)
         signature = FunctionType(form.operand_types, form.result_types)
         return (
-            f'{self.names.results(operation)}"{form.name}"({operands}){properties}',
+            f"{self.names.results(operation)}{quoted(form.name)}({operands}){properties}",
             f"{others} : {signature}{_located(self.edits.original(operation).place)}",
         )
 
