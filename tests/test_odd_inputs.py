@@ -128,7 +128,8 @@ def test_a_type_that_has_no_short_form_is_written_as_it_was():
 @pytest.mark.parametrize("command", ["run", "fix -o out.mlir", "check --target ethos-u55"])
 def test_a_function_whose_first_block_is_empty(command, body, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("empty.mlir").write_text(f"func.func @main() {{\n{body}\n}}")
+    arguments = "" if body else "%x: tensor<2xf32>"
+    Path("empty.mlir").write_text(f"func.func @main({arguments}) {{\n{body}\n}}")
     assert main([*command.split(), "empty.mlir"]) == 1
 
 
