@@ -8,7 +8,7 @@ from .. import TosaInputError
 from ..formats import opened
 from ..formats.bytecode import BytecodeFile
 from ..formats.conversion import converted
-from ..formats.mlir import TextFile
+from ..formats.mlir.document import TextFile
 
 
 def to_portable(source: Any) -> bytes:

@@ -10,7 +10,7 @@ from benchmarks.differential.mutations import mutate
 from benchmarks.differential.sound import sound_case
 from tosa_conformance import TosaInputError, spec
 from tosa_conformance.common.errors import UsageError
-from tosa_conformance.formats.mlir import TextFile
+from tosa_conformance.formats.mlir.document import TextFile
 from tosa_conformance.graph import Finding, walk
 from tosa_conformance.reference.explanations import examples
 from tosa_conformance.rules import SPECIFICATION, RuleSet, check, engine_for

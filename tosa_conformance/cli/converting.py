@@ -13,7 +13,7 @@ from ..common.saving import Draft, is_replaceable, save
 from ..formats import Document
 from ..formats.conversion import converted, format_named_by
 from ..formats.files import pieces, unchanged
-from ..formats.mlir import TextFile
+from ..formats.mlir.document import TextFile
 from ..formats.outputs import spooled
 from ..graph import walk
 from ..operators.signatures import signature_of

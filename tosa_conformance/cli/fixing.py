@@ -18,7 +18,7 @@ from ..formats import Document, is_flatbuffer
 from ..formats.conversion import converted, other_format, own_format, single_graph
 from ..formats.files import unchanged
 from ..formats.flatbuffer.document import TosaFile
-from ..formats.mlir import TextFile
+from ..formats.mlir.document import TextFile
 from ..formats.mlir.printer import print_attribute, print_attributes
 from ..formats.mlir.source import ENCODING
 from ..formats.mlir.writer import as_bytes

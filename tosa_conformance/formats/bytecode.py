@@ -21,7 +21,7 @@ from pathlib import Path
 from ..common.errors import TosaInputError
 from ..graph import Graph, Location, Operation
 from .files import Bytes, close, pieces, take_file
-from .mlir import TextFile
+from .mlir.document import TextFile
 
 # IREE reads torch-mlir's bytecode and not the reverse, so what we write is best torch-mlir's.
 _TOOLS = {"torch_mlir": "torch-mlir-opt", "iree.compiler": "iree-opt"}

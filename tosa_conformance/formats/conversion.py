@@ -13,7 +13,7 @@ from .flatbuffer.program import ProgramFile
 from .inputs import Document, opened
 from .live import LiveModule
 from .live.writer import LiveCopy
-from .mlir import TextFile
+from .mlir.document import TextFile
 from .mlir.generic import print_graph
 from .mlir.writer import as_bytes, write_portable
 

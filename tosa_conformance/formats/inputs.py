@@ -11,7 +11,6 @@ from typing import Any, Protocol
 from ..common.errors import TosaInputError
 from ..graph import Graph
 from .files import Bytes, close, open_bytes
-from .mlir import TextFile
 
 GRAPH_SUFFIXES = (".mlir", ".mlirbc", ".tosa")  # a directory's .pte files mostly hold no TOSA
 
@@ -46,7 +45,7 @@ def opened(source: Any, name: str | None = None) -> Iterator[Document]:
     with ExitStack() as files:
         if isinstance(source, str):
             _refuse_file_name(source)
-            yield TextFile(source, name)
+            yield _text_file(source, name)
         elif isinstance(source, os.PathLike):
             path = os.fsdecode(source)
             data = open_bytes(path, name or path)
@@ -82,7 +81,7 @@ def is_flatbuffer(data: Bytes) -> bool:
 
 
 def read_data(data: Bytes, file: str | None, files: ExitStack, path: str | None = None) -> Document:
-    """Each binary reader is imported when its format turns up, to keep start-up short."""
+    """Each reader is imported when its format turns up, to keep start-up short."""
     head = data[:64]
     if is_bytecode(head):
         from .bytecode import BytecodeFile
@@ -99,7 +98,13 @@ def read_data(data: Bytes, file: str | None, files: ExitStack, path: str | None 
     for pattern, what in _OTHER_FORMATS:
         if re.match(pattern, head, re.DOTALL):
             raise TosaInputError(f"this is {what}", file)
-    return TextFile(data, file)
+    return _text_file(data, file)
+
+
+def _text_file(text: str | Bytes, name: str | None) -> Document:
+    from .mlir.document import TextFile
+
+    return TextFile(text, name)
 
 
 def _refuse_file_name(text: str) -> None:

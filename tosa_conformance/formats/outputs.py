@@ -21,7 +21,7 @@ from .flatbuffer.writer import write_flatbuffer
 from .inputs import Document, read_data
 from .live import LiveModule
 from .live.writer import LiveCopy
-from .mlir import TextFile
+from .mlir.document import TextFile
 from .mlir.source import ENCODING
 from .mlir.writer import as_bytes, write_text
 

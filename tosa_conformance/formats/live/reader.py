@@ -22,7 +22,7 @@ from ...graph import (
     frozen,
     walk,
 )
-from ..mlir import read_attribute, read_operations
+from ..mlir.document import read_attribute, read_operations
 from ..mlir.locations import Origin
 from .hosts import Hosts, bindings_of, parent_of
 from .locations import origin_of

@@ -11,7 +11,7 @@ from functools import partial
 
 from ...graph import DATA_ATTRIBUTES, Constant, Form, Operation, Type, elements, frozen
 from ...graph.types import storage_element
-from ..mlir import read_attribute, read_operations
+from ..mlir.document import read_attribute, read_operations
 from ..mlir.literals import ELIDED
 from .hosts import Hosts
 from .resources import only_resource
