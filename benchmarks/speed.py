@@ -2,7 +2,8 @@
 
 A floor is the worst that 0.2.0 reached in several runs, which `--checkout` repeats, or better.
 For work that 0.2.0 did not do, such as checking a repair, it is a requirement or today's figure.
-Three floors on added memory are today's too, up to 6% above 0.2.0's. A missed goal is only shown.
+Two on the memory of 200,000 operations are today's too, up to 6% above 0.2.0's.
+A goal that is missed is only shown.
 """
 
 from __future__ import annotations
@@ -122,7 +123,7 @@ def check_memory(bench: Bench) -> Rows:
     yield within("Bytecode with 190 MB of weights", bytecode(), 230)
     for format in ("json", "sarif"):
         failing = bench.check(workloads.all_failing(bench.folder, 100_000), "--format", format)
-        yield within(f"100,000 findings as {format}", failing(), 190)
+        yield within(f"100,000 findings as {format}", failing(), 189)
 
 
 def for_a_device(name: str, floor: float, bench: Bench) -> Rows:
@@ -252,9 +253,9 @@ GROUPS: dict[str, list[Subject]] = {
     ],
     "repair": [heavy_repair, live_repair],
     "scaling": [
-        partial(check_scaling, "sound", 189),
-        partial(check_scaling, "all failing", 438),
-        partial(check_scaling, "no two alike", 362),
+        partial(check_scaling, "sound", 188),
+        partial(check_scaling, "all failing", 433),
+        partial(check_scaling, "no two alike", 360),
         long_repair,
     ],
     "odd-repairs": [
