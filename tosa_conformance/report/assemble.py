@@ -100,8 +100,12 @@ def _hint(finding: Finding) -> str:
 def _merged(findings: Sequence[Located]) -> Iterator[Located]:
     """One finding for each cause, so that an operation never repeats itself."""
     for operation, group in groupby(findings, itemgetter(0)):
+        located = list(group)
+        if len(located) == 1:  # as most are
+            yield located[0]
+            continue
         by_cause: dict[str, list[Finding]] = {}
-        for _, finding in group:
+        for _, finding in located:
             by_cause.setdefault(finding.cause or finding.rule, []).append(finding)
         for alike in by_cause.values():
             yield operation, alike[0] if len(alike) == 1 else _as_one(alike)
