@@ -69,8 +69,7 @@ class Form(_FormFields):
     @property
     def kind(self) -> Hashable:
         """The form itself, but one for all constants of a type, as each weight has its own."""
-        values = self.attributes.get("values") if self.name == "tosa.const" else None
-        is_weight = isinstance(values, Constant) and len(self.attributes) == 1
+        is_weight = self.name == "tosa.const" and len(self.attributes) == 1 and self.data
         return self.result_types if is_weight else self
 
     @property

@@ -33,7 +33,7 @@ _ALWAYS = {
     "constant-operand": "An operand that must be known at compile time comes from a constant.",
     "control-flow-signature": "Regions take and yield the types that their operation lists.",
     "device-axis": "An axis has a position and a length that the device takes.",
-    "device-constant": "An input that the device compiles in, such as a weight, is a constant.",
+    "device-constant": "What the device compiles in, such as a weight, is a constant it reads.",
     "device-dimension": "Dimensions stay within the device's range.",
     "device-file": "A .tosa file is stored in a way that the device's compiler reads.",
     "device-follower": "A result goes into the operator that the device needs, such as a rescale.",
