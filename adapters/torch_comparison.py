@@ -15,6 +15,7 @@ from torch.utils import _pytree as pytree
 
 from ..formats import opened
 from ..graph import Finding, Frame, Graph, Located, Location, walk
+from ..graph.elements import SIGNIFICANT_BITS
 from ..graph.functions import ends_of, entry_function
 from ..running.comparison import TOLERANCES, Difference, aligned, coarsest_type, compare
 from ..running.execution import run_graph
@@ -33,7 +34,7 @@ _HALF_HINT = "Compute it in float32, as PyTorch does inside many operators: f(x.
 _INTEGER_HINT = "Compute it in float32, and round the result as you want it."
 _LARGE_HINT = "Keep its values within int32, in which torch-mlir computes many operators."
 _RANDOM_HINT = "It draws random numbers: call model.eval(), or pass them in as an input."
-_EXACT_IN_F32 = 1 << 24
+_EXACT_IN_F32 = 1 << SIGNIFICANT_BITS["f32"]
 
 
 class Comparison:

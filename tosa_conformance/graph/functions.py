@@ -30,7 +30,8 @@ def only_entry(graph: Graph) -> Operation | None:
 
 
 def _has_code(function: Operation) -> bool:
-    return any(region and region[0].operations for region in function.regions[:1])
+    body = function.regions[0] if function.regions else []
+    return bool(body and body[0].operations)
 
 
 def root_of(graph: Graph, operation: Operation) -> Operation:
@@ -56,9 +57,10 @@ def callers_of(graph: Graph, function: Operation) -> list[Operation]:
 
 def has_plain_body(function: Operation) -> bool:
     """Whether it is one block that ends with a return whose types we can write."""
-    body = function.regions[0] if function.regions else []
-    ends = [each.name for block in body for each in block.operations[-1:]]
-    return function.name == "func.func" and len(body) == 1 and ends == ["func.return"]
+    if function.name != "func.func" or not _has_code(function):
+        return False
+    body = function.regions[0]
+    return len(body) == 1 and body[0].operations[-1].name == "func.return"
 
 
 def is_free_to_change(graph: Graph, function: Operation) -> bool:

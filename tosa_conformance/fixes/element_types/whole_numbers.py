@@ -8,12 +8,15 @@ import numpy
 
 from ...analysis import Analysis, Bounds
 from ...graph import Operation, Value, elements
+from ...operators.kernels import Array
 from ...rewriting import CannotRewriteError
 from ...spec import families
 
-EXACT_IN_F32 = Bounds(-(1 << 24), 1 << 24)
+_MOST_IN_F32 = 1 << elements.SIGNIFICANT_BITS["f32"]
+_EXACT_IN_F64 = 1 << elements.SIGNIFICANT_BITS["f64"]  # what is larger is a fill, and no count
 
-_EXACT_IN_F64 = 1 << 53  # what is larger is a fill, and no count
+EXACT_IN_F32 = Bounds(-_MOST_IN_F32, _MOST_IN_F32)
+
 _KEEPING_WHOLE = (*families.CHOOSING, *("add", "sub", "mul", "abs", "negate", "reduce_sum"))
 _CANCELLING = (*families.COMPARISONS, "sub")
 
@@ -39,14 +42,20 @@ def require_exact_constants(analysis: Analysis, island: Sequence[Operation]) -> 
     whole = set(whole_numbers(analysis, island))
     for operation in island:
         if operation.operator in _CANCELLING and not whole.isdisjoint(operation.operands):
-            for constant in filter(None, map(analysis.constant, operation.operands)):
-                flat = numpy.zeros(0) if constant.is_missing else numpy.asarray(constant.flat())
-                large = flat[(abs(flat) > EXACT_IN_F32.highest) & (abs(flat) < _EXACT_IN_F64)]
-                if (lost := large[large.astype(numpy.float32) != large]).size:
+            for operand in operation.operands:
+                if lost := _first_lost(analysis, operand):
                     raise CannotRewriteError(
-                        f"a {operation.name} sets integers against {lost[0]:.0f}, which f32 cannot"
+                        f"a {operation.name} sets integers against {lost:.0f}, which f32 cannot"
                         " tell from its neighbours"
                     )
+
+
+def _first_lost(analysis: Analysis, value: Value) -> float | None:
+    """Of a constant's large elements, one that f32 would round."""
+    if (flat := _elements_of(analysis, value)) is None:
+        return None
+    large = flat[(abs(flat) > _MOST_IN_F32) & (abs(flat) < _EXACT_IN_F64)]
+    return next(iter(large[large.astype(numpy.float32) != large]), None)
 
 
 def _needs_last_digits(operation: Operation) -> bool:
@@ -63,6 +72,10 @@ def _is_integer(value: Value) -> bool:
 
 
 def _is_whole(analysis: Analysis, value: Value) -> bool:
-    constant = analysis.constant(value)
-    flat = constant.flat() if constant else None
+    flat = _elements_of(analysis, value)
     return flat is not None and bool(((flat == flat.round()) & (abs(flat) < _EXACT_IN_F64)).all())
+
+
+def _elements_of(analysis: Analysis, value: Value) -> Array | None:
+    constant = analysis.constant(value)
+    return constant.flat() if constant else None
