@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -53,12 +56,32 @@ def compile_module(
     else:
         report = validate(source, options or IREE_TARGET)
     report.raise_for_errors()
-    flags = iree_options.get("extra_args", ())
+    flags = list(_expanded(iree_options.get("extra_args", ())))
     if not any("-target-device" in flag or "-target-backends" in flag for flag in flags):
         iree_options.setdefault("target_backends", ["llvm-cpu"])
     iree_options.setdefault("input_type", "tosa")
     compiled: bytes | None = _tools.compile_str(to_portable(source), **iree_options)
-    return Path(iree_options["output_file"]).read_bytes() if compiled is None else compiled
+    return compiled or Path(_output_among(flags) or iree_options["output_file"]).read_bytes()
+
+
+def _expanded(flags: Iterable[str], open_files: tuple[str, ...] = ()) -> Iterator[str]:
+    """With the flags of each `@file` in its place, as iree-compile reads them."""
+    for flag in map(os.fspath, flags):
+        path = flag.removeprefix("@")
+        if flag.startswith("@") and os.path.isfile(path) and path not in open_files:
+            text = Path(path).read_text("utf-8-sig", errors="replace")
+            yield from _expanded(shlex.split(text), (*open_files, path))
+        else:
+            yield flag
+
+
+def _output_among(flags: list[str]) -> str | None:
+    """The file of the last -o."""
+    for flag, following in reversed(list(pairwise([*flags, ""]))):
+        name, has_value, value = flag.partition("=")
+        if name in ("-o", "--o"):
+            return value if has_value else following
+    return None
 
 
 def validate_invocation(

@@ -17,7 +17,7 @@ def to_portable(source: Any) -> bytes:
         if isinstance(document, BytecodeFile):
             return document.data[:]
         text = b"".join(converted(document, "generic"))
-    if TextFile(text).has_elided_data:
+    if TextFile(text).missing_resources:
         raise TosaInputError(
             "this graph's weights are elided, so it can be checked but not compiled"
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,8 +20,9 @@ class Example:
         settings = inspect.signature(TORCH_MLIR.load("fx").export_and_import).parameters
         self.args = tuple(args)
         self.kwargs = {name: each for name, each in keywords.items() if name not in settings}
-        if isinstance(model, torch.export.ExportedProgram) and not (self.args or self.kwargs):
-            self.args, self.kwargs = model.example_inputs or ((), {})
+        if isinstance(model, torch.export.ExportedProgram):
+            given = (self.args, self.kwargs) if self.args or self.kwargs else model.example_inputs
+            self.args, self.kwargs = _as_exported(given or ((), {}), model.call_spec.in_spec)
         self.tensors = tensors_in((self.args, self.kwargs))
 
     @property
@@ -31,6 +33,20 @@ class Example:
         ):
             return None
         return [each.view(torch.int8) if is_uint8(each) else each for each in self.tensors]
+
+
+def _as_exported(inputs: Any, spec: Any) -> Any:
+    """With each dictionary in the order that it had at export, which the lowering's inputs keep."""
+    children = [spec.child(index) for index in range(spec.num_children)]
+    if isinstance(inputs, dict) and inputs and spec.type in (dict, OrderedDict):
+        if inputs.keys() != set(spec.context):
+            raise ValueError(f"the program was exported with {spec.context}, not {list(inputs)}")
+        pairs = zip(spec.context, children, strict=True)
+        return spec.type((key, _as_exported(inputs[key], child)) for key, child in pairs)
+    members, own_spec = pytree.tree_flatten(inputs, is_leaf=lambda each: each is not inputs)
+    if not children or len(members) != len(children):
+        return inputs
+    return pytree.tree_unflatten(list(map(_as_exported, members, children)), own_spec)
 
 
 def tensors_in(tree: Any) -> list[Any]:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from types import FunctionType
 from typing import Any
 
 from .. import TosaValidationOptions, ValidationReport
 from ..formats import opened
-from ..formats.inputs import is_live
 from ..validation import Witness, require_options, validate_graph
 from .hosts import TORCH_MLIR
-from .notices import Uint8Notice
+from .notices import Uint8Notice, log
 from .passes import add_validation_pass, attach_target
 from .repairs import repaired
 
@@ -23,8 +23,15 @@ __all__ = ["add_validation_pass", "attach_target", "export_and_validate", "post_
 
 TORCH_MLIR.load("ir")  # fail on import if the host is missing
 
-# torch-mlir has no hook. Each function of torch_mlir.fx that lowers a module calls this name.
+# torch-mlir has no hook. Each of its routes to TOSA runs a pipeline with this function.
+_RUN_PIPELINE = "run_pipeline_with_repro_report"
 _LOWERING = "lower_mlir_module"
+_ENDS_IN_TOSA = re.compile(r"to-tosa-backend-pipeline(?!.*tosa-to-)", re.DOTALL)
+_NOTHING_SEEN = (
+    "tosa-conformance: post_lowering_hook saw no lowering to TOSA, so nothing was checked. It sees"
+    " those that its own thread makes through torch_mlir.fx or torch_mlir.compiler_utils; for any"
+    " other, call validate on the result."
+)
 
 
 class _Hook:
@@ -43,7 +50,11 @@ _hooks: ContextVar[tuple[_Hook, ...]] = ContextVar("tosa_conformance_hooks", def
 
 
 class _Patch:
-    """One replacement of the lowering function, in place while any thread has a hook open."""
+    """Diverts torch-mlir's function while any thread has a hook open.
+
+    The function gets other code and stays the same object, so a name that was imported before the
+    hook leads to us too.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -52,11 +63,13 @@ class _Patch:
 
     @contextmanager
     def applied(self) -> Iterator[None]:
-        fx = TORCH_MLIR.load("fx")
         with self._lock:
+            function = _pipeline_runner(check=not self._users)
             if not self._users:
-                self._original = _find_lowering(fx)
-                setattr(fx, _LOWERING, _validating(self._original))
+                self._original = _copy_of(function)
+                validating = {"_instead": _validating(self._original)}
+                function.__kwdefaults__ = (function.__kwdefaults__ or {}) | validating
+                function.__code__ = _diverted.__code__
             self._users += 1
         try:
             yield
@@ -64,7 +77,18 @@ class _Patch:
             with self._lock:
                 self._users -= 1
                 if not self._users:
-                    setattr(fx, _LOWERING, self._original)
+                    function.__code__ = self._original.__code__
+                    function.__kwdefaults__ = self._original.__kwdefaults__
+
+
+def _diverted(*args: Any, _instead: Any, **kwargs: Any) -> Any:
+    return _instead(*args, **kwargs)
+
+
+def _copy_of(function: Any) -> Any:
+    twin = FunctionType(function.__code__, function.__globals__, argdefs=function.__defaults__)
+    twin.__kwdefaults__ = function.__kwdefaults__
+    return twin
 
 
 _patch = _Patch()
@@ -77,15 +101,17 @@ def post_lowering_hook(
     raise_on_error: bool = True,
     repair: bool = False,
 ) -> Iterator[list[ValidationReport]]:
-    """Validate each lowering to TOSA that this thread makes through `torch_mlir.fx` in the block.
+    """Validate each lowering to TOSA that this thread has torch-mlir make in the block.
 
     Gives the list that collects their reports. A lowering with errors raises TosaValidationError,
-    unless `raise_on_error` is false. With `repair`, each lowering returns the repaired module,
-    and the report is of that.
+    unless `raise_on_error` is false. With `repair`, each lowering gives the repaired module, and
+    the report is of that.
     """
     hook = _Hook(options, raises=raise_on_error, repairs=repair)
     with _hooked(hook):
         yield hook.reports
+    if not hook.reports:
+        log.warning(_NOTHING_SEEN)
 
 
 @contextmanager
@@ -150,7 +176,7 @@ def _checked(module: Any, hook: _Hook, witness: Witness | None) -> tuple[Any, Va
 
 
 def _input_count(module: Any) -> int:
-    functions = [each for each in module.body.operations if each.operation.name == "func.func"]
+    functions = [each for each in _body_of(module).operations if each.operation.name == "func.func"]
     return len(functions[0].regions[0].blocks[0].arguments) if len(functions) == 1 else -1
 
 
@@ -159,50 +185,71 @@ def _is_tosa(output_type: Any) -> bool:
     return str(getattr(output_type, "name", output_type)).upper() == "TOSA"
 
 
-def _find_lowering(fx: Any) -> Any:
-    """The function to wrap. Raises HostError where wrapping it would do nothing."""
+def _pipeline_runner(*, check: bool) -> Any:
+    """The function to divert. Raises HostError where that would do nothing."""
+    fx, utilities = TORCH_MLIR.load("fx"), TORCH_MLIR.load("compiler_utils")
     TORCH_MLIR.require(fx, "export_and_import", _LOWERING)
-    lowering = getattr(fx, _LOWERING)
-    if "output_type" not in inspect.signature(lowering).parameters:
-        raise TORCH_MLIR.changed(f"fx.{_LOWERING} takes no output_type")
+    TORCH_MLIR.require(utilities, _RUN_PIPELINE, _LOWERING)
+    function = getattr(utilities, _RUN_PIPELINE)
+    if check and not {"module", "pipeline"} <= inspect.signature(function).parameters.keys():
+        raise TORCH_MLIR.changed(f"{_RUN_PIPELINE} takes no module and pipeline")
+    for module, caller, callee in [
+        (fx, "export_and_import", _LOWERING),
+        (utilities, _LOWERING, _RUN_PIPELINE),
+    ]:
+        if callee not in _names_reached(module, caller):
+            raise TORCH_MLIR.changed(f"{caller} no longer calls {callee}")
+    return function
 
-    reached = {"export_and_import"}
-    pending = ["export_and_import"]
+
+def _names_reached(module: Any, start: str) -> set[str]:
+    """The globals that a module's function uses, itself or through others of the module."""
+    reached, pending = {start}, [start]
     while pending:
-        function = inspect.unwrap(getattr(fx, pending.pop()))
-        if getattr(function, "__globals__", None) is vars(fx):
-            called = (set(function.__code__.co_names) & vars(fx).keys()) - reached
+        function = inspect.unwrap(getattr(module, pending.pop()))
+        if getattr(function, "__globals__", None) is vars(module):
+            called = (set(function.__code__.co_names) & vars(module).keys()) - reached
             reached |= called
-            pending += (name for name in called if inspect.isfunction(getattr(fx, name)))
-    if _LOWERING not in reached:
-        raise TORCH_MLIR.changed(f"fx.export_and_import no longer calls fx.{_LOWERING}")
-    return lowering
+            pending += (name for name in called if inspect.isfunction(getattr(module, name)))
+    return reached
 
 
-def _validating(lowering: Any) -> Any:
-    signature = inspect.signature(lowering)
+def _validating(run_pipeline: Any) -> Any:
+    signature = inspect.signature(run_pipeline)
 
-    @functools.wraps(lowering)
     def lower_and_validate(*args: Any, **kwargs: Any) -> Any:
         given = signature.bind(*args, **kwargs).arguments
         # A thread may have inherited a copy of its starter's context.
         hooks = [hook for hook in _hooks.get() if hook.thread == threading.get_ident()]
-        if not (hooks and _is_tosa(given["output_type"])):
-            return lowering(*args, **kwargs)
-
-        source = next(filter(is_live, given.values()), None)
-        notice = Uint8Notice.of(source) if source is not None else None
+        if not (hooks and _ENDS_IN_TOSA.search(given["pipeline"])):
+            return run_pipeline(*args, **kwargs)
+        module = given["module"]
+        notice = Uint8Notice.of(module)
         if notice and not all(
             hook.options and notice.RULE in hook.options.ignore for hook in hooks
         ):
             notice.warn()
-        module = lowering(*args, **kwargs)
+        outcome = run_pipeline(*args, **kwargs)
         for hook in reversed(hooks):  # an outer hook sees what an inner one has repaired
-            module, report = _checked(module, hook, notice)
+            checked, report = _checked(module, hook, notice)
             hook.reports.append(report)
+            if checked is not module:  # a pipeline works in place
+                _swap_bodies(module, checked)
         for hook in reversed(hooks):
             if hook.raises:
                 hook.reports[-1].raise_for_errors()
-        return module
+        return outcome
 
     return lower_and_validate
+
+
+def _swap_bodies(first: Any, second: Any) -> None:
+    blocks = [_body_of(first), _body_of(second)]
+    contents = [list(block.operations) for block in blocks]
+    for block, operations in zip(blocks, reversed(contents), strict=True):
+        for operation in operations:
+            block.append(operation)
+
+
+def _body_of(module: Any) -> Any:
+    return module.operation.regions[0].blocks[0]

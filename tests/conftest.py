@@ -1,3 +1,4 @@
+import signal
 from importlib import import_module
 
 import hypothesis
@@ -22,3 +23,14 @@ def ir(host):
     """A host's bindings, inside a fresh context."""
     with host.ir.Context(), host.ir.Location.unknown():
         yield host.ir
+
+
+@pytest.fixture
+def default_signals():
+    """A `preexec_fn`. A child would ignore what pytest does, in the background or under nohup."""
+
+    def restore():
+        for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+
+    return restore

@@ -202,11 +202,13 @@ def test_a_closed_pipe(jobs):
 
 
 @pytest.mark.parametrize("jobs", ["1", "2"])
-def test_interruption(jobs):
+def test_interruption(jobs, default_signals):
     os.mkfifo("endless.mlir")
     line = [*COMMAND, "check", "endless.mlir", "passing.mlir", "--jobs", jobs]
     with (
-        subprocess.Popen(line, stderr=subprocess.PIPE, start_new_session=True) as process,
+        subprocess.Popen(
+            line, stderr=subprocess.PIPE, start_new_session=True, preexec_fn=default_signals
+        ) as process,
         open("endless.mlir", "w"),
     ):
         os.killpg(process.pid, signal.SIGINT)  # opening has waited for the command to start reading

@@ -1,7 +1,11 @@
 """Limits that only a compiler's source or behaviour shows, held to that compiler."""
 
 import json
+import subprocess
+import sys
+from contextlib import nullcontext
 
+import numpy
 import pytest
 from device_samples import PLAIN_WINDOW, convolution, weights
 from graphs import chain, lists, op
@@ -227,3 +231,37 @@ def test_resources_that_iree_compiles_only_inline(element, size, compiles, is_li
     assert [change.fix for change in result.changes] == ["inline-constant"] * (not compiles)
     assert result.ok
     assert compile_str(convert(result.module, "generic"), target_backends=["llvm-cpu"])
+
+
+@pytest.mark.parametrize(("rows", "is_taken"), [(4, True), (1, False)])
+def test_iree_takes_repeated_indices_unless_the_shapes_force_them(rows, is_taken):
+    from iree.compiler import CompilerToolError, compile_str
+
+    graph = op("scatter", [f"1x{rows}x1xf32", "1x2xi32=0", "1x2x1xf32"], f"1x{rows}x1xf32")
+    assert validate(graph, TosaValidationOptions.parse("iree")).ok == is_taken
+    with nullcontext() if is_taken else pytest.raises(CompilerToolError):
+        compile_str(graph, input_type="tosa", target_backends=["vmvx"])
+
+
+@pytest.mark.parametrize(
+    ("second", "compiled", "size"), [("other", "first", 2), ("main", "main", 3)]
+)
+def test_the_function_that_vela_leaves_out_gets_a_warning(second, compiled, size, tmp_path):
+    graph = "".join(
+        op("add", [type, type], type).replace("@main", f"@{name}")
+        for name, type in (("first", "2xi32"), (second, "3xi32"))
+    )
+    (tmp_path / "two.tosa").write_bytes(convert(graph, "tosa"))
+    for source in (graph, tmp_path / "two.tosa"):
+        (warning,) = validate(source, TosaValidationOptions.parse("ethos-u55")).diagnostics
+        assert f"Vela compiles only @{compiled}," in warning.message
+    command = [
+        sys.executable,
+        "-m",
+        "ethosu.vela",
+        *vela.arguments(tmp_path / "two.tosa", "ethos-u55"),
+    ]
+    subprocess.run(command, check=True, capture_output=True)
+    (program,) = tmp_path.glob("*.npz")
+    with numpy.load(program) as contents:
+        assert contents["output_shape"].prod() == size

@@ -74,3 +74,19 @@ def test_the_differences_that_the_docs_list(graph, ours, theirs):
         validate(graph, TosaValidationOptions.parse(f"strict-op-spec-alignment {target}")).ok
         == ours
     )
+
+
+@pytest.mark.parametrize(
+    ("graph", "rule"),
+    [
+        (op("table", ["4xi16", "257xi16=0"], "4xi32"), "table-size"),
+        (op("mul", ["2xf32", "2xf32", "1xi8=1"], "2xf32"), "mul-shift"),
+        (op("mul", ["2xi32", "2xi32", "1xi8=64"], "2xi32"), "mul-shift"),
+        (op("scatter", ["1x4x1xf32", "1x2xi32=0", "1x2x1xf32"], "1x4x1xf32"), "duplicate-index"),
+    ],
+)
+def test_requires_that_tosa_opt_refuses_in_relaxed_mode(graph, rule):
+    judged = subprocess.run(
+        [TOSA_OPT, "--tosa-validate"], input=graph, text=True, capture_output=True
+    )
+    assert (judged.returncode, [each.rule for each in validate(graph).errors]) == (1, [rule])

@@ -11,7 +11,7 @@ from graphs import chain, op
 from repairs import PLAIN
 
 from benchmarks.reference_model import serialized
-from tosa_conformance import Safety, repair, validate
+from tosa_conformance import Safety, convert, repair, validate
 from tosa_conformance.cli import main
 from tosa_conformance.common.saving import Draft
 from tosa_conformance.formats import opened
@@ -76,12 +76,14 @@ def test_a_read_only_file_and_a_program_stay(model):
     assert (model.read_text(), Path("model.pte").read_text()) == (WIDE, "program")
 
 
-def test_a_hangup_leaves_no_draft(model):
+def test_a_hangup_leaves_no_draft(model, default_signals):
     code = (
         "import os, signal; from tosa_conformance import cli; from tosa_conformance.repair import driver;"
         "driver.report_on = lambda *_: os.kill(os.getpid(), signal.SIGHUP); cli.run()"
     )
-    finished = subprocess.run([sys.executable, "-c", code, "fix", model, "--in-place"])
+    finished = subprocess.run(
+        [sys.executable, "-c", code, "fix", model, "--in-place"], preexec_fn=default_signals
+    )
     assert (finished.returncode, os.listdir()) == (128 + signal.SIGHUP, [model.name])
     assert model.read_text() == WIDE
 
@@ -167,3 +169,70 @@ def test_the_data_of_a_flatbuffers_input_is_converted_with_it():
     tensor["data"] = Blob(16, lambda: [bytes([7, *[0] * 7, 9, *[0] * 7])])
     source = b"".join(Encoder(tosa_schema()).encode("TosaGraph", record, b"TOSA"))
     assert bytes([7, 0, 0, 0, 9, 0, 0, 0]) in repair(source, PLAIN).module
+
+
+@pytest.mark.parametrize("stream", ["/dev/stdout >>", "/dev/fd/3 3>>", "/dev/stderr 2>>"])
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [("check", "passes"), ("fix", "2xi32"), ("convert --emit generic", "2xi64")],
+)
+def test_a_log_behind_a_stream_is_added_to(command, words, stream):
+    Path("build.log").write_text("earlier\n")
+    line = f"{sys.executable} -m tosa_conformance {command} model.mlir -o {stream} build.log"
+    subprocess.run(line, shell=True, check=True, capture_output=True)
+    earlier, _, added = Path("build.log").read_text().partition("\n")
+    assert (earlier, words in added) == ("earlier", True)
+
+
+@pytest.mark.parametrize("name", ["x.pte", "x.mlirbc", "x.tflite", "X.ONNX"])
+def test_no_output_takes_the_name_of_another_format(name, model):
+    Path(name).write_text("program")
+    for command in (["fix"], ["fix", "--emit", "tosa"], ["convert", "--emit", "tosa"], ["check"]):
+        assert main([*command, str(model), "-o", name]) == 2
+    with pytest.raises(ValueError, match=r"end in \.mlir or \.tosa"):
+        repair(model).write(name)
+    assert Path(name).read_text() == "program"
+
+
+def test_a_flag_and_a_name_must_agree(model):
+    assert main(["fix", str(model), "--emit", "generic", "-o", "x.tosa"]) == 2
+    assert main(["convert", str(model), "--emit", "tosa", "-o", "x.mlir"]) == 2
+    assert os.listdir() == [model.name]
+
+
+@pytest.mark.parametrize("command", ["fix", "convert"])
+@pytest.mark.parametrize("sizes", [["1000000x1000000"], ["30000x10000"] * 20])
+def test_splats_that_would_fill_the_disk_are_refused(command, sizes, model, capsys):
+    copies = [("identity", [f"{each}xf32=1.0"], f"{each}xf32") for each in sizes]
+    model.write_text(chain([], *copies, results=range(len(sizes))))
+    assert main([command, str(model), "-o", "x.tosa"]) == 2
+    assert "has no splats" in capsys.readouterr().err
+    assert os.listdir() == [model.name]
+
+
+@pytest.mark.parametrize("command", ["fix", "convert"])
+def test_a_target_that_a_flatbuffer_drops_is_noted(command, model, capsys, caplog):
+    target = (
+        'specification_version = "1.0", level = "8k", profiles = [pro_int], extensions = [none]'
+    )
+    model.write_text(
+        f"module attributes {{tosa.target_env = #tosa.target_env<{target}>}} {{{WIDE}}}"
+    )
+    for name in ("x.tosa", "x.mlir"):
+        assert main([command, str(model), "-o", name]) == 0
+        assert ("cannot keep tosa.target_env" in "".join(capsys.readouterr())) == (name == "x.tosa")
+    repair(model).write("x.tosa")
+    convert(model, "tosa")
+    assert caplog.text.count("cannot keep tosa.target_env") == 2
+
+
+@pytest.mark.parametrize("command", ["check", "fix -o x.mlir", "convert -o x.mlir"])
+def test_missing_weights_are_noted(command, model, capsys):
+    graph = op("identity", ["2xi32=7"], "2xi32").replace("dense<7>", "dense_resource<w>")
+    resources = '{-# dialect_resources: {builtin: {w: "0x040000000100000002000000"}} #-}'
+    for text in (graph, graph + resources):
+        model.write_text(text)
+        assert main([*command.split(), str(model)]) == 0
+        assert ("no dense_resource<w>" in "".join(capsys.readouterr())) == (text == graph)
+    report = validate(graph)
+    assert type(report).from_dict(report.to_dict()).notes == report.notes != []

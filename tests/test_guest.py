@@ -164,15 +164,14 @@ def test_workers_do_not_outlive_the_command(tmp_path, death):
 
 
 @pytest.mark.parametrize("death", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
-def test_a_signal_while_workers_start_ends_the_command(tmp_path, death):
+def test_a_signal_while_workers_start_ends_the_command(tmp_path, death, default_signals):
     for name in "ab":
         os.mkfifo(tmp_path / name)
     program = (
         "import os, signal, sys; from tosa_conformance import cli;"
-        "signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "signal.signal(signal.SIGHUP, signal.SIG_DFL);"  # either may be ignored where tests run
         f"os.register_at_fork(after_in_parent=lambda: signal.raise_signal({death.value}));"
         "sys.exit(cli.run())"
     )
     line = [sys.executable, "-c", program, "check", "-j2", "a", "b"]
-    assert subprocess.run(line, cwd=tmp_path, timeout=30).returncode == 128 + death
+    done = subprocess.run(line, cwd=tmp_path, timeout=30, preexec_fn=default_signals)
+    assert done.returncode == 128 + death

@@ -169,3 +169,13 @@ def test_only_tosa_operations_are_rewritten_for_iree():
     )
     assert to_portable(text).decode() == text.replace(before, after)
     assert compile_module(text)
+
+
+@pytest.mark.parametrize("output", ["-o 'my model.vmfb'", '--o="my model.vmfb"'])
+def test_flags_in_a_file_choose_the_backend_and_the_output(output, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "backend").write_bytes(b"\xef\xbb\xbf--iree-hal-target-backends=vmvx\r\n")
+    (tmp_path / "flags").write_text(f"@backend\n{output}\n")
+    compiled = compile_module(op("abs", ["2xf32"], "2xf32"), extra_args=["@flags"])
+    assert compiled == (tmp_path / "my model.vmfb").read_bytes()
+    assert (b"vmvx" in compiled, b"embedded-elf" in compiled) == (True, False)

@@ -43,12 +43,13 @@ def test_relaxed_mode_turns_only_these_rules_into_warnings():
     not_enabled = {"profile-required", "extension-required", "version-required"}
     dialect = {"inferred-dimension", "region-capture", "unsigned-type", "dialect-only-operator"}
     requires = {
-        *("division-by-zero", "duplicate-index", "index-range", "int4-range", "integer-overflow"),
-        *("mul-shift", "pow-domain", "rescale-multiplier", "rescale-shift", "shape-domain"),
-        *("cast-nan", "shift-range", "table-size", "table-slope"),
+        *("division-by-zero", "index-range", "int4-range", "integer-overflow"),
+        *("pow-domain", "rescale-multiplier", "rescale-shift", "shape-domain"),
+        *("cast-nan", "shift-range", "table-slope"),
     }
     assert warnings == not_enabled | dialect | requires | {
         "device-documented-limit",
+        "device-entry-point",
         "device-tolerated",
         "foreign-operation",
         "misspelt-attribute",

@@ -452,3 +452,27 @@ def test_a_signless_graph_is_compared_with_its_unsigned_source_by_bits():
     (error,) = validate(signless, inputs=[[-56]], expected=[numpy.uint8([200])]).errors
     assert "array.view('int8')" in error.hint
     assert validate(signless, inputs=[[-56]], expected=[numpy.uint8([200]).view("int8")]).ok
+
+
+SIGNALLING = numpy.uint32([0x7F800001, 0x40400000, 0xFFA00000]).view("float32")  # NaN, 3, NaN
+
+
+@pytest.mark.parametrize(
+    ("name", "operands", "result", "attributes", "expected"),
+    [
+        ("reduce_max", [], "1xf32", "axis = 0 : i32, ", [3]),
+        ("reduce_min", [], "1xf32", "axis = 0 : i32, ", [3]),
+        ("argmax", [], "i32", "axis = 0 : i32, ", 1),
+        ("maximum", ["3xf32=2.0"], "3xf32", "", [2, 3, 2]),
+        ("minimum", ["3xf32=2.0"], "3xf32", "", [2, 2, 2]),
+        ("clamp", [], "3xf32", "min_val = 1.0 : f32, max_val = 2.0 : f32, ", [1, 2, 1]),
+    ],
+)
+def test_a_signalling_nan_is_ignored_too(name, operands, result, attributes, expected):
+    graph = op(name, ["3xf32", *operands], result, f"{attributes}nan_mode = #tosa.nan_mode<IGNORE>")
+    assert run(graph, [SIGNALLING]).outputs[0].tolist() == expected
+
+
+def test_the_report_of_a_run_does_not_say_that_the_graph_conforms():
+    report = run(op("abs", ["1xf64"], "1xf64"), [[-2]]).report
+    assert str(report) == str(type(report).from_dict(report.to_dict())) == "the run met no fault"

@@ -4,7 +4,9 @@ import os
 import pty
 import subprocess
 import sys
+from pathlib import Path
 
+import ml_dtypes
 import numpy
 import pytest
 from graphs import chain
@@ -48,8 +50,8 @@ def test_a_fault_and_a_mismatch_exit_with_1(folder, capsys):
         ("run sum.mlir", "add --inputs"),
         ("check sum.mlir --inputs a.npy", "a.npy: error: cannot be read"),
         ("run sum.mlir --inputs sum.mlir", "no .npy or .npz"),
-        ("run sum.mlir --inputs pickled.npz", "no .npy or .npz"),
-        ("run sum.mlir --inputs cut.npz", "no .npy or .npz"),
+        ("run sum.mlir --inputs pickled.npz", "Python objects"),
+        ("run sum.mlir --inputs cut.npz", "cut short"),
         ("run sum.mlir --inputs x.npz -o x.npz", "place of an input"),
         ("run sum.mlir --inputs x.npz -o sum.mlir", "an .npz or a .npy"),
         ("check sum.mlir --inputs x.npz -o x.npz", "place of an input"),
@@ -132,3 +134,58 @@ def test_an_expected_graph_with_other_inputs_is_named(folder, capsys):
     (folder / "other.mlir").write_text(chain(["2xi32"], ("abs", [0], "2xi32")))
     assert main(["check", "sum.mlir", "--inputs", "x.npz", "--expected", "other.mlir"]) == 2
     assert "other.mlir: error: the expected graph takes other inputs" in capsys.readouterr().err
+
+
+NUMBERS = numpy.float32([1.5, -24, 0.375])
+
+
+def identity_on(element, array):
+    Path("copy.mlir").write_text(chain([f"3x{element}"], ("identity", [0], f"3x{element}")))
+    numpy.save("a.npy", array)
+    return main(["run", "copy.mlir", "--inputs", "a.npy", "-o", "y.npy"])
+
+
+@pytest.mark.parametrize(("element", "type"), [("bf16", "bfloat16"), ("f8E4M3FN", "float8_e4m3fn")])
+def test_a_saved_small_float_is_read_as_its_own_type(element, type):
+    assert identity_on(element, NUMBERS.astype(getattr(ml_dtypes, type))) == 0
+    assert numpy.load("y.npy").tolist() == NUMBERS.tolist()
+
+
+@pytest.mark.parametrize(
+    ("element", "array", "words"),
+    [
+        ("bf16", NUMBERS.astype(ml_dtypes.bfloat16).view("uint16"), "the bits of bf16"),
+        ("bf16", NUMBERS.astype(ml_dtypes.bfloat16).view("int16"), "the bits of bf16"),
+        ("f8E5M2", NUMBERS.astype(ml_dtypes.float8_e5m2).view("uint8"), "the bits of f8E5M2"),
+        ("f16", NUMBERS.astype(ml_dtypes.bfloat16), "as NumPy saves bf16, that are no f16"),
+        ("f8E5M2", NUMBERS.astype(ml_dtypes.float8_e4m3fn), "as NumPy saves f8E4M3FN"),
+        ("f8E5M2", NUMBERS.astype(ml_dtypes.float8_e5m2), "holds f8E5M2, which NumPy cannot"),
+    ],
+)
+def test_an_array_that_could_be_misread_is_refused_with_a_way_out(element, array, words, capsys):
+    assert identity_on(element, array) == 2
+    message = capsys.readouterr().err
+    assert words in message
+    advised = eval(message.split()[-1], {"array": array, "ml_dtypes": ml_dtypes})
+    assert identity_on(element, advised) == 0
+    assert numpy.load("y.npy").tolist() == NUMBERS.tolist()
+
+
+def test_an_unreadable_file_of_arrays_gets_its_own_cause(capsys):
+    import torch
+
+    torch.save(torch.ones(2), "zipped.pt")
+    torch.save(torch.ones(2), "pickled.pt", _use_new_zipfile_serialization=False)
+    numpy.save("whole.npy", numpy.ones(100))
+    numpy.save("objects.npy", {"a": 1})
+    Path("cut.npy").write_bytes(Path("whole.npy").read_bytes()[:-9])
+    Path("cut.npz").write_bytes(Path("x.npz").read_bytes()[:-40])
+    for name, words in {
+        "zipped.pt": "torch.save",
+        "pickled.pt": "torch.save",
+        "objects.npy": "Python objects",
+        "cut.npy": ".npy file is cut short",
+        "cut.npz": ".npz file is cut short",
+    }.items():
+        assert main(["run", "sum.mlir", "--inputs", name]) == 2
+        assert words in capsys.readouterr().err

@@ -272,3 +272,50 @@ def test_an_accepted_warning_does_not_hide_the_error_that_it_becomes(tmp_path):
     assert (
         assert_conforms(graph, baseline=written_baseline(tmp_path, graph, "--strict")).accepted == 1
     )
+
+
+def test_a_module_is_not_spared_the_findings_of_another_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def graph(*names):
+        return chain(["2xf64"], *[(name, [-1], "2xf64") for name in names])
+
+    Path("a.mlir").write_text(graph("sin", "cos"))
+    Path("b.mlir").write_text(graph("exp"))
+    assert main(["check", "a.mlir", "b.mlir", "--write-baseline", "known.json"]) == 0
+    assert assert_conforms(graph("sin", "cos"), baseline="known.json").accepted == 2
+    assert assert_conforms(graph("exp"), baseline="known.json").accepted == 1
+    with pytest.raises(AssertionError, match=r"tosa\.sin"):
+        assert_conforms(graph("exp", "sin"), baseline="known.json")
+    with pytest.raises(AssertionError, match="pass file="):
+        assert_conforms(graph("sin"), baseline="known.json")
+    assert assert_conforms(graph("sin"), baseline="known.json", file="a.mlir").gone == 1
+    with pytest.raises(AssertionError):
+        assert_conforms(graph("exp"), baseline="known.json", file="a.mlir")
+
+
+@pytest.mark.parametrize(
+    ("flags", "configuration", "fixes"),
+    [
+        ("", "", 2),
+        ("--no-strict", "", 1),
+        ("", "strict = false", 1),
+        ("--severity extension-required=warning", "", 1),
+        ("--no-strict -Werror", "", 2),
+        ("--strict", 'safety = "equivalent"', 2),
+    ],
+)
+def test_the_command_that_check_prints_makes_what_it_promises(
+    flags, configuration, fixes, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    Path("tosa-conformance.toml").write_text(configuration)
+    Path("model.mlir").write_text(
+        (Path(__file__).parent.parent / "examples/failing.mlir").read_text()
+    )
+    main(["check", "model.mlir", *flags.split()])
+    promised, command = re.search(
+        r"ready for (\d) of 2 causes: \S+ (.*)", capsys.readouterr().out
+    ).groups()
+    assert main(command.split()) == 0
+    assert int(promised) == capsys.readouterr().out.count("operation (") == fixes

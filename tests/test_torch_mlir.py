@@ -5,14 +5,17 @@ from importlib.metadata import version
 import pytest
 import torch
 from torch import nn
-from torch_mlir import fx
+from torch_mlir import compiler_utils, fx
+from torch_mlir.compiler_utils import lower_mlir_module, run_pipeline_with_repro_report
+from torch_mlir.passmanager import PassManager
 
 from benchmarks.networks import EncoderLayer
-from tosa_conformance import TosaValidationError, TosaValidationOptions, validate
+from tosa_conformance import TosaValidationError, TosaValidationOptions, run, validate
 from tosa_conformance.adapters import HostError
 from tosa_conformance.adapters.torch_mlir import export_and_validate, post_lowering_hook
 
 FLOAT = TosaValidationOptions.parse("TOSA-1.0+FP+8k")
+TO_TOSA = "builtin.module(torch-backend-to-tosa-backend-pipeline)"
 INTEGER = TosaValidationOptions.parse("TOSA-1.0+INT+8k")
 
 
@@ -127,3 +130,78 @@ def test_from_pytorch_through_iree_to_the_same_numbers():
         torch.testing.assert_close(
             torch.tensor(compiled.main(image.numpy()).to_host()), model(image)
         )
+
+
+def through_the_module(module):
+    return compiler_utils.lower_mlir_module(False, compiler_utils.OutputType.TOSA, module)
+
+
+def through_an_imported_name(module):
+    return lower_mlir_module(False, compiler_utils.OutputType.TOSA, module)
+
+
+def through_a_pipeline(module):
+    run_pipeline_with_repro_report(module, TO_TOSA, "lowering")
+    return module
+
+
+@pytest.mark.parametrize(
+    "route", [through_the_module, through_an_imported_name, through_a_pipeline]
+)
+def test_the_hook_sees_and_repairs_each_route(route, caplog):
+    with pytest.raises(TosaValidationError, match="i64"), post_lowering_hook(FLOAT):
+        route(lower("torch"))
+    with post_lowering_hook(FLOAT, repair=True) as reports:
+        module = route(lower("torch"))
+    assert [report.ok for report in reports] == [True]
+    assert module.operation.verify() and validate(module, FLOAT).ok
+    assert run(module, [[[1, 9, 2], [7, 3, 5]]]).outputs[0].tolist() == [1, 0]
+    assert "no lowering" not in caplog.text
+    assert not validate(route(lower("torch")), FLOAT).ok  # the hook has gone
+
+
+def test_a_block_without_a_lowering_is_warned_of(caplog):
+    with post_lowering_hook(FLOAT):
+        module = lower("torch")
+        PassManager.parse(TO_TOSA, module.context).run(module.operation)
+    assert "saw no lowering to TOSA" in caplog.text
+
+
+class Keywords(nn.Module):
+    def forward(self, pair, *, scale, shift):
+        return ((pair["left"] - pair["right"]) * scale + shift).argmax(0), scale - shift
+
+
+@pytest.mark.parametrize("repair", [False, True])
+def test_a_program_gets_its_inputs_in_the_order_of_its_export(repair):
+    left, right, scale, shift = torch.randn(4, 5, 3, generator=torch.manual_seed(0)) * 50
+    program = torch.export.export(
+        Keywords(), ({"left": left, "right": right},), {"scale": scale, "shift": shift}
+    )
+    options = FLOAT if repair else TosaValidationOptions()
+    settings = {"options": options, "compare": True, "repair": repair}
+    swapped = {"right": right, "left": left}
+    module = export_and_validate(program, swapped, shift=shift, scale=scale, **settings)
+    best, _ = run(module, [left, right, scale, shift]).outputs
+    assert best.tolist() == ((left - right) * scale + shift).argmax(0).tolist()
+    with pytest.raises(ValueError, match="exported with"):
+        export_and_validate(program, swapped, offset=shift, scale=scale, **settings)
+
+
+class Siamese(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.convolution = nn.Conv2d(3, 8, 3)
+
+    def forward(self, first, second):
+        distance = (self.convolution(first) - self.convolution(second)) ** 2
+        return distance, distance.flatten(1).argmax(1)
+
+
+def test_one_convolution_on_two_inputs():
+    torch.manual_seed(0)
+    model, images = Siamese().eval(), torch.randn(2, 1, 3, 8, 8) * 40 + 100
+    module = export_and_validate(model, *images, options=FLOAT, repair=True, compare=True)
+    distance, farthest = run(module, images.unbind()).outputs
+    torch.testing.assert_close(torch.tensor(distance), model(*images)[0], rtol=1e-3, atol=1e-2)
+    assert farthest.tolist() == model(*images)[1].tolist()

@@ -14,9 +14,9 @@ from benchmarks.differential.oracles import refusal_to_run
 from benchmarks.differential.sound import sound_case
 from tosa_conformance import validate
 from tosa_conformance.analysis import shapes
-from tosa_conformance.analysis.values import FOLDED
 from tosa_conformance.formats import opened
 from tosa_conformance.graph import elements, walk
+from tosa_conformance.operators.kernels import _KERNELS
 from tosa_conformance.rules.specification import analysis_of
 
 PLAIN = {"i1", "i8", "i16", "i32", "i48", "i64", "f16", "bf16", "f32", "shape"}
@@ -56,7 +56,7 @@ def with_random_constants(case, random):
     return case
 
 
-@pytest.mark.parametrize("name", sorted(name.removeprefix("tosa.") for name in FOLDED))
+@pytest.mark.parametrize("name", sorted(_KERNELS))
 def test_folding_agrees_with_the_reference_model(name):
     compared = 0
     for seed in range(400):
@@ -72,7 +72,7 @@ def test_folding_agrees_with_the_reference_model(name):
         ):
             continue  # the model lacks some of the draft's mixed convolutions
         analysis, operations = analysed(with_random_constants(case, random).text())
-        result = operations[-1].operands[0]
+        result = operations[-1].operands[-1]
         folded = analysis.constant(result)
         if case.attributes.get("rounding_mode") == "INEXACT_ROUND":
             assert folded is None
@@ -80,7 +80,7 @@ def test_folding_agrees_with_the_reference_model(name):
         if not validate(case.text(), case.options).ok:
             assert folded is None, case.text()
             continue
-        (expected,) = reference_model.run(to_flatbuffer(case), level="NONE")
+        expected = reference_model.run(to_flatbuffer(case), level="NONE")[-1]
         if tolerance := TOLERANCE.get(result.type.element):
             found, expected = (each.astype(float) for each in (folded.numpy(), expected))
             scale = max(1, abs(expected[numpy.isfinite(expected)]).max(initial=1))
@@ -343,3 +343,28 @@ def test_an_analysis_is_freed_without_the_cycle_collector():
     reference = weakref.ref(analysis)
     del analysis
     assert reference() is None
+
+
+def test_whatever_has_a_kernel_folds():
+    resize = (
+        "resize",
+        ["1x1x1x1xi8=0", [2, 1, 2, 1], [0, 0], [1, 1]],
+        "1x2x2x1xi32",
+        "mode = #tosa.resize_mode<BILINEAR>",
+    )
+    assert broken_rules(chain(["1x2x2x1xi32"], resize, ("intdiv", [0, 1], "1x2x2x1xi32"))) == [
+        "division-by-zero"
+    ]
+
+    def dividing_by(part):
+        """The transform of [3, 1] is [4, 2], and has no imaginary part."""
+        return f"""func.func @main(%x: tensor<1x1x2xi32>) {{
+          %c = "tosa.const"() <{{values = dense<[[[3.0, 1.0]]]> : tensor<1x1x2xf32>}}> : () -> tensor<1x1x2xf32>
+          %real, %imaginary = tosa.rfft2d %c : (tensor<1x1x2xf32>) -> (tensor<1x1x2xf32>, tensor<1x1x2xf32>)
+          %d = tosa.cast {part} : (tensor<1x1x2xf32>) -> tensor<1x1x2xi32>
+          %y = tosa.intdiv %x, %d : (tensor<1x1x2xi32>, tensor<1x1x2xi32>) -> tensor<1x1x2xi32>
+          return
+        }}"""
+
+    assert broken_rules(dividing_by("%real")) == []
+    assert broken_rules(dividing_by("%imaginary")) == ["division-by-zero"]

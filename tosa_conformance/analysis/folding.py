@@ -26,8 +26,8 @@ class Folded(NamedTuple):
     cost: int = 0
 
 
-def fold(step: Step, constants: Sequence[Constant], budget: int) -> Folded:
-    """The budget counts elements. A splat is one for as long as it is not expanded."""
+def fold(step: Step, constants: Sequence[Constant], which: int, budget: int) -> Folded:
+    """`which` is the result's position. The budget counts elements; a compact splat is one."""
     cost = max(1 if each.is_splat else each.type.size or 0 for each in constants)
     operands = _compact_operands(step, constants) if cost <= budget else None
     if operands is None:
@@ -46,7 +46,7 @@ def fold(step: Step, constants: Sequence[Constant], budget: int) -> Folded:
         cost = max(cost, _work(step, operands))
         if cost > budget:
             return _overflow_at_extremes(step, operands)
-        (result,) = compute(step, operands)
+        result = compute(step, operands)[which]
 
     # With INEXACT_ROUND, each implementation may round in its own way.
     if step.faults or step.attribute("rounding_mode") == "INEXACT_ROUND":

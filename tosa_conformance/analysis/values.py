@@ -7,9 +7,9 @@ from functools import partial
 from weakref import proxy
 
 from ..common.nesting import Nested, run_nested
-from ..graph import DATA_ATTRIBUTES, Constant, Operation, Shape, Value, tensor_type
+from ..graph import CONTROL_FLOW, DATA_ATTRIBUTES, Constant, Operation, Shape, Value, tensor_type
+from ..operators.signatures import signature_of
 from ..operators.view import Op
-from ..spec import families
 from . import shapes
 from .bounds import Bounds
 from .propagation import Propagation, written_data
@@ -20,14 +20,8 @@ GRAPH_BUDGET = 1 << 25
 
 _SMALL = 1 << 16  # elements of a constant that is quicker to read than NumPy is to import
 
-FOLDED = frozenset(
-    f"tosa.{name}"
-    for family in (
-        *(families.ELEMENTWISE, families.MOVING, families.REDUCTIONS, families.SEARCHES),
-        *(families.CONVOLUTIONS, families.POOLS, families.MATMULS),
-    )
-    for name in family
-)
+# Any other operator's results follow from its operands, and fold if it has a kernel.
+_NOT_PURE = ("tosa.custom", *CONTROL_FLOW)
 
 # Whether the rules accept an operation's shapes and attributes, as a kernel needs them to.
 Soundness = Callable[["Analysis", Operation], bool]
@@ -56,7 +50,7 @@ class _Sources(dict[Value, Hashable]):
             self[value] = producer.form
         elif producer.name in shapes.OPERATIONS:
             self[value] = value
-        elif producer.name in FOLDED and producer.operands:
+        elif producer.operands and producer.name not in _NOT_PURE and signature_of(producer.form):
             for operand in producer.operands:
                 source = self._producers.get(operand)
                 if operand not in self and source and source.operands:
@@ -147,10 +141,12 @@ class Analysis:
             if constant is None or ((constant.type.size or 0) <= _SMALL and constant.is_missing):
                 return None
             operands.append(constant)
-        self._contents[value] = self._computed(producer, operands)
+        self._contents[value] = self._computed(producer, operands, value)
         return self._contents[value]
 
-    def _computed(self, operation: Operation, operands: list[Constant]) -> Constant | None:
+    def _computed(
+        self, operation: Operation, operands: list[Constant], result: Value
+    ) -> Constant | None:
         values = (*operation.operands, *operation.results)
         if not all(each.type.size or each.type.kind == "shape" for each in values):
             return None
@@ -161,10 +157,11 @@ class Analysis:
 
         if obstacle(self.op(operation)):
             return None
-        folded = fold(Step(operation, self.sizes), operands, min(FOLD_BUDGET, self._budget))
+        step, budget = Step(operation, self.sizes), min(FOLD_BUDGET, self._budget)
+        folded = fold(step, operands, operation.results.index(result), budget)
         self._budget -= folded.cost
         if folded.faults and folded.faults[0].rule == "integer-overflow":
-            self._overflows[operation.results[0]] = str(folded.faults[0])
+            self._overflows[result] = str(folded.faults[0])
         return folded.constant
 
     def _entries(self, value: Value) -> Shape | None:

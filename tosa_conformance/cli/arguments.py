@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from ..common.errors import UsageError
+from ..common.saving import descriptor_named
 from ..common.version import VERSION
 from ..options import Safety
 from ..options.configuration import FORMATS
@@ -19,6 +20,7 @@ _FLAGS = {
     "validate_function_signature": "check the arguments and results of functions too",
 }
 _SWITCH = argparse.BooleanOptionalAction  # with --no-..., so that a flag can outrank a file
+_STANDARD_OUTPUT = 1
 _UPSTREAM_PASSES = [f"--{name}" for name in UPSTREAM_PASSES]
 
 
@@ -95,10 +97,19 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
 
 def _add_convert(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a graph, or - for standard input")
-    parser.add_argument(
-        "--output", "-o", metavar="OUT", required=True, help="a file, or - for standard output"
-    )
+    _add_destination(parser, required=True)
     _add_emit(parser)
+
+
+def _add_destination(parser: argparse._ActionsContainer, *, required: bool) -> None:
+    parser.add_argument(
+        "--output",
+        "-o",
+        type=lambda path: "-" if descriptor_named(path) == _STANDARD_OUTPUT else path,
+        metavar="OUT",
+        required=required,
+        help="a file, or - for standard output",
+    )
 
 
 def _add_emit(parser: argparse.ArgumentParser) -> None:
@@ -152,7 +163,7 @@ def _add_fix(parser: argparse.ArgumentParser) -> None:
     parser.description = "The target is strict unless it says otherwise."
     parser.add_argument("file", metavar="FILE", help="a graph, or - for standard input")
     result = parser.add_mutually_exclusive_group(required=True)
-    result.add_argument("--output", "-o", metavar="OUT", help="a file, or - for standard output")
+    _add_destination(result, required=False)
     result.add_argument("--in-place", action="store_true", help="replace FILE")
     result.add_argument("--diff", action="store_true", help="print the edits, and write nothing")
     _add_emit(parser)

@@ -19,6 +19,8 @@ from ..running.execution import RandomInputs
 from ..running.trials import Trial
 
 RANDOM = "random"
+_NPY, _ZIP, _PICKLE = b"\x93NUMPY", b"PK", b"\x80"  # how such files start
+_FROM_PYTORCH = "if it is from torch.save, use numpy.savez(path, *tensors) instead"
 
 
 def trial_of(arguments: Namespace) -> Trial:
@@ -64,10 +66,31 @@ def write_arrays(path: str, arrays: Sequence[Array]) -> None:
 def _read(path: str) -> dict[str, Array] | Array:
     try:
         with open(path, "rb") as file:
-            contents: Any = numpy.load(file, allow_pickle=False)
-            return contents if isinstance(contents, numpy.ndarray) else dict(contents)
+            start = file.peek()
+            try:
+                contents: Any = numpy.load(file, allow_pickle=False)
+                contents = contents if isinstance(contents, numpy.ndarray) else dict(contents)
+            except Exception as error:  # NumPy lets through whatever a damaged file raises
+                raise TosaInputError(_why_unreadable(start, error), path) from None
     except OSError as error:
         raise TosaInputError(f"cannot be read: {error.strerror or error}", path) from None
-    except Exception:  # NumPy lets through whatever a damaged archive or header raises
-        cause = "this is no .npy or .npz file of numbers, as numpy.save and numpy.savez write them"
-        raise TosaInputError(cause, path) from None
+    if isinstance(contents, dict) and any(isinstance(each, bytes) for each in contents.values()):
+        raise TosaInputError(f"this is a zip archive, but no .npz; {_FROM_PYTORCH}", path)
+    arrays: dict[str, Array] | Array = contents
+    return arrays
+
+
+def _why_unreadable(start: bytes, error: Exception) -> str:
+    if start.startswith(_PICKLE):
+        return f"this is a pickle, which we never load; {_FROM_PYTORCH}"
+    if not start.startswith((_NPY, _ZIP)):
+        return "this is no .npy or .npz file of numbers, as numpy.save and numpy.savez write them"
+    if "f1'" in str(error):
+        return "this holds f8E5M2, which NumPy cannot read back; save array.astype('float32')"
+    if "allow_pickle" in str(error):
+        return "this holds Python objects, which we never unpickle; save arrays of numbers"
+    if isinstance(error, io.UnsupportedOperation):
+        return "NumPy cannot read arrays from a pipe; save them to a file"
+    if isinstance(error, MemoryError):
+        return "there is not enough memory for the array that its header describes"
+    return f"this {'.npy' if start.startswith(_NPY) else '.npz'} file is cut short or damaged"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..common.errors import TosaInputError, UsageError
 from ..common.wording import counted
+from ..options import Safety, TosaValidationOptions
 from ..report import ValidationReport, text
 from ..report.overview import Overview
 from . import files
@@ -123,9 +124,9 @@ class _Check:
         from ..common.saving import save
 
         names = [*self.arguments.files, *map(files.display_name, self.inputs)]
-        files.require_not_a_graph(output, names)
         arrays = [*(self.arguments.inputs or ()), *(self.arguments.expected or ())]
         files.require_not_an_input(output, arrays)
+        files.require_not_a_graph(output, names)
         self.project.require_not_ours(output, names)
         if format == "text":
             pieces: Iterable[str] = (text.plain([line]) + "\n" for line in self._as_text())
@@ -154,9 +155,8 @@ class _Check:
             overview.add(report)
             yield from text.render_findings(report, every_diagnostic=every, hints_shown=hints)
             if not is_quiet:
-                yield from text.render_verdict(
-                    report, name, fix_command(self.arguments, name, report)
-                )
+                file = files.STANDARD_INPUT if name == "<stdin>" else name
+                yield from text.render_verdict(report, name, *self._fixer(file, report))
         if is_quiet:
             return
         yield from self._vanished_notes()
@@ -164,6 +164,13 @@ class _Check:
             yield from overview.render()
             tally = f"{self.passed} pass, {self.failed} fail, {len(self.unreadable)} unreadable"
             yield [(f"{counted(len(self.inputs), 'file')}: {tally}", "bold")]
+
+    def _fixer(self, file: str, report: ValidationReport) -> tuple[str, TosaValidationOptions]:
+        """The `fix` command to suggest, and the options that it will have."""
+        options = self.project.options(file, strict_by_default=True)
+        allowed = Safety(self.project.setting("safety", file) or Safety.ASSUMING)
+        causes = text.causes_to_fix(report, options)
+        return fix_command(self.arguments, file, report.options.device, causes, allowed), options
 
     def _vanished_notes(self) -> Iterator[text.Line]:
         for path, baseline in self.baselines.items():

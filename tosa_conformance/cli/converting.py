@@ -11,7 +11,7 @@ from pathlib import Path
 from ..common.errors import UsageError
 from ..common.saving import Draft, is_replaceable, save
 from ..formats import Document
-from ..formats.conversion import converted, format_named_by
+from ..formats.conversion import converted, losses, output_format, own_format
 from ..formats.files import pieces, unchanged
 from ..formats.mlir.document import TextFile
 from ..formats.outputs import spooled
@@ -23,22 +23,27 @@ from . import files
 from .codes import CONFORMS
 from .terminal import show
 
+_SUFFIXES = (".mlir", ".tosa")
+
 
 def convert(arguments: Namespace) -> int:
-    format = arguments.emit or format_named_by(arguments.output)
-    if format is None:
-        raise UsageError(
-            f"{arguments.output} does not end in .mlir or .tosa; add --emit generic or --emit tosa"
-        )
     source = None if arguments.file == files.STANDARD_INPUT else Path(arguments.file)
     if source:
         files.require_not_an_input(arguments.output, [arguments.file])
     draft = draft_for(arguments.output)
     with draft or nullcontext(), unchanged(source), files.open_input(arguments.file) as document:
+        format = output_format(document, arguments.output, arguments.emit) or own_format(document)
+        if not (format and (arguments.emit or arguments.output.lower().endswith(_SUFFIXES))):
+            raise UsageError(
+                f"{arguments.output} does not end in .mlir or .tosa; name it so, or add --emit"
+                " generic or --emit tosa"
+            )
+        notes = [*document.graph().notes, *losses(document, format)]
         if _is_from_before_1_0(document):
             advice = "this is TOSA from before 1.0, which tosa-conformance fix upgrades"
             show([note(advice)], sys.stderr)
         deliver(converted(document, format), arguments.output, draft)
+    show(map(note, notes), sys.stderr)
     return CONFORMS
 
 

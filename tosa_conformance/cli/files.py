@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..common.errors import TosaInputError, UsageError
 from ..formats import GRAPH_SUFFIXES, Document, is_graph_name, opened
+from ..formats.inputs import MODEL_SUFFIXES
 
 STANDARD_INPUT = "-"
 
@@ -41,9 +42,11 @@ def find_inputs(
 
 
 def require_not_a_graph(output: str, inputs: Iterable[str]) -> None:
-    is_graph = is_graph_name(output) or output.lower().endswith(".pte")
+    is_graph = is_graph_name(output) or output.lower().endswith(MODEL_SUFFIXES)
     if is_graph or _is_among(output, inputs):
-        raise UsageError(f"the report would take the place of a graph, {output}; name another file")
+        raise UsageError(
+            f"the report would take the place of a graph or a model, {output}; name another file"
+        )
 
 
 def require_not_an_input(output: str, inputs: Iterable[str]) -> None:

@@ -15,7 +15,7 @@ from ..common.paths import relative_path
 from ..common.saving import Draft
 from ..common.wording import printable
 from ..formats import Document, is_flatbuffer
-from ..formats.conversion import converted, other_format, own_format, single_graph
+from ..formats.conversion import converted, losses, output_format, own_format, single_graph
 from ..formats.files import unchanged
 from ..formats.flatbuffer.document import TosaFile
 from ..formats.mlir.document import TextFile
@@ -26,7 +26,7 @@ from ..graph import Attribute, Constant, walk
 from ..options import Safety
 from ..repair.driver import repair_document
 from ..repair.result import RepairResult
-from ..report.text import Line
+from ..report.text import note
 from . import files
 from .arrays import read_inputs
 from .codes import CONFORMS, DOES_NOT_CONFORM
@@ -36,8 +36,8 @@ from .terminal import show
 
 
 def fix(arguments: Namespace) -> int:
-    project = Project(arguments, strict=True)
-    options = project.options(arguments.file)
+    project = Project(arguments)
+    options = project.options(arguments.file, strict_by_default=True)
     name = files.display_name(arguments.file)
     if arguments.in_place and arguments.file == files.STANDARD_INPUT:
         raise UsageError("standard input cannot be fixed in place; use -o -")
@@ -56,7 +56,7 @@ def fix(arguments: Namespace) -> int:
     source = None if arguments.file == files.STANDARD_INPUT else Path(arguments.file)
     draft = draft_for(destination)
     with draft or nullcontext(), unchanged(source), files.open_input(arguments.file) as document:
-        format = arguments.emit or (arguments.output and other_format(document, arguments.output))
+        format = output_format(document, arguments.output or "", arguments.emit)
         if format and format != own_format(document) and is_file and source:
             files.require_another_file(destination, arguments.file, format)
         before = _lines(document) if arguments.diff else []
@@ -71,6 +71,9 @@ def fix(arguments: Namespace) -> int:
         )
         if format:
             _convert(result, format, destination, f"{name} (fixed)", draft)
+            notes = losses(document, format)
+        else:  # while the draft can still be read
+            notes = [] if arguments.diff else _handoff_notes(result)
 
     if arguments.diff:
         with result.output.reopened(None) as fixed:
@@ -81,8 +84,7 @@ def fix(arguments: Namespace) -> int:
         deliver(result.output.pieces(), destination)
     sys.stdout.flush()
 
-    notes = [] if format or arguments.diff else _handoff_notes(result)
-    show([*result.render(result_name), *notes], sys.stdout if is_file else sys.stderr)
+    show([*result.render(result_name), *map(note, notes)], sys.stdout if is_file else sys.stderr)
     return CONFORMS if result.ok else DOES_NOT_CONFORM
 
 
@@ -97,7 +99,7 @@ def _convert(
         raise
 
 
-def _handoff_notes(result: RepairResult) -> list[Line]:
+def _handoff_notes(result: RepairResult) -> list[str]:
     """For a result in a syntax that the device's compiler does not read."""
     device = result.report.options.device
     if device is None or not result.ok:
@@ -110,7 +112,7 @@ def _handoff_notes(result: RepairResult) -> list[Line]:
             is_foreign = isinstance(fixed, TextFile) and fixed.has_torch_mlir_syntax
             if is_foreign or isinstance(fixed, TosaFile):
                 advice = "iree-compile does not read this syntax: use -o OUT.mlir --emit generic"
-    return [[("note: ", "bold cyan"), (advice, "")]] if advice else []
+    return [advice] if advice else []
 
 
 def _diff_labels(name: str) -> tuple[str, str]:

@@ -18,10 +18,9 @@ from .files import STANDARD_INPUT
 
 
 class Project:
-    def __init__(self, arguments: Namespace, *, strict: bool | None = None) -> None:
+    def __init__(self, arguments: Namespace) -> None:
         given = {name.replace("_", "-"): value for name, value in vars(arguments).items()}
         self.flags = {name: value for name, value in given.items() if value is not None}
-        self._strict = strict
         self._read = cache(_read_whole)
         self._nearest = cache(find_configuration)
         self._options: dict[tuple[int, ...], TosaValidationOptions] = {}
@@ -32,13 +31,13 @@ class Project:
         layers = self._layers(file or self._first)
         return next((layer[flag] for layer in reversed(layers) if flag in layer), None)
 
-    def options(self, file: str) -> TosaValidationOptions:
+    def options(self, file: str, *, strict_by_default: bool = False) -> TosaValidationOptions:
         layers = self._layers(file)
-        key = tuple(map(id, layers))
+        key = (strict_by_default, *map(id, layers))
         if key not in self._options:
             keywords = keywords_of(layers)
             if "device" not in keywords:
-                keywords.setdefault("strict_op_spec_alignment", self._strict)
+                keywords.setdefault("strict_op_spec_alignment", strict_by_default)
             self._options[key] = TosaValidationOptions(**keywords)
         return self._options[key]
 

@@ -55,8 +55,7 @@ def _described(index: int, array: Array) -> text.Line:
 
 
 def _summary(result: RunResult, output: str | None) -> str:
-    found = text.finding_counts(result.report) or "no fault"
     if result.outputs is None:
-        return f"the run has no results: {found}"
+        return f"the run has no results: {text.finding_counts(result.report)}"
     written = f"; wrote {counted(len(result.outputs), 'result')} to {output}" if output else ""
-    return f"the run met {found}{written}"
+    return text.summary(result.report) + written

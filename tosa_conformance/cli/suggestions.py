@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import shlex
 from argparse import Namespace
+from collections.abc import Sequence
 
-from ..fixes import FIXES, fix_named
+from ..fixes import FIXES
 from ..options import Safety
 from ..options.device import Device
 from ..options.settings import UPSTREAM_PASSES
-from ..report import ValidationReport
+from ..report import Cause
+from ..report.text import safety_needed
 from ..rules.hints.pipelines import SIZES_FROM_FRONTEND
-from .files import STANDARD_INPUT
 
 _REPEATED = (
     *("config", "target", "profiles", "extensions", "level", "specification-version"),
@@ -25,9 +26,11 @@ _SWITCHES = {
 }
 
 
-def fix_command(arguments: Namespace, name: str, report: ValidationReport) -> str:
-    file = STANDARD_INPUT if name == "<stdin>" else name
-    words = ["tosa-conformance", "fix", file, "-o", *_output(report.options.device)]
+def fix_command(
+    arguments: Namespace, file: str, device: Device | None, causes: Sequence[Cause], allowed: Safety
+) -> str:
+    """The command that fixes these causes. `allowed` is the safety that is configured."""
+    words = ["tosa-conformance", "fix", file, "-o", *_output(device)]
     if arguments.no_config:
         words.append("--no-config")
     for flag in _REPEATED:
@@ -38,14 +41,11 @@ def fix_command(arguments: Namespace, name: str, report: ValidationReport) -> st
             words.append(f"--{flag}" if is_on else f"--no-{flag}")
     if arguments.inputs:
         words += ["--inputs", *arguments.inputs]
-    fixable = [cause.fix for cause in report.causes if cause.fix]
-    shapeless = (
-        each for each in report.causes if each.fix and each.rule in FIXES["input-shapes"].rules
-    )
+    shapeless = (each for each in causes if each.rule in FIXES["input-shapes"].rules)
     if any(not cause.hint.startswith(SIZES_FROM_FRONTEND) for cause in shapeless):
         words += ["--input-shape", "SHAPE"]
-    if any(fix_named(fix).safety is Safety.APPROXIMATE for fix in fixable):
-        words += ["--safety", "approximate"]
+    if not allowed.includes(needed := safety_needed(causes)):
+        words += ["--safety", str(needed)]
     return shlex.join(words)
 
 

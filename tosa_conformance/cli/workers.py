@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ..running.trials import Trial
 
 MANY_FILES = 16  # from here on, processes and a progress bar are worth their start-up
+_MOST_PROCESSES = 61  # Windows allows a pool no more
 
 Checked = ValidationReport | TosaInputError
 
@@ -38,7 +39,7 @@ Jobs = Sequence[Job | TosaInputError]
 def validate_all(jobs: Jobs, processes: int | None) -> Generator[Checked, None, None]:
     if processes is None:
         processes = (os.cpu_count() or 1) if len(jobs) >= MANY_FILES else 1
-    processes = min(processes, len(jobs))
+    processes = min(processes, len(jobs), _MOST_PROCESSES)
     if processes <= 1 or any(job.file == STANDARD_INPUT for job in jobs):
         yield from (_validate(job, len(jobs) < MANY_FILES) for job in jobs)
     else:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 AnyPath = str | os.PathLike[str]
 
 _PRIVATE, _AS_USUAL = 0o600, 0o666  # the first until the draft has the old file's rights
+_MOST_LINKS = 40
 
 
 class Draft:
@@ -87,14 +88,27 @@ def _is_writable(path: Path) -> bool:
 
 
 def is_replaceable(path: AnyPath) -> bool:
-    """As /dev/null and a pipe are not."""
-    return os.path.isfile(path) or not os.path.exists(path)
+    """As /dev/null and a pipe are not, nor the log that /dev/stdout may lead to."""
+    return descriptor_named(path) is None and (os.path.isfile(path) or not os.path.exists(path))
+
+
+def descriptor_named(path: AnyPath) -> int | None:
+    """The open file that a path such as /dev/stdout or /dev/fd/3 stands for."""
+    for _ in range(_MOST_LINKS):
+        folder, name = os.path.split(os.path.abspath(path))
+        if name.isdecimal() and os.path.realpath(folder) == os.path.realpath("/dev/fd"):
+            return int(name)
+        if not os.path.islink(path):
+            break
+        path = os.path.join(folder, os.readlink(path))
+    return None
 
 
 def save(path: AnyPath, pieces: Iterable[bytes]) -> None:
     if is_replaceable(path):
         with Draft(path) as draft:
             draft.write(pieces)
-    else:
-        with open(path, "wb") as stream:
-            stream.writelines(pieces)
+        return
+    descriptor = descriptor_named(path)  # to open it again would empty the file behind it
+    with open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
+        stream.writelines(pieces)

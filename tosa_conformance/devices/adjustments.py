@@ -41,6 +41,7 @@ def adjusted(
         yield operation, finding
     if device.is_a("ethos-u"):
         yield from vela.file_findings(graph)
+        yield from vela.uncompiled_functions(graph)
 
 
 def _tolerated(finding: Finding, why: str) -> Finding:

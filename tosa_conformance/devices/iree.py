@@ -56,6 +56,15 @@ def _static_from(call: Call) -> Iterator[tuple[str, int]]:
             yield "input", 0
 
 
+@rule("scatter", when=lambda call: call.target.is_a("iree"))
+def scatter_width(call: Call) -> Findings:
+    """IREE lowers repeated indices, but its verifier refuses shapes that force them."""
+    width, rows = call.known("W", "K") or (0, 0)
+    if width > rows:
+        message = f"W is {width}, but iree takes at most K = {rows}"
+        yield Finding("device-dimension", message, "Scatter at most K rows at a time.")
+
+
 @structure_rule(*FUNCTIONS)
 def signature_types(function: Operation, scope: Scope) -> Findings:
     signature, device = function.form.function_type, scope.module.options.device

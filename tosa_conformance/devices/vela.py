@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..graph import FUNCTIONS, Finding, Graph, Located, Operation, blocks, walk
-from ..graph.functions import ends_of, has_plain_body
+from ..graph import FUNCTIONS, Finding, Graph, Located, Operation, blocks, children, walk
+from ..graph.functions import callers_of, ends_of, has_plain_body, only_entry
 from ..rules.engine.call import Call, Findings
 from ..rules.engine.rules import rule, structure_rule
 from ..rules.engine.scope import Scope
@@ -83,6 +83,19 @@ def unused_inputs(function: Operation, scope: Scope) -> Findings:
             yield Finding("device-shape", message, _REMOVE_INPUT)
         elif len(type.shape or ()) > scope.module.target.largest_rank:
             yield Finding("device-rank", message, _REMOVE_INPUT)
+
+
+def uncompiled_functions(graph: Graph) -> Iterator[Located]:
+    """Vela compiles the first graph of a .tosa file, where we write the entry function."""
+    for root in graph.roots:
+        functions = [each for each in children(root) if has_plain_body(each)]
+        entry = only_entry(graph) if len(functions) > 1 else None
+        for function in functions:
+            compiled = entry if entry and entry in functions else functions[0]
+            if function is not compiled and not callers_of(graph, function):
+                message = f"Vela compiles only @{compiled.form.symbol}, not @{function.form.symbol}"
+                hint = "Give each function a module and a .tosa file of its own."
+                yield function, Finding("device-entry-point", message, hint)
 
 
 def file_findings(graph: Graph) -> Iterator[Located]:

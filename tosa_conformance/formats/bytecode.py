@@ -17,6 +17,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import IO
 
 from ..common.errors import TosaInputError
 from ..graph import Graph, Location, Operation
@@ -76,7 +77,7 @@ class BytecodeFile:
             """Lines of the decoded text are no place in the user's file."""
             return replace(self.text.locate(operation), line=None, column=None)
 
-        return Graph(self.text.roots, locate)
+        return Graph(self.text.roots, locate, notes=self.text.notes)
 
     def encode(self, text: Iterable[bytes]) -> Bytes:
         """Bytecode from the build that read this file."""
@@ -87,19 +88,29 @@ class BytecodeFile:
             raise TosaInputError(f"{cause}; repair it as text", self.file) from None
 
     def _convert(self, data: Iterable[bytes], flags: list[str]) -> Bytes:
-        """Both sides are files, which the tool maps and we read in pieces."""
-        with tempfile.TemporaryDirectory() as folder:
-            source, result = Path(folder, "input"), Path(folder, "output")
+        """Both sides are files, which the tool maps and we read in pieces.
+
+        The result outlives the folder, as Windows cannot delete a file that is open.
+        """
+        with tempfile.TemporaryDirectory() as folder, ExitStack() as on_failure:
+            source = Path(folder, "input")
             with source.open("wb") as file:
                 file.writelines(data)
-            self._run([self._tool, source, "-o", result, *_UNVERIFIED, *flags])
-            return take_file(result.open("rb"), self.file)
+            result = on_failure.enter_context(tempfile.TemporaryFile())
+            self._run([self._tool, source, *_UNVERIFIED, *flags], result)
+            on_failure.pop_all()
+        result.seek(0)
+        return take_file(result, self.file)
 
-    def _run(self, command: list[str | Path]) -> None:
+    def _run(self, command: list[str | Path], output: IO[bytes]) -> None:
         environment = os.environ | {"LLVM_DISABLE_SYMBOLIZATION": "1"}
         try:
             run = subprocess.run(
-                command, capture_output=True, timeout=_SECONDS_TO_DECODE, env=environment
+                command,
+                stdout=output,
+                stderr=subprocess.PIPE,
+                timeout=_SECONDS_TO_DECODE,
+                env=environment,
             )
         except subprocess.TimeoutExpired:
             raise _RefusedError(f"it took over {_SECONDS_TO_DECODE} s") from None

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterable
 from typing import Any
 
+from ..common.errors import UsageError
 from ..common.tables import one_of
+from ..graph import walk
 from .bytecode import BytecodeFile
 from .flatbuffer.document import TosaFile
 from .flatbuffer.program import ProgramFile
-from .inputs import Document, opened
+from .inputs import MODEL_SUFFIXES, Document, opened
 from .live import LiveModule
 from .live.writer import LiveCopy
 from .mlir.document import TextFile
@@ -19,7 +22,7 @@ from .mlir.writer import as_bytes, write_portable
 
 FORMATS = ("generic", "tosa")
 
-_BY_SUFFIX = {".mlir": "generic", ".tosa": "tosa"}
+_BY_SUFFIX = {".mlir": "generic", ".tosa": "tosa", ".mlirbc": "bytecode"}
 
 
 def convert(module: Any, format: str) -> bytes:
@@ -28,7 +31,9 @@ def convert(module: Any, format: str) -> bytes:
     What the format cannot hold raises TosaInputError, with the operation's place.
     """
     with opened(module) as document:
-        return b"".join(converted(document, format))
+        contents = b"".join(converted(document, format))
+        log_losses(document, format)
+        return contents
 
 
 def converted(document: Document, format: str) -> Iterable[bytes]:
@@ -53,17 +58,42 @@ def single_graph(document: Document) -> Document:
     return document.only_delegate() if isinstance(document, ProgramFile) else document
 
 
-def format_named_by(path: str | os.PathLike[str]) -> str | None:
-    return _BY_SUFFIX.get(os.path.splitext(path)[1].lower())
+def output_format(
+    document: Document, path: str | os.PathLike[str], asked: str | None = None
+) -> str | None:
+    """The format to convert a document to for a path, or None to keep its own.
 
-
-def other_format(document: Document, path: str | os.PathLike[str]) -> str | None:
-    """The format that a path's suffix names, unless the document has it already."""
-    return named if (named := format_named_by(path)) != own_format(document) else None
+    Raises UsageError if the path's name promises another format than would be written.
+    """
+    suffix, own = os.path.splitext(path)[1].lower(), own_format(document)
+    named = _BY_SUFFIX.get(suffix)
+    if suffix in MODEL_SUFFIXES or (named == "bytecode" and own != named):
+        raise UsageError(
+            f"{os.fspath(path)} names a format that we do not write from this input; let it end"
+            " in .mlir or .tosa"
+        )
+    if named and asked and named != asked:
+        raise UsageError(f"{os.fspath(path)} names another format than {asked}; change either")
+    return asked or (named if named != own else None)
 
 
 def own_format(document: Document) -> str | None:
-    return {TextFile: "generic", TosaFile: "tosa"}.get(type(document))
+    return {TextFile: "generic", TosaFile: "tosa", BytecodeFile: "bytecode"}.get(type(document))
+
+
+def losses(document: Document, format: str) -> list[str]:
+    """What a conversion leaves out, as notes for the user."""
+    if format != "tosa" or isinstance(document, TosaFile):
+        return []
+    modules = (each for each in walk(document.graph().roots) if each.name == "builtin.module")
+    if any("tosa.target_env" in each.form.attributes for each in modules):
+        return ["a .tosa file cannot keep tosa.target_env, so name the target when you check it"]
+    return []
+
+
+def log_losses(document: Document, format: str) -> None:
+    for loss in losses(document, format):
+        logging.getLogger("tosa_conformance").warning("tosa-conformance: %s", loss)
 
 
 def _as_text(document: Document) -> Iterable[bytes]:

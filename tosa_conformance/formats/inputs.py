@@ -13,6 +13,11 @@ from ..graph import Graph
 from .files import Bytes, close, open_bytes
 
 GRAPH_SUFFIXES = (".mlir", ".mlirbc", ".tosa")  # a directory's .pte files mostly hold no TOSA
+# Those of other tools' models and programs, which no output of ours may replace.
+MODEL_SUFFIXES = (
+    *(".pte", ".tflite", ".onnx", ".pb", ".pt", ".pt2", ".pth", ".safetensors"),
+    *(".vmfb", ".vgf", ".npy", ".npz"),
+)
 
 _FILE_NAME = re.compile(r'[^\n"%{}<>=]{1,4096}')
 _FILE_SUFFIX = re.compile(r"\.(mlir|mlirbc|tosa|txt|bc|ir|tflite|onnx|pte|pt2?)$", re.IGNORECASE)

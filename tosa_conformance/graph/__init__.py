@@ -6,9 +6,11 @@ from .elements import Scalar
 from .findings import Finding, Located
 from .locations import Frame, Location
 from .operations import (
+    CALLS,
     CONTROL_FLOW,
     DATA_ATTRIBUTES,
     FUNCTIONS,
+    RETURNS,
     Block,
     Defect,
     Form,
@@ -33,9 +35,11 @@ from .types import (
 from .uses import Graph
 
 __all__ = [
+    "CALLS",
     "CONTROL_FLOW",
     "DATA_ATTRIBUTES",
     "FUNCTIONS",
+    "RETURNS",
     "UNKNOWN",
     "Attribute",
     "Block",

@@ -27,7 +27,7 @@ _STRUCT_CODES = {
     **{"i8": "b", "i16": "h", "i32": "i", "i64": "q", "index": "q"},
     **{"f16": "e", "f32": "f", "f64": "d"},
 }
-_SMALL_FLOATS = {  # by their names in ml_dtypes
+SMALL_FLOATS = {  # by their names in ml_dtypes
     "bf16": "bfloat16",
     "f8E4M3FN": "float8_e4m3fn",
     "f8E5M2": "float8_e5m2",
@@ -113,10 +113,10 @@ def dtype(element: str) -> Any:
     """NumPy's type for an element. An integer of an odd width gets the next wider one."""
     import numpy
 
-    if element in _SMALL_FLOATS:
+    if element in SMALL_FLOATS:
         import ml_dtypes
 
-        return numpy.dtype(getattr(ml_dtypes, _SMALL_FLOATS[element]))
+        return numpy.dtype(getattr(ml_dtypes, SMALL_FLOATS[element]))
     if element == "i1":
         return numpy.dtype(bool)
     width = 1 << (byte_width(element) - 1).bit_length()
@@ -141,7 +141,7 @@ def to_scalars(array: Array) -> list[Scalar]:
 def to_array(data: bytes, element: str) -> Array:
     import numpy
 
-    if element in _STRUCT_CODES or element in _SMALL_FLOATS:
+    if element in _STRUCT_CODES or element in SMALL_FLOATS:
         return numpy.frombuffer(data, dtype(element))
     if element == "i1":
         return (numpy.frombuffer(data, numpy.uint8) & 1).view(bool)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ..common.errors import TosaInputError
 from .attributes import Symbol
-from .operations import FUNCTIONS, Operation, Value, blocks, walk
+from .operations import CALLS, FUNCTIONS, Operation, Value, blocks, walk
 from .uses import Graph
 
 _WITH_FIXED_TYPES = ("tosa.custom", "tosa.variable_read", "tosa.variable_write")
@@ -44,11 +44,19 @@ def is_public(function: Operation) -> bool:
     return function.form.attributes.get("sym_visibility", "public") == "public"
 
 
-def callee_of(graph: Graph, call: Operation) -> Operation | None:
-    """The function that a func.call names, if it has a body of ours."""
+def function_called_by(graph: Graph, call: Operation) -> Operation | None:
+    """The function that a call names, if its body is here."""
     name = call.form.attributes.get("callee")
-    key = (graph.module_of(call), name.path[0]) if isinstance(name, Symbol) else None
-    return next(filter(has_plain_body, graph.symbols.get(key, ())), None) if key else None
+    if not isinstance(name, Symbol):
+        return None
+    symbols = graph.symbols.get((graph.module_of(call), name.path[0]), ())
+    return next((each for each in symbols if each.name in FUNCTIONS and _has_code(each)), None)
+
+
+def callee_of(graph: Graph, call: Operation) -> Operation | None:
+    """The function that a call names, if we can rewrite it."""
+    function = function_called_by(graph, call)
+    return function if function and has_plain_body(function) else None
 
 
 def callers_of(graph: Graph, function: Operation) -> list[Operation]:
@@ -85,7 +93,7 @@ def ends_of(function: Operation) -> tuple[list[Value], Operation]:
 
 def passed_on(graph: Graph, user: Operation, value: Value) -> Iterator[Value]:
     """The arguments that a call or control flow hands one of its operands to."""
-    owner = callee_of(graph, user) if user.name == "func.call" else user
+    owner = function_called_by(graph, user) if user.name in CALLS else user
     operands = user.operands[1:] if user.name == "tosa.cond_if" else user.operands
     for block in blocks(owner) if owner else ():
         pairs = zip(operands, block.arguments, strict=False)

@@ -16,9 +16,11 @@ from .constants import Constant
 from .types import FunctionType, Type
 
 FUNCTIONS = ("func.func", "util.func")  # IREE has a function of its own
+CALLS = ("func.call", "util.call")
+RETURNS = ("func.return", "util.return")
 CONTROL_FLOW = ("tosa.cond_if", "tosa.while_loop")
 # Of other dialects, these are the frame that any graph stands in.
-STRUCTURE = ("builtin.module", *FUNCTIONS, "func.call", "func.return", "util.call", "util.return")
+STRUCTURE = ("builtin.module", *FUNCTIONS, *CALLS, *RETURNS)
 DATA_ATTRIBUTES = {"tosa.const": "values", "tosa.const_shape": "values", "arith.constant": "value"}
 
 Attributes = MappingProxyType[str, Attribute]

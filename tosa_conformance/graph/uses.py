@@ -39,12 +39,14 @@ class Graph:
         surroundings: Sequence[Operation] = (),
         stated_targets: Mapping[Operation, str] | None = None,
         storage_traits: Sequence[tuple[Operation, StorageTrait]] = (),
+        notes: Sequence[str] = (),
     ) -> None:
         self.roots = roots
         self.locate = locate
         self.surroundings = surroundings
         self.stated_targets = stated_targets or {}  # by root, such as TOSA-1.0+INT
         self.storage_traits = storage_traits
+        self.notes = notes  # what the reader has to tell the user
 
     def error_at(self, operation: Operation, cause: str) -> TosaInputError:
         place = self.locate(operation)

@@ -46,6 +46,7 @@ _ALWAYS = {
     "device-stride": "Strides stay within the device's range.",
     "device-type": "The device has the operator for these element types.",
     "dimension-mismatch": "Arguments agree on the dimensions that they share, such as N or IC.",
+    "duplicate-index": "A scatter writes each position at most once.",
     "dynamic-dimension": "At level 8k, TOSA 1.0 needs every dimension to be static.",
     "element-type": "Elements have a type that TOSA has: no f64, quantized or unsigned types.",
     "enum-extension": "An enum value that belongs to an extension has that extension enabled.",
@@ -63,6 +64,7 @@ _ALWAYS = {
     "level-shape-value": "Shape values fit the signed range that MAX_LOG2_SIZE gives.",
     "level-stride": "Strides stay within the level's MAX_STRIDE.",
     "level-tensor-size": "A tensor takes fewer than 2^MAX_LOG2_SIZE bytes.",
+    "mul-shift": "The shift of a mul is 0 to 63 for i32, and 0 for every other type.",
     "no-tosa-operations": "The input holds TOSA, and not some other stage of the pipeline.",
     "operand-count": "An operation has the operands, results and regions that its operator has.",
     "operand-kind": "Tensors and !tosa.shape values each stand where the operator expects them.",
@@ -81,6 +83,7 @@ _ALWAYS = {
     "slice-bounds": "A slice is not empty and lies inside its input.",
     "stride-remainder": "The stride divides the distance that the window travels.",
     "symbol-duplicate": "No two functions or variables of a module have the same name.",
+    "table-size": "A table has 256 entries for i8 input and 513 for i16.",
     "target-env": "A module's tosa.target_env names a target that exists.",
     "type-combination": "The element types form one of the operator's supported rows.",
     "type-mismatch": "Arguments that share an element type have the same one.",
@@ -101,13 +104,11 @@ _STRICT = {
     "cast-nan": "What is cast to an integer holds no NaN.",
     "dialect-only-operator": "Operations are in the specification, not only in MLIR's dialect.",
     "division-by-zero": "A divisor holds no zero.",
-    "duplicate-index": "A scatter writes each position at most once.",
     "extension-required": "The extension that an operator's types need is enabled.",
     "index-range": "Indices lie inside the tensor that they index, and fit their type.",
     "inferred-dimension": "Shape operands give real sizes, not MLIR's -1 for 'infer this'.",
     "int4-range": "i4 constants lie in -7..7.",
     "integer-overflow": "Integer arithmetic does not overflow.",
-    "mul-shift": "The shift of a mul is 0 to 63 for i32, and 0 for every other type.",
     "pow-domain": "pow has a finite base of at least 0 and a finite exponent, positive at base 0.",
     "profile-required": "The profile that an operator's types need is enabled.",
     "region-capture": "A region gets its values through its arguments, not from around it.",
@@ -115,7 +116,6 @@ _STRICT = {
     "rescale-shift": "The shifts of a rescale are 2 to 62.",
     "shape-domain": "Shape arithmetic is defined for its values: no division by 0, no log of 0.",
     "shift-range": "A shift operator moves by 0 up to one less than the element's bits.",
-    "table-size": "A table has 256 entries for i8 input and 513 for i16.",
     "table-slope": "The steps of an i16 table that the input reaches fit 16 bits.",
     "unsigned-type": "A rescale takes signless types; its flags say which are unsigned.",
     "version-required": "The operator and its types exist in the target's version.",
@@ -123,6 +123,7 @@ _STRICT = {
 
 _NEVER = {
     "device-documented-limit": "A limit in the device's documents, which its compiler lets pass.",
+    "device-entry-point": "A module has one function, for a device that compiles no more.",
     "device-tolerated": "The graph does not rely on the device to take what TOSA forbids.",
     "foreign-operation": "Operations of other dialects are outside TOSA, and are not checked.",
     "misspelt-attribute": "No unknown attribute looks like an optional one that is missing.",
@@ -142,6 +143,7 @@ WITH_MEANING = frozenset(
         *("accumulator-type", "attribute-version", "constant-operand", "dynamic-dimension"),
         *("element-type", "enum-extension", "function-signature", "target-env"),
         *("type-combination", "unranked-tensor"),
+        *("duplicate-index", "mul-shift", "table-size"),  # REQUIREs, which a run goes on from
     }
     - {"shape-domain"}
 )

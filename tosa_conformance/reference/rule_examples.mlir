@@ -122,6 +122,13 @@ func.func @main(%x: tensor<1x13x1x1xi8>) {
   return
 }
 
+// rule device-entry-point ethos-u55
+func.func @encode(%x: tensor<4xi32>) -> tensor<4xi32> {
+  %y = tosa.abs %x : (tensor<4xi32>) -> tensor<4xi32>
+  return %y : tensor<4xi32>
+}
+$(func.func @decode() { return }|// @decode has a file of its own.)$
+
 // rule device-follower ethos-u55
 func.func @main(%x: tensor<1x1x1x1x$(i16|i8)$>) {
   %w = "tosa.const"() <{values = dense<1> : tensor<1x1x1x1xi8>}> : () -> tensor<1x1x1x1xi8>

@@ -161,7 +161,9 @@ class Passes:
         steps = self.rewriter.steps
         fix.rewrite(fix_pass, worklist)
         self._reasons.update(((each, fix.id), why) for each, why in fix_pass.reasons.items())
-        if self.rewriter.steps != steps:
+        if self.rewriter.steps != steps and not fix_pass.record.rewritten:
+            self._current().restore()  # the pass has undone what it tried
+        elif self.rewriter.steps != steps:
             self.rewriter.commit()
             self._snapshot = None
             if self.options.strict_op_spec_alignment:

@@ -123,21 +123,24 @@ class RepairResult:
         """Streams the result beside the path and then renames it, so a failure loses nothing.
 
         `format` is that of `convert`. Without one, a name that ends in .mlir gets text, one in
-        .tosa a FlatBuffer, and any other the input's format.
+        .tosa a FlatBuffer, and any other the input's format. A name that promises something
+        else, such as x.tflite, is refused.
         """
         from ..common.saving import save
-        from ..formats.conversion import converted, other_format
+        from ..formats.conversion import converted, log_losses, output_format
 
         with self.output.reopened(None) as document:
-            format = format or other_format(document, path)
+            format = output_format(document, path, format)
             save(path, converted(document, format) if format else self.output.pieces())
+            if format:
+                log_losses(document, format)
 
     def __str__(self) -> str:
         return text.plain(self.render())
 
     def render(self, name: str | None = None) -> Iterator[text.Line]:
         yield from render_changes(self.changes)
-        yield from text.render(self.report, name=name, fixer=None)
+        yield from text.render(self.report, name=name, suggests_repair=False)
         yield [("checked: ", "bold cyan"), (str(self.verification), "")]
 
     def __repr__(self) -> str:

@@ -78,6 +78,7 @@ def assemble(
         firsts = (members[0].operation for members in groups.values())
         causes = [_in_context(*pair, graph) for pair in zip(causes, firsts, strict=True)]
     causes.sort(key=lambda cause: (cause.severity is not Severity.ERROR, -cause.count))
+    device_note = options.device.table.note if options.device else None
     return ValidationReport(
         diagnostics=tuple(diagnostics),
         causes=tuple(causes),
@@ -87,6 +88,7 @@ def assemble(
         ignored=dict(ignored),
         accepted=sum(baseline.values()) - unused.total(),
         gone=unused.total(),
+        notes=[device_note, *graph.notes] if device_note else list(graph.notes),
     )
 
 

@@ -39,14 +39,11 @@ class Baseline:
             with within(self.path):
                 self.files = _files(read_text(path))
 
-    def accepted(self, file: str | os.PathLike[str] | None) -> Accepted:
-        """For a graph that is no file, those of all files count."""
-        lists = [self.files.get(self._key(file), [])] if file else self.files.values()
-        accepted: Accepted = {}
-        for entry in (entry for entries in lists for entry in entries):
-            kind = accepting(entry["fingerprint"], entry.get("severity"))
-            accepted[kind] = max(accepted.get(kind, 0), entry["count"])
-        return accepted
+    def accepted(self, file: str | os.PathLike[str]) -> Accepted:
+        return _accepted(self.files.get(self._key(file), []))
+
+    def accepted_by_file(self) -> list[Accepted]:
+        return list(map(_accepted, self.files.values()))
 
     def record(self, file: str, report: ReportContents) -> None:
         kinds = Counter(
@@ -79,6 +76,10 @@ class Baseline:
 
     def _key(self, file: str | os.PathLike[str]) -> str:
         return "<stdin>" if file == "<stdin>" else relative_path(file, self.folder)
+
+
+def _accepted(entries: list[Entry]) -> Accepted:
+    return {accepting(each["fingerprint"], each.get("severity")): each["count"] for each in entries}
 
 
 def _files(text: str) -> dict[str, list[Entry]]:

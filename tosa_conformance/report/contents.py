@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..graph.operations import STRUCTURE
 from ..options import Severity, TosaValidationOptions
@@ -19,6 +19,8 @@ class ReportContents:
     ignored: dict[str, int]  # findings that the options suppressed, by rule
     accepted: int = 0  # findings that a baseline lists, and that are left out here
     gone: int = 0  # those that it lists, and that the graph no longer has
+    notes: list[str] = field(default_factory=list)  # what the verdict does not cover
+    is_of_run: bool = False  # it has a run's findings alone, and says nothing of conformance
 
     @property
     def ok(self) -> bool:
@@ -31,12 +33,6 @@ class ReportContents:
     @property
     def warnings(self) -> list[Diagnostic]:
         return [each for each in self.diagnostics if each.severity is Severity.WARNING]
-
-    @property
-    def notes(self) -> list[str]:
-        """What the device's table says that it does not check."""
-        device = self.options.device
-        return [device.table.note] if device and device.table.note else []
 
     @property
     def unchecked_operations(self) -> int:

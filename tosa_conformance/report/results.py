@@ -43,7 +43,7 @@ class Repository:
 
     def _name_of(self, file: str | Path) -> str | None:
         name = relative_path(file, str(self.root)) if os.path.isfile(file) else None
-        return None if name is None or name.startswith("../") else name
+        return None if name is None or name.startswith("../") or os.path.isabs(name) else name
 
     def in_graph(self, location: Location) -> Place:
         place = _in_graph(location)

@@ -35,7 +35,7 @@ def _lazily(report: ReportContents) -> Json:
         "op_counts": dict(report.op_counts),
         "skipped_checks": report.skipped_checks,
         "ignored": dict(report.ignored),
-        **_if_set(report, "notes", "accepted", "gone"),
+        **_if_set(report, "notes", "accepted", "gone", "is_of_run"),
         "causes": (
             {
                 **_pick(cause, "title", "rule", "hint", "count", "op_counts"),
@@ -90,6 +90,8 @@ def fields_from_dict(stored: Mapping[str, Any]) -> Json:
             "options": TosaValidationOptions(**stored["options"]),
             **{key: stored[key] for key in ("op_counts", "skipped_checks", "ignored")},
             **{key: stored.get(key, 0) for key in ("accepted", "gone")},
+            "notes": stored.get("notes", []),
+            "is_of_run": stored.get("is_of_run", False),
         }
     except (LookupError, TypeError) as error:
         raise ValueError(f"this is not one whole report: {error!r}") from error

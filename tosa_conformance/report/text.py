@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from ..common.wording import counted, printable
 from ..fixes import FIXES, fix_named
 from ..graph import Location
-from ..options import Safety, Severity
+from ..options import Safety, Severity, TosaValidationOptions
 from ..options.spellings import as_words
 from .contents import ReportContents
 from .diagnostics import Cause, Diagnostic, Origin
@@ -37,11 +37,17 @@ def render(
     *,
     every_diagnostic: bool = False,
     name: str | None = None,
-    fixer: str | None = "repair(module, options)",
+    suggests_repair: bool = True,
 ) -> Iterator[Line]:
-    """`name` is the input's, for the closing line. `fixer` is the way to have it repaired."""
+    """`name` is the input's, for the closing line."""
     yield from render_findings(report, every_diagnostic=every_diagnostic)
-    yield from render_verdict(report, name, fixer)
+    yield from render_verdict(report, name, _repair_call(report) if suggests_repair else None)
+
+
+def _repair_call(report: ReportContents) -> str:
+    needed = safety_needed(causes_to_fix(report, report.options))
+    safety = f', safety="{needed}"' if needed is Safety.APPROXIMATE else ""
+    return f"repair(module, options{safety})"
 
 
 def render_findings(
@@ -55,8 +61,14 @@ def render_findings(
         yield from render_causes(report.causes, hints_shown)
 
 
-def render_verdict(report: ReportContents, name: str | None, fixer: str | None) -> Iterator[Line]:
-    if fixer and (fixable := sum(_would_be_fixed(cause, report) for cause in report.causes)):
+def render_verdict(
+    report: ReportContents,
+    name: str | None,
+    fixer: str | None,
+    fixer_options: TosaValidationOptions | None = None,
+) -> Iterator[Line]:
+    """`fixer_options` are those that `fixer` repairs with, if not the report's."""
+    if fixer and (fixable := len(causes_to_fix(report, fixer_options or report.options))):
         yield note(
             f"a fix is ready for {fixable} of {counted(len(report.causes), 'cause')}: {fixer}"
         )
@@ -65,11 +77,22 @@ def render_verdict(report: ReportContents, name: str | None, fixer: str | None) 
     yield [(f"{name}: ", "bold"), verdict] if name else [verdict]
 
 
-def _would_be_fixed(cause: Cause, report: ReportContents) -> bool:
-    """A repair aims at strict conformance, unless a device is more lenient."""
-    if cause.fix is None or cause.severity is Severity.ERROR or not report.options.device:
-        return cause.fix is not None
-    return cause.fix in FIXES and fix_named(cause.fix).safety is Safety.EQUIVALENT
+def causes_to_fix(report: ReportContents, options: TosaValidationOptions) -> list[Cause]:
+    """A repair fixes what its options make an error, and warnings whose fix is equivalent."""
+    return [
+        cause
+        for cause in report.causes
+        if cause.fix in FIXES
+        and (
+            fix_named(cause.fix).safety is Safety.EQUIVALENT
+            or options.severity_of(cause.rule) is Severity.ERROR
+        )
+    ]
+
+
+def safety_needed(causes: Iterable[Cause]) -> Safety:
+    safeties = {fix_named(cause.fix).safety for cause in causes}
+    return max(safeties, key=list(Safety).index, default=Safety.EQUIVALENT)
 
 
 def notes(report: ReportContents) -> Iterator[Line]:
@@ -112,6 +135,8 @@ def finding_counts(report: ReportContents) -> str:
 
 
 def summary(report: ReportContents) -> str:
+    if report.is_of_run:
+        return f"the run met {finding_counts(report) or 'no fault'}"
     checked = sum(count for name, count in report.op_counts.items() if name.startswith("tosa."))
     found = finding_counts(report) or counted(checked, "TOSA operation")
     if report.ok and report.unchecked_operations:

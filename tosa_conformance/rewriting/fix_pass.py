@@ -92,6 +92,12 @@ class FixPass:
         self._checkers: dict[Target, Checker] = {}
         self._constants: dict[int, Constants] = {}
 
+    def start_over(self) -> None:
+        """Call this when the graph has been restored to what it was before the pass."""
+        self.analysis, self.record = analysis_of(self.rewriter.producers), PassRecord()
+        self._checkers.clear()
+        self._constants.clear()
+
     def target_of(self, operation: Operation) -> Target:
         return self._verdict.target_of(self.graph, operation)
 

@@ -6,8 +6,9 @@ import math
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..graph import Finding, Graph, Operation, Value, elements
+from ..graph import CALLS, RETURNS, Finding, Graph, Operation, Value, elements
 from ..graph.attributes import plain
+from ..graph.functions import callers_of, is_public, passed_on
 from ..spec import families
 
 _LARGEST_READ = 1 << 12  # elements; more are weights, which a check does not read
@@ -35,9 +36,8 @@ def non_finite_finding(message: str) -> Finding:
 
 
 def non_finite_constants(graph: Graph, analysis: Analysis) -> Iterator[tuple[Operation, Finding]]:
-    for operation in _folding_to_any_float(graph, analysis):
-        result = operation.results[0]
-        made = _non_finite(analysis, result)
+    for result in _folding_to_any_float(graph, analysis):
+        operation, made = graph.producers[result], _non_finite(analysis, result)
         if not made or any(_non_finite(analysis, each) for each in operation.operands):
             continue
         has_nan = any(map(math.isnan, made))
@@ -49,7 +49,7 @@ def non_finite_constants(graph: Graph, analysis: Analysis) -> Iterator[tuple[Ope
             )
 
 
-def _folding_to_any_float(graph: Graph, analysis: Analysis) -> Iterator[Operation]:
+def _folding_to_any_float(graph: Graph, analysis: Analysis) -> Iterator[Value]:
     """Those on small constants whose bounds do not show that they are finite.
 
     This goes through every operation, so most must leave it at the first test.
@@ -61,7 +61,7 @@ def _folding_to_any_float(graph: Graph, analysis: Analysis) -> Iterator[Operatio
             if may_make and elements.is_float(value.type.element) and not analysis.is_finite(value):
                 if analysis.constant(value) is None:
                     continue  # nor can what follows from it be folded
-                yield operation
+                yield value
             small.add(value)
 
 
@@ -79,20 +79,39 @@ def _non_finite(analysis: Analysis, value: Value) -> list[float]:
 
 
 def _reaches_a_result(graph: Graph, analysis: Analysis, start: Value, is_nan: bool) -> bool:
-    pending, seen = [start], {start}
+    """It is followed into a call, and from there back to that call alone."""
+    pending: list[tuple[Value, Operation | None]] = [(start, None)]  # with the call that it is in
+    entered_from: dict[Operation, Operation | None] = {}
+    seen = set()
     while pending:
-        for user in graph.users.get(pending.pop(), ()):
-            if user.name == "func.return":
-                return True
-            for result in set(user.results) - seen:
-                if analysis.sources[result] and _is_small(graph, result):
-                    is_kept = bool(_non_finite(analysis, result))
-                else:
-                    is_kept = _keeps(user, is_nan)
-                if is_kept:
-                    pending.append(result)
-                    seen.add(result)
+        if (step := pending.pop()) in seen:
+            continue
+        seen.add(step)
+        value, call = step
+        for user in graph.users.get(value, ()):
+            if user.name in CALLS:
+                entered_from.setdefault(user, call)
+                pending += [(argument, user) for argument in passed_on(graph, user, value)]
+            elif user.name in RETURNS:
+                function = graph.parents.get(user)
+                callers = callers_of(graph, function) if function else []
+                if call is None and (function is None or is_public(function) or not callers):
+                    return True
+                for caller in [call] if call else callers:
+                    pairs = zip(user.operands, caller.results, strict=False)
+                    outer = entered_from.get(caller)
+                    pending += [(result, outer) for returned, result in pairs if returned is value]
+            else:
+                kept = (each for each in user.results if _is_kept(graph, analysis, each, is_nan))
+                pending += [(result, call) for result in kept]
     return False
+
+
+def _is_kept(graph: Graph, analysis: Analysis, result: Value, is_nan: bool) -> bool:
+    """Whether a result is not finite, given that an operand of its operation is not."""
+    if analysis.sources[result] and _is_small(graph, result):
+        return bool(_non_finite(analysis, result))
+    return _keeps(graph.producers[result], is_nan)
 
 
 def _keeps(user: Operation, is_nan: bool) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..formats import opened
@@ -40,4 +41,4 @@ def result_of(graph: Graph, inputs: Any, observe: Observer | None = None) -> Run
     report = assemble(
         graph, execution.findings, ANY_TARGET, execution.op_counts, 0, {}, with_context=False
     )
-    return RunResult(execution.outputs, report)
+    return RunResult(execution.outputs, replace(report, is_of_run=True))

@@ -19,6 +19,8 @@ from ..operators.kernels.arrays import dtype_of, holds_floats, range_of, stored
 from ..spec import level_limits
 from .comparison import with_sign_of
 
+_SAVED_AS_RAW_BYTES = {1: "f8E4M3FN", 2: "bf16"}  # by their width; f8E5M2 is saved otherwise
+
 
 def bind_inputs(function: Operation, inputs: Any, *, reshaping: bool = False) -> list[Array]:
     """With `reshaping`, the arrays are another graph's, and may have another shape or sign.
@@ -76,12 +78,23 @@ def as_array(given: Any, name: str) -> Array:
 
 
 def decoded(array: Array, element: str, name: str) -> Array:
-    """NumPy saves bf16 and fp8 as raw bytes."""
-    if array.dtype.type is not numpy.void:
-        return array
-    if not is_float(element) or array.itemsize != elements.byte_width(element):
-        raise TosaInputError(f"{name} holds raw bytes that are no {element}")
-    return numpy.asarray(array.view(dtype_of(element)))
+    """NumPy's files have no bf16 or fp8. Refuses what could be read in more than one way."""
+    if array.dtype.type is numpy.void:
+        saved = _SAVED_AS_RAW_BYTES.get(array.itemsize)
+        if saved == element:
+            return numpy.asarray(array.view(dtype_of(element)))
+        how = f", as NumPy saves {saved}," if saved else ""
+        raise TosaInputError(
+            f"{name} holds raw bytes{how} that are no {element}; save array.astype('float32')"
+        )
+    is_as_wide = array.dtype.kind in "iu" and array.itemsize == elements.byte_width(element)
+    if is_as_wide and element in elements.SMALL_FLOATS:
+        raise TosaInputError(
+            f"{name} holds {array.dtype}, which may be numbers or the bits of {element}; for"
+            " numbers give array.astype('float32'), and for bits"
+            f" array.view(ml_dtypes.{elements.SMALL_FLOATS[element]}).astype('float32')"
+        )
+    return array
 
 
 def _by_name(given: Mapping[Any, Any], spellings: list[Names], whose: str) -> list[Any]:

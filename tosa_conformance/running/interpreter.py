@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from ..common.nesting import Nested, run_nested
 from ..common.wording import show
-from ..graph import DATA_ATTRIBUTES, Block, Constant, Graph, Operation, Value, walk
-from ..graph.functions import callee_of
+from ..graph import CALLS, DATA_ATTRIBUTES, RETURNS, Block, Constant, Graph, Operation, Value, walk
+from ..graph.functions import function_called_by
 from ..graph.types import shapes_agree
 from ..graph.uses import captured_values
 from ..operators.kernels import Array
@@ -23,8 +23,9 @@ Observer = Callable[[Operation, Sequence[Array]], None]  # it gets each operatio
 
 MOST_ITERATIONS = 100_000  # of all loops together; as many calls are allowed
 
-_ENDS = ("func.return", "util.return", "tosa.yield")
-_CALLS = ("func.call", "util.call")
+MOST_RECURSIONS = 1000  # calls, at one time, of functions that have not yet returned
+MOST_RECURSION_BYTES = 1 << 30  # of the tensors that those calls hold
+_ENDS = (*RETURNS, "tosa.yield")
 
 
 class _Scheduled(NamedTuple):
@@ -50,6 +51,8 @@ class Interpreter:
         self._callees: dict[Operation, Operation | None] = {}
         self._variables: dict[str | None, Tensor] = {}
         self._repeats: Counter[str] = Counter()
+        self._open_calls: set[Operation] = set()
+        self._recursions: list[int] = []  # the bytes that each recursive call holds
 
     def call(self, function: Operation, inputs: Sequence[Array]) -> list[Tensor]:
         arguments = [self.tracer.given(each) for each in inputs]
@@ -69,7 +72,7 @@ class Interpreter:
                     results = operands
                     _require_shapes(operation, operation.operands, results)
                 else:
-                    if operation.regions or operation.name in _CALLS:
+                    if operation.regions or operation.name in CALLS:
                         results = yield self._nested(operation, operands, frame)
                     else:
                         results = self._plain(operation, operands)
@@ -80,7 +83,9 @@ class Interpreter:
                 self._observe(operation, [each.array for each in results])
             for value in last_used:
                 frame.pop(value, None)
-        return results
+            if operation.name in _ENDS:
+                return results
+        raise cannot_run(block.operations[-1], "its block does not end with a return")
 
     def _plain(self, operation: Operation, operands: list[Tensor]) -> list[Tensor]:
         if operation.name.startswith("tosa.variable"):
@@ -100,13 +105,33 @@ class Interpreter:
             results: list[Tensor] = yield self._block(branch, operands, frame)
         elif operation.name == "tosa.while_loop":
             results = yield self._loop(operation, operands, frame)
-        elif operation.name in _CALLS:
-            self._count("calls", operation)
-            results = yield self._block(self._body_called_by(operation), operands, {})
+        elif operation.name in CALLS:
+            results = yield self._call(operation, operands, frame)
         else:
             raise cannot_run(operation, "it belongs to another dialect")
         _require_shapes(operation, operation.results, results)
         return results
+
+    def _call(self, call: Operation, operands: list[Tensor], frame: Frame) -> Nested[list[Tensor]]:
+        self._count("calls", call)
+        body = self._body_called_by(call)
+        is_recursive = call in self._open_calls
+        if is_recursive:
+            self._recursions.append(sum(each.array.nbytes for each in frame.values()))
+            self._require_bounded_recursion(call)
+        self._open_calls.add(call)
+        results: list[Tensor] = yield self._block(body, operands, {})
+        if is_recursive:
+            self._recursions.pop()
+        else:
+            self._open_calls.remove(call)
+        return results
+
+    def _require_bounded_recursion(self, call: Operation) -> None:
+        depth, held = len(self._recursions), sum(self._recursions)
+        if depth > MOST_RECURSIONS or held > MOST_RECURSION_BYTES:
+            message = f"the recursion is {depth:,} calls deep, and holds {held:,} bytes"
+            raise over_limit(call, message, "See that it ends, or write it as a tosa.while_loop.")
 
     def _loop(self, loop: Operation, state: list[Tensor], frame: Frame) -> Nested[list[Tensor]]:
         (test,), (body,) = loop.regions
@@ -127,7 +152,7 @@ class Interpreter:
 
     def _body_called_by(self, call: Operation) -> Block:
         if call not in self._callees:
-            self._callees[call] = callee_of(self.graph, call)
+            self._callees[call] = function_called_by(self.graph, call)
         if (callee := self._callees[call]) is None:
             raise cannot_run(call, "the function that it calls has no body here")
         return callee.regions[0][0]

@@ -97,7 +97,8 @@ class NonFiniteTracer(Tracer):
     def __init__(self, wanted: list[Array]) -> None:
         super().__init__()
         self._wanted = wanted
-        self._origins: dict[Operation, tuple[int, str]] = {}  # with its mark, and what it did
+        # By mark. An operation in a loop or a function gets one for each time that it is run.
+        self._origins: dict[int, tuple[Operation, str]] = {}
 
     @classmethod
     def for_results(cls, results: Sequence[Tensor]) -> NonFiniteTracer | None:
@@ -111,11 +112,12 @@ class NonFiniteTracer(Tracer):
             if marks is not None:
                 for mark in numpy.unique(marks[wanted]):
                     reached.setdefault(mark, index)
-        return [
-            (operation, non_finite_finding(f"{what}, which reaches result {reached[mark]}"))
-            for operation, (mark, what) in self._origins.items()
-            if mark in reached
-        ]
+        findings: dict[Operation, Finding] = {}
+        for mark, (operation, what) in self._origins.items():
+            if mark in reached:
+                message = f"{what}, which reaches result {reached[mark]}"
+                findings.setdefault(operation, non_finite_finding(message))
+        return list(findings.items())
 
     def given(self, array: Array, constant: Operation | None = None) -> Tensor:
         """An infinity in a constant is meant, as in a mask."""
@@ -141,7 +143,9 @@ class NonFiniteTracer(Tracer):
         return traced
 
     def _mark(self, operation: Operation, what: str) -> int:
-        return self._origins.setdefault(operation, (_FIRST_ORIGIN - len(self._origins), what))[0]
+        mark = _FIRST_ORIGIN - len(self._origins)
+        self._origins[mark] = operation, what
+        return mark
 
 
 def _what_it_made(step: Step, operands: list[Tensor], result: Array, made: Array) -> str:

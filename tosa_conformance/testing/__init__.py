@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from typing import Any
 
 from .. import TosaValidationOptions, ValidationReport
 from ..formats import opened
 from ..report.baseline import Baseline
-from ..validation import require_options, trial_of, validate_graph
+from ..validation import judge, report_on, require_options, trial_of
+
+_NAME_THE_FILE = (
+    "No file of the baseline has just these findings. To say which one this module is, pass file=."
+)
 
 
 def assert_conforms(
@@ -16,22 +21,33 @@ def assert_conforms(
     options: TosaValidationOptions | None = None,
     *,
     baseline: str | os.PathLike[str] | None = None,
+    file: str | os.PathLike[str] | None = None,
     inputs: Any = None,
     expected: Any = None,
     tolerance: float | None = None,
 ) -> ValidationReport:
     """Fail the calling test with the report's causes if `validate` finds errors.
 
-    `baseline` is a file from `--write-baseline`. A path is spared what that lists for it, and any
-    other module what it lists for any file. The other keywords are those of `validate`.
+    `baseline` is a file from `--write-baseline`. A path is spared what that lists for it. Any other
+    module is spared what it lists for `file`, or else for a file whose every finding the module
+    has. The other keywords are those of `validate`.
     """
     __tracebackhide__ = True  # pytest then points at the caller
     require_options(options)
-    file = module if isinstance(module, os.PathLike) else None
-    accepted = Baseline(baseline).accepted(file) if baseline else {}
+    file = file or (module if isinstance(module, os.PathLike) else None)
     options, trial = options or TosaValidationOptions(), trial_of(inputs, expected, tolerance)
     with opened(module) as document:
-        report = validate_graph(document.graph(), options, accepted, witness=trial)
+        graph = document.graph()
+        verdict = judge(graph, options)
+        if trial:
+            verdict.findings = trial.add_findings(graph, verdict.findings)
+        report_with = partial(report_on, graph, verdict, options)
+        report = report_with(Baseline(baseline).accepted(file) if baseline and file else {})
+        if baseline and not file:
+            reports = map(report_with, Baseline(baseline).accepted_by_file())
+            matching = (each for each in reports if not each.gone)
+            report = max(matching, key=lambda each: (each.ok, each.accepted), default=report)
     if not report.ok:
-        raise AssertionError(str(report))
+        is_unmatched = baseline and not (file or report.accepted)
+        raise AssertionError(f"{report}\n{_NAME_THE_FILE}" if is_unmatched else str(report))
     return report

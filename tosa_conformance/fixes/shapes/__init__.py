@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from ...common.errors import UsageError
 from ...common.wording import counted, show
 from ...graph import Graph, Operation, Shape, Value
-from ...graph.functions import ends_of, is_free_to_change, only_entry
+from ...graph.functions import ends_of, only_entry
 from ...graph.types import shapes_agree
 from ...options import Safety
 from .. import Fix
@@ -62,18 +62,9 @@ def giving(shapes: Mapping[Value, Shape]) -> Fix:
 
 
 def _give_shapes(shapes: Mapping[Value, Shape], fix_pass: FixPass, _: Sequence[Operation]) -> None:
-    from .inference import ShapeInference
+    from .inference import infer_shapes
 
-    inference = ShapeInference(fix_pass)
-    for argument, shape in shapes.items():
-        function = fix_pass.rewriter.parameters[argument].owner
-        if not (is_free_to_change(fix_pass.graph, function) and inference.learn(argument, shape)):
-            raise UsageError(
-                f"{argument.name} cannot be given a shape: @{function.form.symbol} is called, or an"
-                " operation of another dialect takes that input"
-            )
-        fix_pass.note(function)
-    inference.run()
+    infer_shapes(fix_pass, shapes)
 
 
 def _infer(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:

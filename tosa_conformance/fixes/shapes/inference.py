@@ -2,36 +2,89 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
+from ...common.errors import UsageError
 from ...common.nesting import Nested, run_nested
 from ...graph import CONTROL_FLOW, Block, Operation, Shape, Type, Value, walk
-from ...graph.functions import callee_of, has_plain_body, is_public
-from ...graph.types import merge_shapes, shapes_agree
+from ...graph.functions import (
+    callee_of,
+    callers_of,
+    ends_of,
+    has_plain_body,
+    is_free_to_change,
+    is_public,
+)
+from ...graph.types import all_match, merge_shapes, shapes_agree
 from ...operators.results import result_shapes
 from ...options import Safety
 from ...rewriting.builder import Builder
 from ...rewriting.fix_pass import FixPass
+from ...rewriting.snapshot import Snapshot
 
 _SIZE_OPERANDS = {"tosa.reshape": 1, "tosa.slice": 2, "tosa.tile": 1}
 
 
+def infer_shapes(fix_pass: FixPass, given: Mapping[Value, Shape]) -> None:
+    """A function takes the shapes of its first call. If others disagree, it keeps its types."""
+    start, pinned = Snapshot(fix_pass.rewriter), set[Operation]()
+    while True:
+        inference = ShapeInference(fix_pass, pinned)
+        for argument, shape in given.items():
+            inference.give(argument, shape)
+        inference.run()
+        if not (clashing := inference.clashing_callees() - pinned):
+            return
+        pinned |= clashing
+        start.restore()
+        fix_pass.start_over()
+
+
 class ShapeInference:
-    def __init__(self, fix_pass: FixPass) -> None:
+    """The functions in `pinned` keep their signatures."""
+
+    def __init__(self, fix_pass: FixPass, pinned: Collection[Operation]) -> None:
         self.fix_pass = fix_pass
         self.rewriter = fix_pass.rewriter
+        self._pinned = pinned
         self._learned: list[tuple[Value, Type]] = []  # each with the type that it had
-        self._call_counts = Counter(
-            callee_of(fix_pass.graph, each)
-            for each in walk(fix_pass.graph.roots)
-            if each.name == "func.call"
-        )
+        calls = (each for each in walk(fix_pass.graph.roots) if each.name == "func.call")
+        self._callees = {call: callee_of(fix_pass.graph, call) for call in calls}
+        self._entered: set[Operation] = set()
+
+    def give(self, argument: Value, shape: Shape) -> None:
+        function = self.rewriter.parameters[argument].owner
+        if is_free_to_change(self.fix_pass.graph, function) and self.learn(argument, shape):
+            self.fix_pass.note(function)
+            return
+        user = next(filter(self._pins_its_operands, self.rewriter.users_of(argument)), None)
+        if callers_of(self.fix_pass.graph, function):
+            reason = f"@{function.form.symbol} is called"
+        elif user is None:
+            reason = f"we cannot rewrite this {function.name}"
+        elif (callee := self._callees.get(user)) in self._pinned and callee:
+            reason = f"it goes to @{callee.form.symbol}, which is called with other shapes too"
+        else:
+            reason = f"it goes to a {user.name}, whose types we cannot change"
+        raise UsageError(f"{argument.name} cannot be given a shape: {reason}")
+
+    def clashing_callees(self) -> set[Operation]:
+        """The functions that no longer have the types of one of their calls."""
+        return {
+            callee
+            for call, callee in self._callees.items()
+            if callee
+            and (signature := callee.form.function_type)
+            and not all(
+                map(all_match, (call.form.operand_types, call.form.result_types), signature)
+            )
+        }
 
     def run(self) -> None:
+        called = set(self._callees.values())
         for function in walk(self.fix_pass.graph.roots):
-            if has_plain_body(function) and self._call_counts[function] != 1:
+            if has_plain_body(function) and (function not in called or function in self._pinned):
                 run_nested(self._block(function.regions[0][0]))
         for value, _ in self._learned:
             if producer := self.rewriter.producers.get(value):
@@ -55,11 +108,11 @@ class ShapeInference:
 
     def _pins_its_operands(self, user: Operation) -> bool:
         if user.name == "func.call":
-            callee = callee_of(self.fix_pass.graph, user)
-            return callee is None or self._call_counts[callee] != 1 or not self._takes_any(callee)
+            callee = self._callees[user]
+            return callee is None or callee in self._pinned or not self._takes_any(callee)
         if user.name == "func.return":
             function = self.rewriter.parents[user]
-            return not has_plain_body(function) or self._call_counts[function] > 1
+            return not has_plain_body(function) or function in self._pinned
         return not user.name.startswith("tosa.") and not self._can_drop(user)
 
     def _can_drop(self, operation: Operation) -> bool:
@@ -103,12 +156,15 @@ class ShapeInference:
         return result_shapes(analysis.op(operation)) if analysis.is_sound(operation) else []
 
     def _call(self, call: Operation) -> Nested[None]:
-        callee = callee_of(self.fix_pass.graph, call)
-        if callee and self._call_counts[callee] == 1:
+        callee = self._callees[call]
+        if callee is None or callee in self._pinned:
+            return
+        if callee not in self._entered:
+            self._entered.add(callee)
             given = call.operands if self._takes_any(callee) else ()
-            returned = yield self._block(callee.regions[0][0], given)
-            for result, value in zip(call.results, returned, strict=True):
-                self.learn(result, value.type.shape)
+            yield self._block(callee.regions[0][0], given)
+        for result, value in zip(call.results, ends_of(callee)[1].operands, strict=True):
+            self.learn(result, value.type.shape)
 
     def _control_flow(self, operation: Operation) -> Nested[None]:
         """A loop's shapes hold only if its body gives back those that it was given."""

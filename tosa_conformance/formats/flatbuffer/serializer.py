@@ -14,6 +14,7 @@ from ...graph.functions import has_plain_body, only_entry
 from ...graph.uses import captured_values
 from ...graph.variables import declared_type
 from ...spec.elements import ELEMENT_SINCE
+from .. import limits
 from ..mlir.locations import print_location
 from ..mlir.names import edge_names
 from .encoder import Blob
@@ -47,6 +48,7 @@ class _Serializer:
         self._pending: list[tuple[str, Operation, Block]] = []
         self._taken: set[str] = set()
         self._numbers = count()
+        self._expanded_bytes = 0
         self._checked: set[Form] = set()
         self._captures: dict[Operation, list[Value]] = {}
 
@@ -133,7 +135,16 @@ class _Serializer:
         ):
             raise self.refusal(holder, f"a constant whose data is no {type}", _FIX)
         what = "a constant whose data is elided, sparse or block-scaled"
-        return data_blob(data, partial(self.refusal, holder, what))
+        blob = data_blob(data, partial(self.refusal, holder, what))
+        self._expanded_bytes += blob.length if data.is_splat else 0
+        if self._expanded_bytes > limits.MAX_EXPANDED_BYTES:
+            cause = (
+                f"a .tosa file has no splats, and written out these take {self._expanded_bytes:,}"
+                f" bytes, where the limit is {limits.MAX_EXPANDED_BYTES:,}; give the constant"
+                " dimensions of 1, and broadcast or tile it"
+            )
+            raise self.graph.error_at(holder, cause)
+        return blob
 
     def require_storable(self, operation: Operation) -> None:
         """A FlatBuffer would fill in what is missing, and so make a faulty operation look sound."""

@@ -33,7 +33,9 @@ class Hosts:
 
     @cached_property
     def in_order(self) -> list[Any]:
-        return [*self.outer, *self._inner]
+        """Once this is listed, places stay right while the module is edited."""
+        self._leading = [*self.outer, *self._inner]
+        return self._leading
 
     @cached_property
     def _inner(self) -> list[Any]:

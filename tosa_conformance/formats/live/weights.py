@@ -19,6 +19,9 @@ from .resources import only_resource
 _LEFT_OUT = "dense_resource<"
 _LEFT_INLINE = f"{_LEFT_OUT}{ELIDED}>"
 _WHOLE = {"print_generic_op_form": True, "assume_verified": True}
+# Later versions of bytecode store the order of a value's uses. Hosts crash on that if a constant is
+# written alone and has two users.
+_WITHOUT_USE_LISTS = 2
 _MOST_PRINTED_IN_PLACE = 8  # for each, a host numbers all the values of the function
 
 
@@ -52,7 +55,7 @@ class Weights:
 
     def _resource(self, place: int, type: Type) -> bytes | None:
         written = io.BytesIO()
-        self._hosts.constant_at(place).write_bytecode(written)
+        self._hosts.constant_at(place).write_bytecode(written, _WITHOUT_USE_LISTS)
         blob = only_resource(written.getvalue())
         needed = (type.size or 0) * elements.byte_width(storage_element(type.element))
         return blob if blob is not None and len(blob) == needed else None

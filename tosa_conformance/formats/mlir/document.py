@@ -126,8 +126,19 @@ class TextFile:
         self._starts = [chunk.start for chunk in self.chunks]
 
     @property
-    def has_elided_data(self) -> bool:
-        return any(chunk.parser.attributes.literals.lacks_resources for chunk in self.chunks)
+    def missing_resources(self) -> list[str]:
+        literals = (chunk.parser.attributes.literals for chunk in self.chunks)
+        return list(dict.fromkeys(name for each in literals for name in each.missing_resources))
+
+    @property
+    def notes(self) -> list[str]:
+        if not (missing := self.missing_resources):
+            return []
+        others = f" or {len(missing) - 1} more" if len(missing) > 1 else ""
+        return [
+            "weights are missing, so the graph cannot be run or compiled: the input is cut short"
+            f" or elided, and has no dense_resource<{missing[0]}>{others}"
+        ]
 
     @property
     def has_torch_mlir_syntax(self) -> bool:
@@ -136,7 +147,7 @@ class TextFile:
         return any(_ATTRIBUTES_IN_BRACES.match(self.source.text, *each.span) for each in plain)
 
     def graph(self) -> Graph:
-        return Graph(self.roots, self.locate)
+        return Graph(self.roots, self.locate, notes=self.notes)
 
     def locate(self, operation: Operation) -> Location:
         offset, source = operation.start, self.source

@@ -111,8 +111,8 @@ class Literals:
         return Constant(type, resource.load, f"dense_resource<{written}>", is_resource=True)
 
     @property
-    def lacks_resources(self) -> bool:
-        return any(resource.name not in self.resources for resource in self._used)
+    def missing_resources(self) -> list[str]:
+        return [resource.name for resource in self._used if resource.name not in self.resources]
 
     def check_resources(self) -> None:
         """Call this when the resources, which follow their uses, have been read."""

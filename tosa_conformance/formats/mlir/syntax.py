@@ -6,7 +6,16 @@ import re
 from collections.abc import Callable
 
 from ...common.nesting import Nested
-from ...graph import FUNCTIONS, Attribute, Constant, FunctionType, Opaque, other_type, tensor_type
+from ...graph import (
+    FUNCTIONS,
+    RETURNS,
+    Attribute,
+    Constant,
+    FunctionType,
+    Opaque,
+    other_type,
+    tensor_type,
+)
 from .attributes import type_of
 from .parser import Argument, Parser, Parts
 
@@ -72,12 +81,32 @@ def tosa_operator(parser: Parser, name: str, parts: Parts) -> None:
 
 def call(parser: Parser, name: str, parts: Parts) -> None:
     """`@callee(%a, %b) : (types) -> types`"""
+    _callee_and_operands(parser, parts)
+    _signature(parser, parts)
+
+
+def util_call(parser: Parser, name: str, parts: Parts) -> None:
+    """As `call`, but a result may be tied to an operand, as `%a` or `%a as type`."""
+    _callee_and_operands(parser, parts)
+    parser.scanner.expect(":")
+    parts.operand_types = tuple(each.type for each in _parameters(parser, parts, {}))
+    tied = {
+        operand: Argument(operand, type)
+        for operand, type in zip(parts.operands, parts.operand_types, strict=False)
+    }
+    parser.scanner.expect("->")
+    if parser.scanner.sees("("):
+        parts.result_types = tuple(each.type for each in _parameters(parser, parts, tied))
+    else:
+        parts.result_types = (_parameter(parser, parts, tied).type,)
+
+
+def _callee_and_operands(parser: Parser, parts: Parts) -> None:
     parts.attributes["callee"] = parser.attributes.symbol()
     parser.scanner.expect("(")
     parts.operands = parser.operands()
     parser.scanner.expect(")")
     _optional_dictionary(parser, parts)
-    _signature(parser, parts)
 
 
 def terminator(parser: Parser, name: str, parts: Parts) -> None:
@@ -207,7 +236,8 @@ _SYNTAXES: dict[str, Syntax] = {
     "builtin.module": module,
     **dict.fromkeys(FUNCTIONS, function),
     "func.call": call,
-    "func.return": terminator,
+    "util.call": util_call,
+    **dict.fromkeys(RETURNS, terminator),
     "arith.constant": arith_constant,
     "tosa.yield": terminator,
     "tosa.cond_if": cond_if,

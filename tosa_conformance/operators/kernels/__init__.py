@@ -15,7 +15,7 @@ from ...graph.types import storage_element
 from ...spec import families
 from ..view import Op
 from . import conversion, elementwise, image, layout, products, reduction
-from .arrays import Array, stored, widened
+from .arrays import Array, stored, widened, with_quiet_nans
 from .step import Fault, Kernel, Step
 
 __all__ = ["HIGHEST_RANK", "Array", "Fault", "Step", "compute", "move", "obstacle"]
@@ -34,6 +34,8 @@ def compute(step: Step, operands: Sequence[Array]) -> list[Array]:
     if step.name not in families.MOVING:
         operands = list(map(widened, operands))
     with numpy.errstate(all="ignore"):
+        if step.ignores_nan:
+            operands = list(map(with_quiet_nans, operands))
         results = _KERNELS[step.name](step, *operands)
         every = results if isinstance(results, tuple) else [results]
         return [stored(each, step.element) for each in every]

@@ -48,6 +48,13 @@ def widened(array: Array) -> Array:
     return array.astype(numpy.float32) if holds_floats(array) and array.itemsize < 4 else array
 
 
+def with_quiet_nans(array: Array) -> Array:
+    """NumPy's fmax and fmin ignore a NaN only if it is not a signalling one."""
+    if not holds_floats(array):
+        return array
+    return numpy.where(numpy.isnan(array), array.dtype.type(numpy.nan), array)
+
+
 def exact(integers: Array, element: str) -> Array:
     """In a type in which sums that leave `element` do not wrap."""
     is_wide = elements.bit_width(storage_element(element)) > 48

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...common.wording import show_types
-from ...graph import CONTROL_FLOW, FUNCTIONS, Finding, Operation, Symbol, blocks
+from ...graph import CALLS, CONTROL_FLOW, FUNCTIONS, RETURNS, Finding, Operation, Symbol, blocks
 from ...graph.types import all_match
 from ..engine.call import Findings
 from ..engine.rules import structure_rule
@@ -12,7 +12,7 @@ from ..stages.data_types import boundary_element
 from ..stages.tensors import check_tensors
 
 _DEFINITION, _RETURN, _CALL = "function-definition", "function-return", "function-call"
-_WITHOUT_TERMINATORS = ("tosa.", "arith.", "math.", "tensor.", "func.call", "func.func")
+_WITHOUT_TERMINATORS = ("tosa.", "arith.", "math.", "tensor.", *CALLS, "func.func")
 
 
 @structure_rule(*FUNCTIONS)
@@ -54,7 +54,7 @@ def returns(function: Operation, _: Scope) -> Findings:
         last = block.operations[-1] if block.operations else None
         if last is None or last.results or last.name.startswith(_WITHOUT_TERMINATORS):
             yield Finding(_RETURN, "it does not end with a return", "Add the return.")
-        elif last.name == "func.return" and signature:
+        elif last.name in RETURNS and signature:
             returned, declared = last.form.operand_types, signature.results
             if not all_match(returned, declared):
                 message = f"it returns {show_types(returned)}, but declares {show_types(declared)}"
@@ -73,7 +73,7 @@ def return_place(operation: Operation, scope: Scope) -> Findings:
         yield Finding(_RETURN, "a return must end its block, and give no value", hint)
 
 
-@structure_rule("func.call")
+@structure_rule(*CALLS)
 def callee(call: Operation, scope: Scope) -> Findings:
     name = call.form.attributes.get("callee")
     if not isinstance(name, Symbol) or len(name.path) != 1:
