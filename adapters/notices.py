@@ -9,7 +9,7 @@ from typing import Any
 from ..formats.live.hosts import Hosts
 from ..formats.live.locations import origin_of
 from ..formats.live.printing import without_weights
-from ..graph import Finding, Form, Graph, Located, Location, Operation
+from ..ir import Finding, Form, Graph, Located, Location, Operation
 
 log = logging.getLogger("tosa_conformance")
 

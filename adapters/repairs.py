@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import RepairResult, Safety, TosaValidationOptions
-from ..common.wording import printable
+from ..api.validation import Witness, require_options
 from ..formats import opened
-from ..validation import Witness, require_options
+from ..ir.wording import printable
 from .notices import log
 
 
@@ -20,7 +20,7 @@ def repaired(
     witness: Witness | None = None,
 ) -> RepairResult:
     """A new signature or an assumption is logged as a warning, so that it is never silent."""
-    from ..repair.driver import repair_document
+    from ..transforms.repair.driver import repair_document
 
     require_options(options)
     options = options or TosaValidationOptions(strict_op_spec_alignment=True)

@@ -14,13 +14,13 @@ import torch
 from torch.utils import _pytree as pytree
 
 from ..formats import opened
-from ..graph import Finding, Frame, Graph, Located, Location, walk
-from ..graph.elements import SIGNIFICANT_BITS
-from ..graph.functions import ends_of, entry_function
-from ..running.comparison import TOLERANCES, Difference, aligned, coarsest_type, compare
-from ..running.execution import run_graph
-from ..running.inputs import as_array
-from ..running.trials import merged
+from ..interpreter.comparison import TOLERANCES, Difference, aligned, coarsest_type, compare
+from ..interpreter.execution import run_graph
+from ..interpreter.inputs import as_array
+from ..interpreter.trials import merged
+from ..ir import Finding, Frame, Graph, Located, Location, walk
+from ..ir.elements import SIGNIFICANT_BITS
+from ..ir.functions import ends_of, entry_function
 from .hosts import TORCH_MLIR
 from .notices import UINT8_HINT, stand_in
 from .torch_examples import Example, is_uint8, tensors_in

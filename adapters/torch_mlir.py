@@ -12,8 +12,8 @@ from types import FunctionType
 from typing import Any
 
 from .. import TosaValidationOptions, ValidationReport
+from ..api.validation import Witness, require_options, validate_graph
 from ..formats import opened
-from ..validation import Witness, require_options, validate_graph
 from .hosts import TORCH_MLIR
 from .notices import Uint8Notice, log
 from .passes import add_validation_pass, attach_target

@@ -18,7 +18,8 @@ from typing import Any
 
 from tosa_tools.generator import tosa_verif_build_tests as arm
 
-from tosa_conformance import TosaValidationOptions, spec, validate
+from tosa_conformance import TosaValidationOptions, validate
+from tosa_conformance.dialect import spec
 
 from .peers import DATA_GENERATOR
 

@@ -9,8 +9,8 @@ import numpy
 
 from tosa_conformance import TosaValidationOptions, convert, repair, validate
 from tosa_conformance.formats import opened
-from tosa_conformance.graph import elements
-from tosa_conformance.graph.functions import ends_of, entry_function
+from tosa_conformance.ir import elements
+from tosa_conformance.ir.functions import ends_of, entry_function
 
 from . import reference_model, vela
 from .layers import random_network

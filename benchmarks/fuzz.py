@@ -19,12 +19,14 @@ import atheris
 
 with atheris.instrument_imports(include=["tosa_conformance"]):
     import tosa_conformance
-    from tosa_conformance import TosaInputError, TosaValidationOptions, inference, repair, spec
-    from tosa_conformance.common.errors import UsageError
+    from tosa_conformance import TosaInputError, TosaValidationOptions, repair
+    from tosa_conformance.api import inference
+    from tosa_conformance.api.explanations import examples
+    from tosa_conformance.dialect import spec
     from tosa_conformance.formats.conversion import FORMATS
-    from tosa_conformance.reference.explanations import examples
-    from tosa_conformance.report.baseline import Baseline
-    from tosa_conformance.running.execution import RandomInputs
+    from tosa_conformance.interpreter.execution import RandomInputs
+    from tosa_conformance.ir.errors import UsageError
+    from tosa_conformance.validator.report.baseline import Baseline
 
     # What is imported on demand would load uninstrumented.
     for module in pkgutil.walk_packages(tosa_conformance.__path__, "tosa_conformance."):

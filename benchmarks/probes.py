@@ -125,8 +125,8 @@ def run_memory(path: Path) -> list[float]:
 
 def _drawn_inputs(path: Path) -> list[object]:
     from tosa_conformance.formats import opened
-    from tosa_conformance.graph.functions import entry_function
-    from tosa_conformance.running.sampling import draw_inputs
+    from tosa_conformance.interpreter.sampling import draw_inputs
+    from tosa_conformance.ir.functions import entry_function
 
     with opened(path) as document:
         graph = document.graph()

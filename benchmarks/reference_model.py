@@ -10,7 +10,7 @@ from typing import Any
 import numpy
 
 from tosa_conformance.formats import opened
-from tosa_conformance.graph import children, elements
+from tosa_conformance.ir import children, elements
 
 from .peers import TOSA_TRANSLATE
 

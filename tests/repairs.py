@@ -7,7 +7,7 @@ import numpy
 from benchmarks import reference_model
 from benchmarks.peers import TOSA_OPT
 from tosa_conformance import TosaValidationOptions, repair, validate
-from tosa_conformance.options.spellings import as_attach_options
+from tosa_conformance.validator.options.spellings import as_attach_options
 
 PLAIN = TosaValidationOptions.parse("TOSA-1.0+INT+FP+8k")
 

@@ -19,16 +19,16 @@ from graphs import op
 from repair_samples import SAMPLES
 
 from tosa_conformance import TosaValidationOptions, repair, run
-from tosa_conformance.fixes import FIXES, fix_named
 from tosa_conformance.formats import opened
-from tosa_conformance.graph import Constant, Operation, walk
-from tosa_conformance.graph.functions import ends_of, entry_function
-from tosa_conformance.repair import passes
-from tosa_conformance.repair.verifier import Verifier
-from tosa_conformance.rewriting.fix_pass import FixPass
-from tosa_conformance.rewriting.rewriter import Rewriter
-from tosa_conformance.running.comparison import compare
-from tosa_conformance.running.sampling import draw
+from tosa_conformance.interpreter.comparison import compare
+from tosa_conformance.interpreter.sampling import draw
+from tosa_conformance.ir import Constant, Operation, walk
+from tosa_conformance.ir.functions import ends_of, entry_function
+from tosa_conformance.transforms.fixes import FIXES, fix_named
+from tosa_conformance.transforms.repair import passes
+from tosa_conformance.transforms.repair.verifier import Verifier
+from tosa_conformance.transforms.rewriting.fix_pass import FixPass
+from tosa_conformance.transforms.rewriting.rewriter import Rewriter
 
 Mutation = Callable[[Rewriter, Operation], bool]
 

@@ -16,8 +16,8 @@ from tosa_conformance import TosaInputError, TosaValidationOptions, convert, rep
 from tosa_conformance.cli import main
 from tosa_conformance.formats import opened
 from tosa_conformance.formats.flatbuffer import records
-from tosa_conformance.graph.functions import ends_of, entry_function
-from tosa_conformance.running.sampling import draw_inputs
+from tosa_conformance.interpreter.sampling import draw_inputs
+from tosa_conformance.ir.functions import ends_of, entry_function
 
 FAILING = Path(__file__).parent.parent / "examples" / "failing.mlir"
 NAMED = """

@@ -19,8 +19,8 @@ from graphs import chain, lists, op
 from benchmarks import reference_model, vela
 from tosa_conformance import TosaValidationOptions, convert, repair, run, validate
 from tosa_conformance.formats import opened
-from tosa_conformance.graph import elements
-from tosa_conformance.graph.functions import ends_of, entry_function
+from tosa_conformance.ir import elements
+from tosa_conformance.ir.functions import ends_of, entry_function
 
 U55 = TosaValidationOptions(device="ethos-u55")
 SAMPLES = DEVICE_SAMPLES + LARGE_DEVICE_SAMPLES

@@ -11,7 +11,8 @@ from benchmarks import arm_generator
 from benchmarks.differential.compare import UNEXPLAINED, draw_cases, judge
 from benchmarks.differential.known import KNOWN
 from benchmarks.peers import TOSA_OPT
-from tosa_conformance import TosaValidationOptions, spec, validate
+from tosa_conformance import TosaValidationOptions, validate
+from tosa_conformance.dialect import spec
 
 
 @pytest.mark.parametrize("operator", sorted(spec.operator_names()))

@@ -8,14 +8,15 @@ from graphs import DRAFT, STRICT, chain, op
 
 from benchmarks.differential.mutations import mutate
 from benchmarks.differential.sound import sound_case
-from tosa_conformance import TosaInputError, spec
-from tosa_conformance.common.errors import UsageError
+from tosa_conformance import TosaInputError
+from tosa_conformance.api.explanations import examples
+from tosa_conformance.api.validation import report_on
+from tosa_conformance.dialect import spec
 from tosa_conformance.formats.mlir.document import TextFile
-from tosa_conformance.graph import Finding, walk
-from tosa_conformance.reference.explanations import examples
-from tosa_conformance.rules import SPECIFICATION, RuleSet, check, engine_for
-from tosa_conformance.rules.engine.rules import rule
-from tosa_conformance.validation import report_on
+from tosa_conformance.ir import Finding, walk
+from tosa_conformance.ir.errors import UsageError
+from tosa_conformance.validator import SPECIFICATION, RuleSet, check, engine_for
+from tosa_conformance.validator.engine.rules import rule
 
 
 def outcome(text, options, *, quick, rules=SPECIFICATION):

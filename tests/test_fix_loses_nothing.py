@@ -13,11 +13,11 @@ from repairs import PLAIN
 from benchmarks.reference_model import serialized
 from tosa_conformance import Safety, convert, repair, validate
 from tosa_conformance.cli import main
-from tosa_conformance.common.saving import Draft
 from tosa_conformance.formats import opened
 from tosa_conformance.formats.flatbuffer.encoder import Blob, Encoder
 from tosa_conformance.formats.flatbuffer.schema import tosa_schema
-from tosa_conformance.repair import driver
+from tosa_conformance.ir.saving import Draft
+from tosa_conformance.transforms.repair import driver
 
 WIDE = op("abs", ["2xi64"], "2xi64")
 
@@ -78,7 +78,7 @@ def test_a_read_only_file_and_a_program_stay(model):
 
 def test_a_hangup_leaves_no_draft(model, default_signals):
     code = (
-        "import os, signal; from tosa_conformance import cli; from tosa_conformance.repair import driver;"
+        "import os, signal; from tosa_conformance import cli; from tosa_conformance.transforms.repair import driver;"
         "driver.report_on = lambda *_: os.kill(os.getpid(), signal.SIGHUP); cli.run()"
     )
     finished = subprocess.run(

@@ -14,7 +14,7 @@ from tosa_adapter_model_explorer.builder import TosaGraphBuilder
 from benchmarks.reference_model import serialized
 from tosa_conformance import ValidationReport
 from tosa_conformance.cli import main
-from tosa_conformance.report import sarif
+from tosa_conformance.validator.report import sarif
 
 NASTY = "::error file=x::%0A<b>&[a](b)##[error]"
 

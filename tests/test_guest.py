@@ -14,9 +14,9 @@ from graphs import chain, op
 
 from benchmarks.reference_model import serialized
 from tosa_conformance import TosaInputError, TosaValidationOptions, repair, validate
+from tosa_conformance.api.validation import validate_graph
 from tosa_conformance.cli import checking, main
 from tosa_conformance.formats import limits, opened
-from tosa_conformance.validation import validate_graph
 
 COMMAND = f"{sys.executable} -m tosa_conformance"
 STRICT = TosaValidationOptions(strict_op_spec_alignment=True)

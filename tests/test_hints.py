@@ -9,8 +9,9 @@ from graphs import STRICT, broken_rules, chain, lists, op
 from torch_mlir import ir, passmanager
 
 from benchmarks.differential.sound import sound_case
-from tosa_conformance import TosaValidationOptions, run, spec, validate
-from tosa_conformance.reference.explanations import examples
+from tosa_conformance import TosaValidationOptions, run, validate
+from tosa_conformance.api.explanations import examples
+from tosa_conformance.dialect import spec
 
 BARE = TosaValidationOptions(strict_op_spec_alignment=True)
 

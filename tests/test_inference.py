@@ -5,7 +5,8 @@ import pytest
 from graphs import op
 
 from benchmarks.differential.sound import sound_case
-from tosa_conformance import TosaValidationOptions, minimal_target, spec, validate
+from tosa_conformance import TosaValidationOptions, minimal_target, validate
+from tosa_conformance.dialect import spec
 
 
 def one_part_less(options):

@@ -16,7 +16,7 @@ from tosa_conformance.adapters.iree import (
     validate_action,
     validate_invocation,
 )
-from tosa_conformance.reference.explanations import examples
+from tosa_conformance.api.explanations import examples
 
 CONFORMING = Path(__file__).parent.parent / "examples" / "conforming.mlir"
 SOUND = op("exp", ["2xf32"], "2xf32")

@@ -12,7 +12,8 @@ from graphs import BLOCKS, DRAFT, STRICT, broken_rules, nested, op
 from benchmarks.differential.flatbuffer import to_flatbuffer
 from benchmarks.differential.mutations import mutate
 from benchmarks.differential.sound import sound_case
-from tosa_conformance import TosaInputError, TosaValidationOptions, spec, validate
+from tosa_conformance import TosaInputError, TosaValidationOptions, validate
+from tosa_conformance.dialect import spec
 
 NEGATE = op("negate", ["2xf32", "1xf32=0.0", "1xf32=0.0"], "2xf32")
 

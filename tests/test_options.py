@@ -9,10 +9,10 @@ from tosa_conformance import (
     Profile,
     TosaInputError,
     TosaValidationOptions,
-    spec,
     validate,
 )
-from tosa_conformance.options import spellings
+from tosa_conformance.dialect import spec
+from tosa_conformance.validator.options import spellings
 
 Options = TosaValidationOptions
 BF16 = op("abs", ["2xbf16"], "2xbf16")

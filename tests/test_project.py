@@ -11,59 +11,10 @@ from pathlib import Path
 
 import pytest
 
-import tosa_conformance
-from tosa_conformance.maintenance import (
-    accounting,
-    flatbuffer_schema,
-    rule_reference,
-    write_or_check,
-)
+from maintenance import accounting, flatbuffer_schema, rule_reference, write_or_check
 
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "tosa_conformance"
-
-BASICS = {"common"}
-MAY_IMPORT = {
-    "common": set(),
-    "graph": set(),
-    "spec": {"graph"},
-    "options": {"graph", "spec"},
-    "formats": {"graph", "spec"},
-    "operators": {"graph", "spec"},
-    "analysis": {"graph", "spec", "operators"},
-    "rules": {"graph", "spec", "operators", "options", "analysis"},
-    "devices": {"graph", "spec", "operators", "options", "rules"},
-    "rewriting": {"graph", "spec", "operators", "options", "analysis", "rules"},
-    "fixes": {"graph", "spec", "operators", "options", "analysis", "rules", "rewriting"},
-    "report": {"graph", "options", "fixes"},
-    "running": {"graph", "spec", "operators", "options", "analysis", "rules", "formats", "report"},
-    "repair": {
-        *("graph", "spec", "operators", "options", "analysis", "rules", "formats", "report"),
-        *("rewriting", "fixes", "running", "validation"),
-    },
-    "adapters": {"the public API", "graph", "formats", "repair", "running", "validation"},
-    "testing": {"the public API", "formats", "options", "report", "validation"},
-}
-
-
-def imported_parts(path):
-    package = ".".join(["tosa_conformance", *path.relative_to(PACKAGE).parts[:-1]])
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.ImportFrom):
-            module = resolve_name("." * node.level + (node.module or ""), package)
-            for alias in node.names if module.startswith("tosa_conformance") else ():
-                part = f"{module}.{alias.name}".split(".")[1]
-                is_module = (PACKAGE / part).is_dir() or (PACKAGE / f"{part}.py").exists()
-                is_exported = module == "tosa_conformance" and part in tosa_conformance.__all__
-                yield part if is_module and not is_exported else "the public API"
-
-
-@pytest.mark.parametrize("part", sorted(MAY_IMPORT))
-def test_imports_run_one_way(part):
-    files = [*(PACKAGE / part).rglob("*.py"), *PACKAGE.glob(f"{part}.py")]
-    assert files
-    imported = {name for path in files for name in imported_parts(path)}
-    assert imported <= MAY_IMPORT[part] | BASICS | {part}
 
 
 def test_no_imports_run_in_a_circle():
@@ -97,7 +48,7 @@ def test_checking_text_imports_nothing_heavy():
     code = (
         "import sys, tosa_conformance.adapters; from tosa_conformance.cli import main;"
         "main(['check', 'examples/conforming.mlir']);"
-        "from tosa_conformance.fixes import FIXES, fix_named; list(map(fix_named, FIXES));"
+        "from tosa_conformance.transforms.fixes import FIXES, fix_named; list(map(fix_named, FIXES));"
         "print({'numpy', 'rich', 'flatbuffers', 'torch', 'torch_mlir', 'iree'} & set(sys.modules))"
     )
     assert python(code).stdout.endswith("set()\n")

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 
 from benchmarks.differential.flatbuffer import to_flatbuffer
 from benchmarks.differential.sound import sound_case
-from tosa_conformance import TosaInputError, spec, validate
-from tosa_conformance.reference.explanations import Example, examples
+from tosa_conformance import TosaInputError, validate
+from tosa_conformance.api.explanations import Example, examples
+from tosa_conformance.dialect import spec
 
 EVERYTHING = (Path(__file__).parent / "samples" / "everything.mlir").read_text("utf-8")
 GRAPHS = [example for pair in examples().values() for example in pair]

@@ -17,9 +17,9 @@ from test_fixes import BRANCHING, LOOP
 from benchmarks import reference_model
 from benchmarks.differential.flatbuffer import operator_record, write_graph
 from tosa_conformance import TosaInputError, TosaValidationOptions, repair, validate
+from tosa_conformance.api.explanations import examples, explain
 from tosa_conformance.cli import main
-from tosa_conformance.fixes import FIXES, fix_named
-from tosa_conformance.reference.explanations import examples, explain
+from tosa_conformance.transforms.fixes import FIXES, fix_named
 
 ROOT = Path(__file__).parent.parent
 FAILING = (ROOT / "examples" / "failing.mlir").read_text()
@@ -389,7 +389,7 @@ def test_the_ways_out_of_fix(tmp_path, monkeypatch, capfd):
 
 
 def test_an_interrupted_write_loses_nothing(tmp_path):
-    from tosa_conformance.common.saving import save
+    from tosa_conformance.ir.saving import save
 
     def interrupted():
         yield b"half"
@@ -406,7 +406,9 @@ def test_a_result_takes_the_files_place_only_once_it_has_been_read_back(tmp_path
         raise KeyboardInterrupt
 
     (tmp_path / "a.mlir").write_text(FAILING)
-    monkeypatch.setattr(import_module("tosa_conformance.repair.driver"), "report_on", interrupted)
+    monkeypatch.setattr(
+        import_module("tosa_conformance.transforms.repair.driver"), "report_on", interrupted
+    )
     assert main(["fix", str(tmp_path / "a.mlir"), "--in-place"]) == 130
     assert (os.listdir(tmp_path), (tmp_path / "a.mlir").read_text()) == (["a.mlir"], FAILING)
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from tosa_conformance import validate
-from tosa_conformance.options.catalog import RULES
-from tosa_conformance.reference.explanations import examples
+from tosa_conformance.api.explanations import examples
+from tosa_conformance.validator.options.catalog import RULES
 
 
 def test_every_rule_has_examples():

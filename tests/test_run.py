@@ -13,7 +13,7 @@ from benchmarks import reference_model
 from benchmarks.differential.flatbuffer import to_flatbuffer
 from benchmarks.differential.sound import sound_case
 from tosa_conformance import TosaInputError, run, validate
-from tosa_conformance.graph import elements
+from tosa_conformance.ir import elements
 from tosa_conformance.testing import assert_conforms
 
 MAX, MIN = 2**31 - 1, -(2**31)

@@ -13,11 +13,11 @@ from benchmarks.differential.flatbuffer import to_flatbuffer
 from benchmarks.differential.oracles import refusal_to_run
 from benchmarks.differential.sound import sound_case
 from tosa_conformance import validate
-from tosa_conformance.analysis import shapes
+from tosa_conformance.dialect.analysis import shapes
+from tosa_conformance.dialect.kernels import _KERNELS
 from tosa_conformance.formats import opened
-from tosa_conformance.graph import elements, walk
-from tosa_conformance.operators.kernels import _KERNELS
-from tosa_conformance.rules.specification import analysis_of
+from tosa_conformance.ir import elements, walk
+from tosa_conformance.validator.specification import analysis_of
 
 PLAIN = {"i1", "i8", "i16", "i32", "i48", "i64", "f16", "bf16", "f32", "shape"}
 TOLERANCE = {"f16": 2e-2, "bf16": 1e-1, "f32": 1e-4}

@@ -11,7 +11,7 @@ from repairs import PLAIN, assert_computes, mended
 
 from benchmarks import reference_model
 from tosa_conformance import Safety, TosaInputError, TosaValidationOptions, repair, run, validate
-from tosa_conformance.graph import elements
+from tosa_conformance.ir import elements
 
 SHIFT = "1xi8=0"
 MAX, MIN = 2**31 - 1, -(2**31)

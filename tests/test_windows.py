@@ -11,7 +11,7 @@ from graphs import op
 
 from tosa_conformance import validate
 from tosa_conformance.cli import main
-from tosa_conformance.common import paths
+from tosa_conformance.ir import paths
 
 
 def test_no_open_file_is_deleted(ir, monkeypatch):

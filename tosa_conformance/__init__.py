@@ -3,10 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .common.errors import TosaInputError
-from .common.version import VERSION as __version__
-from .graph import Frame, Location
-from .options import (
+from .api.repairing import Change, RepairResult, repair
+from .api.validation import validate
+from .ir import Frame, Location
+from .ir.errors import TosaInputError
+from .ir.version import VERSION as __version__
+from .validator.options import (
     Extension,
     Level,
     Profile,
@@ -15,21 +17,19 @@ from .options import (
     SpecificationVersion,
     TosaValidationOptions,
 )
-from .repair import Change, RepairResult, repair
-from .report import Cause, Diagnostic, Origin, TosaValidationError, ValidationReport
-from .validation import validate
+from .validator.report import Cause, Diagnostic, Origin, TosaValidationError, ValidationReport
 
 if TYPE_CHECKING:
+    from .api.inference import minimal_target
+    from .api.running import RunResult, run
     from .formats.conversion import convert
-    from .inference import minimal_target
-    from .running import RunResult, run
 
 # A plain check loads none of these.
 _ON_DEMAND = {
     "convert": "formats.conversion",
-    "minimal_target": "inference",
-    "run": "running",
-    "RunResult": "running",
+    "minimal_target": "api.inference",
+    "run": "api.running",
+    "RunResult": "api.running",
 }
 
 __all__ = [

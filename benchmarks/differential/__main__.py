@@ -8,7 +8,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from tosa_conformance import spec
+from tosa_conformance.dialect import spec
 
 from .compare import UNEXPLAINED, draw_cases, judge
 

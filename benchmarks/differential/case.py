@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tosa_conformance import TosaValidationOptions
-from tosa_conformance.graph import elements
+from tosa_conformance.ir import elements
 
 _ENUMS = {
     "nan_mode": "nan_mode",

@@ -9,7 +9,8 @@ from random import Random
 import hypothesis
 from hypothesis import strategies
 
-from tosa_conformance import Diagnostic, Level, SpecificationVersion, inference, validate
+from tosa_conformance import Diagnostic, Level, SpecificationVersion, validate
+from tosa_conformance.api import inference
 
 from .case import Case
 from .flatbuffer import NotExpressibleError, to_flatbuffer

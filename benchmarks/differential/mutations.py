@@ -6,7 +6,7 @@ from collections.abc import Callable
 from random import Random
 
 from tosa_conformance import Extension, TosaValidationOptions
-from tosa_conformance.graph import elements
+from tosa_conformance.ir import elements
 
 from .case import Case, Tensor
 

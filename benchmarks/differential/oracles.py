@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tosa_conformance.options.spellings import as_attach_options
+from tosa_conformance.validator.options.spellings import as_attach_options
 
 from ..peers import REFERENCE_MODEL, TOSA_OPT
 from .case import Case

@@ -10,7 +10,8 @@ from collections.abc import Callable
 from random import Random
 from typing import Any
 
-from tosa_conformance import TosaValidationOptions, spec
+from tosa_conformance import TosaValidationOptions
+from tosa_conformance.dialect import spec
 
 from .case import Case, Tensor, shape_of
 

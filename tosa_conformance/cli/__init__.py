@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TextIO
 
-from ..common.errors import TosaInputError, UsageError
-from ..common.version import VERSION
+from ..ir.errors import TosaInputError, UsageError
+from ..ir.version import VERSION
 from . import codes
 from .arguments import parse_arguments
 from .terminal import complain
@@ -92,7 +92,7 @@ def _dispatch(arguments: Namespace) -> int:
         from .inferring import infer
 
         return infer(arguments)
-    from ..reference.explanations import explain, list_rules
+    from ..api.explanations import explain, list_rules
 
     print(explain(arguments.name, all_rows=arguments.all) if arguments.name else list_rules())
     return codes.CONFORMS

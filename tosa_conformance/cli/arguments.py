@@ -7,12 +7,12 @@ import re
 from collections.abc import Sequence
 from typing import NoReturn
 
-from ..common.errors import UsageError
-from ..common.saving import descriptor_named
-from ..common.version import VERSION
-from ..options import Safety
-from ..options.configuration import FORMATS
-from ..options.settings import UPSTREAM_PASSES
+from ..ir.errors import UsageError
+from ..ir.saving import descriptor_named
+from ..ir.version import VERSION
+from ..validator.options import Safety
+from ..validator.options.configuration import FORMATS
+from ..validator.options.settings import UPSTREAM_PASSES
 
 _FLAGS = {
     "strict_op_spec_alignment": "refuse all that the specification forbids on the target",

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy
 
-from ..common.errors import TosaInputError, UsageError
-from ..common.saving import save
+from ..dialect.kernels import Array
+from ..dialect.kernels.arrays import widened
 from ..formats import is_graph_name
-from ..operators.kernels import Array
-from ..operators.kernels.arrays import widened
-from ..running.execution import RandomInputs
-from ..running.trials import Trial
+from ..interpreter.execution import RandomInputs
+from ..interpreter.trials import Trial
+from ..ir.errors import TosaInputError, UsageError
+from ..ir.saving import save
 
 RANDOM = "random"
 _NPY, _ZIP, _PICKLE = b"\x93NUMPY", b"PK", b"\x80"  # how such files start

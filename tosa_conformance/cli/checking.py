@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from ..common.errors import TosaInputError, UsageError
-from ..common.wording import counted
-from ..options import Safety, TosaValidationOptions
-from ..report import ValidationReport, text
-from ..report.overview import Overview
+from ..ir.errors import TosaInputError, UsageError
+from ..ir.wording import counted
+from ..validator.options import Safety, TosaValidationOptions
+from ..validator.report import ValidationReport, text
+from ..validator.report.overview import Overview
 from . import files
 from .codes import CONFORMS, DOES_NOT_CONFORM, UNUSABLE
 from .project import Project
@@ -21,8 +21,8 @@ from .terminal import complain, show, with_progress
 from .workers import MANY_FILES, Checked, Job, validate_all
 
 if TYPE_CHECKING:
-    from ..report.baseline import Baseline
-    from ..running.trials import Trial
+    from ..interpreter.trials import Trial
+    from ..validator.report.baseline import Baseline
 
 Named = tuple[str, ValidationReport]
 
@@ -96,13 +96,13 @@ class _Check:
         if path is None or self.arguments.write_baseline:
             return job
         if path not in self.baselines:
-            from ..report.baseline import Baseline
+            from ..validator.report.baseline import Baseline
 
             self.baselines[path] = Baseline(path)
         return job._replace(accepted=self.baselines[path].accepted(files.display_name(input)))
 
     def _write_baseline(self, path: str) -> None:
-        from ..report.baseline import Baseline
+        from ..validator.report.baseline import Baseline
 
         baseline, count = Baseline(path, may_be_new=True), 0
         for name, report in self._reports():
@@ -121,7 +121,7 @@ class _Check:
             )
 
     def _write(self, format: str, output: str) -> None:
-        from ..common.saving import save
+        from ..ir.saving import save
 
         names = [*self.arguments.files, *map(files.display_name, self.inputs)]
         arrays = [*(self.arguments.inputs or ()), *(self.arguments.expected or ())]

@@ -8,17 +8,17 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 
-from ..common.errors import UsageError
-from ..common.saving import Draft, is_replaceable, save
+from ..dialect.signatures import signature_of
 from ..formats import Document
 from ..formats.conversion import converted, losses, output_format, own_format
 from ..formats.files import pieces, unchanged
 from ..formats.mlir.document import TextFile
 from ..formats.outputs import spooled
-from ..graph import walk
-from ..operators.signatures import signature_of
-from ..report.text import note
-from ..rules.stages.pre_release import pre_release_form
+from ..ir import walk
+from ..ir.errors import UsageError
+from ..ir.saving import Draft, is_replaceable, save
+from ..validator.report.text import note
+from ..validator.stages.pre_release import pre_release_form
 from . import files
 from .codes import CONFORMS
 from .terminal import show

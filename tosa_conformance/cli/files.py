@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from ..common.errors import TosaInputError, UsageError
 from ..formats import GRAPH_SUFFIXES, Document, is_graph_name, opened
 from ..formats.inputs import MODEL_SUFFIXES
+from ..ir.errors import TosaInputError, UsageError
 
 STANDARD_INPUT = "-"
 

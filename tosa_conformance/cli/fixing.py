@@ -10,10 +10,6 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 
-from ..common.errors import TosaInputError, UsageError
-from ..common.paths import relative_path
-from ..common.saving import Draft
-from ..common.wording import printable
 from ..formats import Document, is_flatbuffer
 from ..formats.conversion import converted, losses, output_format, own_format, single_graph
 from ..formats.files import unchanged
@@ -22,11 +18,15 @@ from ..formats.mlir.document import TextFile
 from ..formats.mlir.printer import print_attribute, print_attributes
 from ..formats.mlir.source import ENCODING
 from ..formats.mlir.writer import as_bytes
-from ..graph import Attribute, Constant, walk
-from ..options import Safety
-from ..repair.driver import repair_document
-from ..repair.result import RepairResult
-from ..report.text import note
+from ..ir import Attribute, Constant, walk
+from ..ir.errors import TosaInputError, UsageError
+from ..ir.paths import relative_path
+from ..ir.saving import Draft
+from ..ir.wording import printable
+from ..transforms.repair.driver import repair_document
+from ..transforms.repair.result import RepairResult
+from ..validator.options import Safety
+from ..validator.report.text import note
 from . import files
 from .arrays import read_inputs
 from .codes import CONFORMS, DOES_NOT_CONFORM

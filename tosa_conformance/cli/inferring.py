@@ -9,16 +9,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from typing import Any
 
-from .. import inference
-from ..common.errors import TosaInputError
-from ..common.wording import counted
-from ..graph import Graph
-from ..options import Severity, TosaValidationOptions, spellings
-from ..options.device_files import BUILT_IN
-from ..options.validation_options import largest_target
-from ..report import Cause, text
-from ..report.streaming import json_pieces
-from ..validation import validate_graph
+from ..api import inference
+from ..api.validation import validate_graph
+from ..ir import Graph
+from ..ir.errors import TosaInputError
+from ..ir.wording import counted
+from ..validator.options import Severity, TosaValidationOptions, spellings
+from ..validator.options.device_files import BUILT_IN
+from ..validator.options.validation_options import largest_target
+from ..validator.report import Cause, text
+from ..validator.report.streaming import json_pieces
 from . import files
 from .codes import CONFORMS, DOES_NOT_CONFORM
 from .project import Project

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from ..common.errors import UsageError
-from ..common.paths import matches
-from ..common.tables import within
-from ..options import TosaValidationOptions
-from ..options.configuration import Configuration, find_configuration, read_configuration
-from ..options.settings import Layer, keywords_of
+from ..ir.errors import UsageError
+from ..ir.paths import matches
+from ..ir.tables import within
+from ..validator.options import TosaValidationOptions
+from ..validator.options.configuration import Configuration, find_configuration, read_configuration
+from ..validator.options.settings import Layer, keywords_of
 from .files import STANDARD_INPUT
 
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator, Sequence
 
-from ..common.errors import TosaInputError
 from ..formats.flatbuffer.document import TosaFile
-from ..options import Severity
-from ..report import ValidationReport, github, results, sarif, storage, text
-from ..report.overlay import to_overlay
-from ..report.streaming import json_pieces
+from ..ir.errors import TosaInputError
+from ..validator.options import Severity
+from ..validator.report import ValidationReport, github, results, sarif, storage, text
+from ..validator.report.overlay import to_overlay
+from ..validator.report.streaming import json_pieces
 from .files import open_input
 from .terminal import show
 
@@ -21,7 +21,7 @@ def render(
     format: str, reports: Reports, unreadable: Sequence[TosaInputError], *, by_cause: bool
 ) -> Iterator[str]:
     if format == "junit":
-        from ..report.junit import to_junit
+        from ..validator.report.junit import to_junit
 
         yield to_junit(reports, unreadable)
     elif format == "github":

@@ -6,14 +6,14 @@ from argparse import Namespace
 
 import numpy
 
-from ..common.errors import UsageError
-from ..common.wording import counted
-from ..common.wording import show as show_shape
-from ..graph.functions import ends_of, only_entry
-from ..operators.kernels import Array
-from ..operators.kernels.arrays import widened
-from ..report import text
-from ..running import RunResult, result_of
+from ..api.running import RunResult, result_of
+from ..dialect.kernels import Array
+from ..dialect.kernels.arrays import widened
+from ..ir.errors import UsageError
+from ..ir.functions import ends_of, only_entry
+from ..ir.wording import counted
+from ..ir.wording import show as show_shape
+from ..validator.report import text
 from . import files
 from .arrays import read_inputs, write_arrays
 from .codes import CONFORMS, DOES_NOT_CONFORM

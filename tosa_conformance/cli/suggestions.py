@@ -6,13 +6,13 @@ import shlex
 from argparse import Namespace
 from collections.abc import Sequence
 
-from ..fixes import FIXES
-from ..options import Safety
-from ..options.device import Device
-from ..options.settings import UPSTREAM_PASSES
-from ..report import Cause
-from ..report.text import safety_needed
-from ..rules.hints.pipelines import SIZES_FROM_FRONTEND
+from ..transforms.fixes import FIXES
+from ..validator.hints.pipelines import SIZES_FROM_FRONTEND
+from ..validator.options import Safety
+from ..validator.options.device import Device
+from ..validator.options.settings import UPSTREAM_PASSES
+from ..validator.report import Cause
+from ..validator.report.text import safety_needed
 
 _REPEATED = (
     *("config", "target", "profiles", "extensions", "level", "specification-version"),

@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TextIO, TypeVar
 
-from ..common.errors import TosaInputError
-from ..graph import Graph, Operation, walk
-from ..options import Severity
-from ..report.text import Line, headline, safe
+from ..ir import Graph, Operation, walk
+from ..ir.errors import TosaInputError
+from ..validator.options import Severity
+from ..validator.report.text import Line, headline, safe
 
 if TYPE_CHECKING:
-    from ..running.interpreter import Observer
+    from ..interpreter.interpreter import Observer
 
 Item = TypeVar("Item")
 

@@ -9,15 +9,15 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..common.errors import TosaInputError, UsageError
-from ..options import TosaValidationOptions
-from ..report import ValidationReport
-from ..validation import validate_graph
+from ..api.validation import validate_graph
+from ..ir.errors import TosaInputError, UsageError
+from ..validator.options import TosaValidationOptions
+from ..validator.report import ValidationReport
 from .files import STANDARD_INPUT, display_name, open_input
 from .terminal import progress_of
 
 if TYPE_CHECKING:
-    from ..running.trials import Trial
+    from ..interpreter.trials import Trial
 
 MANY_FILES = 16  # from here on, processes and a progress bar are worth their start-up
 _MOST_PROCESSES = 61  # Windows allows a pool no more

@@ -19,8 +19,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
-from ..common.errors import TosaInputError
-from ..graph import Graph, Location, Operation
+from ..ir import Graph, Location, Operation
+from ..ir.errors import TosaInputError
 from .files import Bytes, close, pieces, take_file
 from .mlir.document import TextFile
 

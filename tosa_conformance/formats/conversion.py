@@ -7,9 +7,9 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from ..common.errors import UsageError
-from ..common.tables import one_of
-from ..graph import walk
+from ..ir import walk
+from ..ir.errors import UsageError
+from ..ir.tables import one_of
 from .bytecode import BytecodeFile
 from .flatbuffer.document import TosaFile
 from .flatbuffer.program import ProgramFile

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-from ..common.errors import TosaInputError
+from ..ir.errors import TosaInputError
 
 _LARGEST_HELD = 1 << 21
 _PIECE = 1 << 20

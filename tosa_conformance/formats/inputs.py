@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, Protocol
 
-from ..common.errors import TosaInputError
-from ..graph import Graph
+from ..ir import Graph
+from ..ir.errors import TosaInputError
 from .files import Bytes, close, open_bytes
 
 GRAPH_SUFFIXES = (".mlir", ".mlirbc", ".tosa")  # a directory's .pte files mostly hold no TOSA

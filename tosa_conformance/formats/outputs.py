@@ -11,9 +11,9 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from typing import Any, Protocol
 
-from ..common.errors import TosaInputError
-from ..common.saving import Draft
-from ..graph.edits import Edits
+from ..ir.edits import Edits
+from ..ir.errors import TosaInputError
+from ..ir.saving import Draft
 from .bytecode import BytecodeFile
 from .files import Bytes, FileBytes, pieces, take_file
 from .flatbuffer.document import TosaFile

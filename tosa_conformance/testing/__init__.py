@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from .. import TosaValidationOptions, ValidationReport
+from ..api.validation import judge, report_on, require_options, trial_of
 from ..formats import opened
-from ..report.baseline import Baseline
-from ..validation import judge, report_on, require_options, trial_of
+from ..validator.report.baseline import Baseline
 
 _NAME_THE_FILE = (
     "No file of the baseline has just these findings. To say which one this module is, pass file=."

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import pytest
 
 from .. import TosaValidationOptions
-from ..options.configuration import find_configuration
+from ..validator.options.configuration import find_configuration
 
 OptionsFor = Callable[[str | os.PathLike[str] | None], TosaValidationOptions]
 

@@ -7,9 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from ...common.errors import TosaInputError
-from ...common.nesting import Nested, run_nested
-from ...graph import (
+from ...ir import (
     UNKNOWN,
     Attribute,
     Block,
@@ -25,8 +23,10 @@ from ...graph import (
     other_type,
     tensor_type,
 )
-from ...graph.attributes import typed
-from ...graph.uses import StorageTrait
+from ...ir.attributes import typed
+from ...ir.errors import TosaInputError
+from ...ir.nesting import Nested, run_nested
+from ...ir.uses import StorageTrait
 from .. import limits
 from ..mlir.source import ENCODING
 from . import tensors

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...common.errors import UsageError
-from ...common.tables import read_text
-from ...graph import Frame
+from ...ir import Frame
+from ...ir.errors import UsageError
+from ...ir.tables import read_text
 
 # This text is unchecked, and is searched with patterns.
 _LONGEST_RECORD = 8192

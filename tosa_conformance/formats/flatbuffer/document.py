@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 from pathlib import Path
 
-from ...common.errors import TosaInputError
-from ...graph import Graph, Location, Operation
+from ...ir import Graph, Location, Operation
+from ...ir.errors import TosaInputError
 from ..files import Bytes
 from ..mlir.locations import LocationTable
 from .blocks import ModuleBuilder

@@ -5,9 +5,9 @@ from __future__ import annotations
 import struct
 from dataclasses import replace
 
-from ...common.errors import TosaInputError
-from ...common.wording import listed
-from ...graph import Graph, Location, Operation, walk
+from ...ir import Graph, Location, Operation, walk
+from ...ir.errors import TosaInputError
+from ...ir.wording import listed
 from ..files import Bytes
 from .decoder import DamagedError, Decoder
 from .document import TosaFile

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
-from ...common.errors import TosaInputError
-from ...graph import Attribute, Constant, Form, Number, Type, elements
-from ...graph.attributes import plain
+from ...ir import Attribute, Constant, Form, Number, Type, elements
+from ...ir.attributes import plain
+from ...ir.errors import TosaInputError
 from ..mlir.source import ENCODING
 from .encoder import Blob, Encoder
 from .schema import Record, tosa_schema

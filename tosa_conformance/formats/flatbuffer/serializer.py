@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, count
 
-from ... import spec
-from ...common.errors import TosaInputError
-from ...graph import FUNCTIONS, Block, Constant, Form, Graph, Operation, Type, Value, children, walk
-from ...graph.attributes import Number, plain
-from ...graph.functions import has_plain_body, only_entry
-from ...graph.uses import captured_values
-from ...graph.variables import declared_type
-from ...spec.elements import ELEMENT_SINCE
+from ...dialect import spec
+from ...dialect.spec.elements import ELEMENT_SINCE
+from ...ir import FUNCTIONS, Block, Constant, Form, Graph, Operation, Type, Value, children, walk
+from ...ir.attributes import Number, plain
+from ...ir.errors import TosaInputError
+from ...ir.functions import has_plain_body, only_entry
+from ...ir.uses import captured_values
+from ...ir.variables import declared_type
 from .. import limits
 from ..mlir.locations import print_location
 from ..mlir.names import edge_names

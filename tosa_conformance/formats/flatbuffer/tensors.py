@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
-from ...common.errors import TosaInputError
-from ...graph import Constant, Number, Opaque, Type, elements, shape_type, tensor_type
-from ...graph.types import block_size
+from ...ir import Constant, Number, Opaque, Type, elements, shape_type, tensor_type
+from ...ir.errors import TosaInputError
+from ...ir.types import block_size
 from .. import limits
 from ..files import Bytes
 from .decoder import DamagedError, Decoder

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
 
-from ...common.errors import TosaInputError
-from ...graph import Block, Constant, Operation, Type, Value
-from ...graph.edits import Edits
+from ...ir import Block, Constant, Operation, Type, Value
+from ...ir.edits import Edits
+from ...ir.errors import TosaInputError
 from ..files import pieces
 from .blocks import GRAPH_ATTRIBUTES
 from .document import TosaFile

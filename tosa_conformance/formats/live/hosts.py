@@ -6,7 +6,7 @@ import sys
 from functools import cached_property
 from typing import Any
 
-from ...graph import FUNCTIONS
+from ...ir import FUNCTIONS
 
 _MOST_OUTER_OPERATIONS = 64
 _FEWEST_LISTED = 64

@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from ...graph import FUNCTIONS
+from ...ir import FUNCTIONS
 from ..mlir.source import ENCODING
 
 _LONGEST_PRINTED = 16  # elements; a longer constant is fetched if a rule asks for it

@@ -10,18 +10,8 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
-from ...common.errors import TosaInputError
-from ...graph import (
-    FUNCTIONS,
-    Block,
-    Form,
-    Graph,
-    Location,
-    Operation,
-    Symbol,
-    frozen,
-    walk,
-)
+from ...ir import FUNCTIONS, Block, Form, Graph, Location, Operation, Symbol, frozen, walk
+from ...ir.errors import TosaInputError
 from ..mlir.document import read_attribute, read_operations
 from ..mlir.locations import Origin
 from .hosts import Hosts, bindings_of, parent_of

@@ -9,8 +9,8 @@ from __future__ import annotations
 import io
 from functools import partial
 
-from ...graph import DATA_ATTRIBUTES, Constant, Form, Operation, Type, elements, frozen
-from ...graph.types import storage_element
+from ...ir import DATA_ATTRIBUTES, Constant, Form, Operation, Type, elements, frozen
+from ...ir.types import storage_element
 from ..mlir.document import read_attribute, read_operations
 from ..mlir.literals import ELIDED
 from .hosts import Hosts

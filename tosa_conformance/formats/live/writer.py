@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ...common.errors import TosaInputError
-from ...graph import FUNCTIONS, Attribute, Constant, Graph, Operation, Value, blocks, walk
-from ...graph.edits import Before, Edits
-from ...graph.operations import DATA_ATTRIBUTES
+from ...ir import FUNCTIONS, Attribute, Constant, Graph, Operation, Value, blocks, walk
+from ...ir.edits import Before, Edits
+from ...ir.errors import TosaInputError
+from ...ir.operations import DATA_ATTRIBUTES
 from ..mlir.printer import print_attribute
 from .hosts import Hosts, bindings_of, parent_of
 from .reader import LiveModule

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ... import spec
-from ...common.wording import listed, nearest
-from ...graph import (
+from ...dialect import spec
+from ...ir import (
     UNKNOWN,
     Attribute,
     Constant,
@@ -20,7 +19,8 @@ from ...graph import (
     elements,
     other_type,
 )
-from ...graph.attributes import ENUM_KINDS, typed
+from ...ir.attributes import ENUM_KINDS, typed
+from ...ir.wording import listed, nearest
 from .literals import NUMBER, LiteralError, Literals, check_nesting, opaque_constant, parse_number
 from .scanner import STRING, SUFFIX, WORD, Scanner, unquote, without_comments
 from .source import ENCODING

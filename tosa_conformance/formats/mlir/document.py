@@ -7,9 +7,9 @@ from bisect import bisect_right
 from collections.abc import Mapping
 from itertools import islice
 
-from ...common.errors import TosaInputError
-from ...common.nesting import run_nested
-from ...graph import Attribute, Block, Form, Graph, Location, Operation, walk
+from ...ir import Attribute, Block, Form, Graph, Location, Operation, walk
+from ...ir.errors import TosaInputError
+from ...ir.nesting import run_nested
 from .. import limits
 from .attributes import AttributeParser
 from .operations import Budget, OperationParser

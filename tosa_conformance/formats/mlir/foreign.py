@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import re
 
-from ...common.errors import TosaInputError
-from ...common.nesting import Nested
-from ...graph import UNKNOWN, Value
+from ...ir import UNKNOWN, Value
+from ...ir.errors import TosaInputError
+from ...ir.nesting import Nested
 from .parser import Argument, Parser, Parts
 from .scanner import STRING, SUFFIX, WORD, Scanner
 

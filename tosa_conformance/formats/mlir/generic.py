@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from ...common.errors import TosaInputError
-from ...graph import (
+from ...dialect.spec.elements import ELEMENT_SINCE
+from ...ir import (
     FUNCTIONS,
     Attribute,
     Constant,
@@ -22,9 +22,9 @@ from ...graph import (
     frozen,
     walk,
 )
-from ...graph.elements import is_decodable
-from ...graph.types import block_size
-from ...spec.elements import ELEMENT_SINCE
+from ...ir.elements import is_decodable
+from ...ir.errors import TosaInputError
+from ...ir.types import block_size
 from .locations import print_location
 from .printer import print_attribute, print_attributes
 from .scanner import quoted

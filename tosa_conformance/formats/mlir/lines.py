@@ -10,9 +10,9 @@ from __future__ import annotations
 import re
 from types import MappingProxyType
 
-from ...common.errors import TosaInputError
-from ...graph import Form, FunctionType
-from ...graph.operations import Attributes
+from ...ir import Form, FunctionType
+from ...ir.errors import TosaInputError
+from ...ir.operations import Attributes
 from .attributes import AttributeParser
 
 _LONGEST_LINE = 2000

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from ...graph import Constant, Scalar, Type, elements
-from ...graph.types import is_unsigned, storage_element
+from ...ir import Constant, Scalar, Type, elements
+from ...ir.types import is_unsigned, storage_element
 from .. import limits
 from .scanner import without_comments
 from .source import Source

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import reduce
 
-from ...graph import Frame
+from ...ir import Frame
 from .scanner import STRING, SUFFIX, quoted, unquote, without_comments
 
 _PART = re.compile(rf"({STRING})(?:\s*:\s*([0-9]{{1,10}})(?:\s*:\s*([0-9]{{1,10}}))?)?|(#{SUFFIX})")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from ...common.errors import TosaInputError
-from ...graph import FUNCTIONS, Attribute, Opaque, Operation
+from ...ir import FUNCTIONS, Attribute, Opaque, Operation
+from ...ir.errors import TosaInputError
 from .document import read_dictionaries
 
 Names = list[str | None]

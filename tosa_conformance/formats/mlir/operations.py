@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from types import MappingProxyType
 
-from ...common.nesting import Nested
-from ...graph import UNKNOWN, Block, Form, Operation, Region, Value
+from ...ir import UNKNOWN, Block, Form, Operation, Region, Value
+from ...ir.nesting import Nested
 from .. import limits
 from . import syntax
 from .lines import LINE, LineForms

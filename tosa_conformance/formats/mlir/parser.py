@@ -7,8 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...common.nesting import Nested
-from ...graph import UNKNOWN, Attribute, Region, Type, Value
+from ...ir import UNKNOWN, Attribute, Region, Type, Value
+from ...ir.nesting import Nested
 from .attributes import AttributeParser
 from .locations import LocationTable
 from .scanner import SUFFIX, Scanner, without_comments

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 
 from typing_extensions import assert_never
 
-from ... import spec
-from ...graph import (
+from ...dialect import spec
+from ...ir import (
     Attribute,
     Constant,
     Enum,
@@ -24,7 +24,7 @@ from ...graph import (
     Type,
     elements,
 )
-from ...graph.types import is_unsigned, storage_element
+from ...ir.types import is_unsigned, storage_element
 from .literals import ELIDED
 from .scanner import WORD, quoted
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ...common.errors import TosaInputError
+from ...ir.errors import TosaInputError
 from .source import ENCODING, Source
 
 STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...graph import UNKNOWN, Defect, Operation, Type, Value
+from ...ir import UNKNOWN, Defect, Operation, Type, Value
 
 
 class _Scope:

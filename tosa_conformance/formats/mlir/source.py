@@ -13,7 +13,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
-from ...common.errors import TosaInputError
+from ...ir.errors import TosaInputError
 from ..files import Bytes
 
 Data = str | Bytes

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from ...common.nesting import Nested
-from ...graph import (
+from ...ir import (
     FUNCTIONS,
     RETURNS,
     Attribute,
@@ -16,6 +15,7 @@ from ...graph import (
     other_type,
     tensor_type,
 )
+from ...ir.nesting import Nested
 from .attributes import type_of
 from .parser import Argument, Parser, Parts
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...graph import FunctionType, Type, other_type, shape_type, tensor_type
+from ...ir import FunctionType, Type, other_type, shape_type, tensor_type
 from .. import limits
 from .scanner import SUFFIX, WORD, Scanner, without_comments
 

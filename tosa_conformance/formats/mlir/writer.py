@@ -9,8 +9,8 @@ from functools import partial
 from itertools import count, pairwise
 from typing import NamedTuple
 
-from ...graph import FUNCTIONS, Block, Constant, Form, FunctionType, Operation, Value, blocks, walk
-from ...graph.edits import Before, Edits
+from ...ir import FUNCTIONS, Block, Constant, Form, FunctionType, Operation, Value, blocks, walk
+from ...ir.edits import Before, Edits
 from .document import Chunk, TextFile, read_attribute
 from .parser import OPERAND, Parts
 from .printer import print_attribute, print_attributes

@@ -1,0 +1,1 @@
+"""Runs a graph in NumPy, to find the faults that depend on data."""

@@ -1,1 +1,0 @@
-"""One account of each operator, which rules, the analysis, runs and rewrites share."""

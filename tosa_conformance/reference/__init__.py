@@ -1,1 +1,0 @@
-"""Rules and operators in words and examples."""

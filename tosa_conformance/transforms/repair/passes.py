@@ -1,0 +1,184 @@
+"""Gives each fix a pass until none has more to do, and takes back what changes results."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+from ...api.validation import engine_of, judge
+from ...ir import Finding, Graph, Operation
+from ...ir.functions import root_of
+from ...validator.options import Safety, Severity, TosaValidationOptions
+from ..fixes import FIXES, Fix, fix_named, has_later_fix
+from ..fixes.shapes import InputShapes, giving, shapes_by_argument
+from ..rewriting.fix_pass import FixPass, PassRecord
+from ..rewriting.rewriter import Rewriter
+from ..rewriting.snapshot import Snapshot
+from .parts import PassDiff
+from .seeded import Tally
+from .verifier import Verifier
+
+_MOST_SWEEPS = 8  # one fix may make work for an earlier one, but not for long
+_MOST_ATTEMPTS = 4  # at one pass, each without what the one before took back
+
+# With one of these anywhere, the graph has no meaning that a rewrite could keep.
+_BROKEN_WIRING = frozenset(
+    {"undefined-value", "value-type", "function-definition", "function-return", "function-call"}
+)
+
+
+class _Checkpoint(NamedTuple):
+    snapshot: Snapshot
+    options: TosaValidationOptions
+    records: dict[str, PassRecord]
+    tally: Tally
+
+
+class Passes:
+    def __init__(self, graph: Graph, options: TosaValidationOptions, safety: Safety) -> None:
+        self.graph = graph
+        self.options = options
+        self.safety = safety
+        self.rewriter = Rewriter(graph)
+        self.verdict = judge(graph, options)
+        self.broken = next((f for _, f in self.verdict.findings if f.rule in _BROKEN_WIRING), None)
+        self.records: dict[str, PassRecord] = {}  # by the fix
+        self.verifier = Verifier(self.rewriter, safety)
+        self._reasons: dict[tuple[Operation, str], str] = {}
+        self._taken_back: dict[str, dict[Operation, str]] = {}
+        self._snapshot: Snapshot | None = None
+
+    def run(self, input_shapes: InputShapes | None, inputs: Any) -> None:
+        """On the user's inputs, each pass is run only if the results of them all differ."""
+        if self.broken:
+            return
+        shapes = shapes_by_argument(self.graph, input_shapes)
+        for id in (id for id, entry in FIXES.items() if entry.gives_meaning):
+            if worklist := self._worklist(id):
+                self._apply(fix_named(id), worklist)
+        first = giving(shapes) if shapes and not self._old_roots() else None
+        if inputs is not None and (first or any(map(self._worklist, FIXES))):
+            self.verifier.record_results(inputs, shapes, self.verdict)
+        if self.verifier.has_inputs and self.safety is not Safety.APPROXIMATE:
+            start = self._checkpoint()
+            self.verifier.runs_inputs_after_each_pass = False
+            self._sweep(first)
+            if self.verifier.difference_on_inputs(self.verdict) is None:
+                return
+            self._restore(start)
+            self.verifier.runs_inputs_after_each_pass = True
+        self._sweep(first)
+
+    @cached_property
+    def _left_old(self) -> set[Operation]:
+        return self._old_roots()
+
+    def is_error(self, finding: Finding) -> bool:
+        return self.options.severity_of(finding.rule) is Severity.ERROR
+
+    def is_wanted(self, finding: Finding) -> bool:
+        if finding.fix is None or finding.rule in self.options.ignore:
+            return False
+        return fix_named(finding.fix).safety is Safety.EQUIVALENT or self.is_error(finding)
+
+    def reason_for(self, operation: Operation | None, finding: Finding) -> str:
+        if finding.fix is None:
+            return "there is no fix for it"
+        if not self.is_wanted(finding):
+            return "its fix is not equivalent, so it is made only for an error, as in strict mode"
+        if not self.safety.includes(needed := fix_named(finding.fix).safety):
+            return f"the fix {finding.fix} needs the safety {str(needed)!r}"
+        if (
+            finding.fix != "upgrade"
+            and operation
+            and root_of(self.graph, operation) in self._left_old
+        ):
+            return "the module must be upgraded to TOSA 1.0 first"
+        known = self._reasons.get((operation, finding.fix)) if operation else None
+        return known or "it serves an operation that could not be mended"
+
+    def _sweep(self, first: Fix | None) -> None:
+        if first and self.safety.includes(first.safety):
+            self._apply(first, [])
+        for _ in range(_MOST_SWEEPS):
+            has_changed = False
+            for id in FIXES:
+                if worklist := self._worklist(id):
+                    has_changed |= self._apply(fix_named(id), worklist)
+            if not has_changed:
+                return
+
+    def _worklist(self, id: str) -> list[Operation]:
+        findings = (each for each in self.verdict.findings if each[1].fix == id)
+        wanting = dict.fromkeys(each for each, finding in findings if self.is_wanted(finding))
+        if wanting and not self.safety.includes(fix_named(id).safety):
+            return []
+        if wanting and id != "upgrade" and (old := self._old_roots()):
+            wanting = {each: None for each in wanting if root_of(self.graph, each) not in old}
+        return [each for each in wanting if each in self.rewriter.blocks or each.regions]
+
+    def _old_roots(self) -> set[Operation]:
+        """No other fix may write operations of 1.0 into a module from before it."""
+        old = (each for each, found in self.verdict.findings if found.rule == "pre-1-0-operator")
+        return {root_of(self.graph, each) for each in old}
+
+    def _apply(self, fix: Fix, worklist: Sequence[Operation]) -> bool:
+        """Whether the graph has changed."""
+        taken_back = self._taken_back.setdefault(fix.id, {})
+        for attempt in range(1, _MOST_ATTEMPTS + 1):
+            remaining = [each for each in worklist if each not in taken_back]
+            if worklist and not remaining:
+                break
+            before = self._checkpoint()
+            fix_pass = self._rewrite(fix, remaining, taken_back)
+            if self._snapshot is before.snapshot:
+                break
+            diff = PassDiff(before.snapshot, self._current(), self.graph, fix_pass.record.inexact)
+            blamed = self.verifier.blamed(fix, fix_pass, diff, self.verdict)
+            if not blamed:
+                self.records[fix.id] = self.records.get(fix.id, PassRecord()).plus(fix_pass.record)
+                return True
+            self._restore(before)
+            is_last = attempt == _MOST_ATTEMPTS or blamed.keys().isdisjoint(remaining)
+            everything = dict.fromkeys(remaining if is_last else (), next(iter(blamed.values())))
+            taken_back |= everything | blamed
+            if not worklist:
+                break
+        self._reasons.update(((each, fix.id), why) for each, why in taken_back.items())
+        return False
+
+    def _rewrite(
+        self, fix: Fix, worklist: Sequence[Operation], taken_back: dict[Operation, str]
+    ) -> FixPass:
+        """A graph that is being mended to conform gets a conforming signature too."""
+        engine = engine_of(self.options)
+        later = partial(has_later_fix, fix.id)
+        fix_pass = FixPass(
+            fix.id, self.safety, self.rewriter, self.verdict, engine, taken_back, later
+        )
+        steps = self.rewriter.steps
+        fix.rewrite(fix_pass, worklist)
+        self._reasons.update(((each, fix.id), why) for each, why in fix_pass.reasons.items())
+        if self.rewriter.steps != steps and not fix_pass.record.rewritten:
+            self._current().restore()  # the pass has undone what it tried
+        elif self.rewriter.steps != steps:
+            self.rewriter.commit()
+            self._snapshot = None
+            if self.options.strict_op_spec_alignment:
+                self.options = replace(self.options, validate_function_signature=True)
+            self.verdict = judge(self.graph, self.options)
+        return fix_pass
+
+    def _checkpoint(self) -> _Checkpoint:
+        return _Checkpoint(self._current(), self.options, self.records.copy(), self.verifier.tally)
+
+    def _restore(self, checkpoint: _Checkpoint) -> None:
+        checkpoint.snapshot.restore()
+        self._snapshot, self.options, self.records, self.verifier.tally = checkpoint
+        self.verdict = judge(self.graph, self.options)
+
+    def _current(self) -> Snapshot:
+        self._snapshot = self._snapshot or Snapshot(self.rewriter)
+        return self._snapshot

@@ -1,0 +1,101 @@
+"""What tells a finding from the others: its place in its function, and its fingerprint."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Hashable
+from functools import cache
+from typing import NamedTuple
+
+from ...ir import (
+    FUNCTIONS,
+    Attribute,
+    Enum,
+    Form,
+    Graph,
+    Integers,
+    Number,
+    Operation,
+    children,
+    walk,
+)
+from ...ir.attributes import plain
+from ...ir.types import storage_element
+
+_DEFAULT: tuple[str, Attribute] = ("nan_mode", Enum("nan_mode", "PROPAGATE"))
+
+
+class Position(NamedTuple):
+    function: str | None = None
+    op_index: int | None = None
+
+
+def positions_of(graph: Graph, wanted: Collection[Operation]) -> dict[Operation, Position]:
+    """A function's operations count from 0, in the order of the text."""
+    positions: dict[Operation, Position] = {}
+    pending = list(graph.roots) if wanted else []
+    while pending:
+        owner = pending.pop()
+        if owner.name not in FUNCTIONS:
+            pending += children(owner)
+            continue
+        name = owner.form.symbol
+        positions[owner] = Position(name)
+        for index, operation in enumerate(walk(children(owner))):
+            if operation in wanted:
+                positions[operation] = Position(name, index)
+    return positions
+
+
+class Fingerprints:
+    """Baselines store these, so each hash that a release has written must go on matching.
+
+    It is a hash of the rule, the function, and the operation's name, types and attributes, then a
+    count of the findings so far with that hash. Names of values, lines and data play no part, nor
+    does a nan_mode that is the default.
+    """
+
+    def __init__(self) -> None:
+        self._seen: Counter[str] = Counter()
+        self._descriptions: dict[Hashable, str] = {}
+        self._kind = cache(_kind)
+
+    def next(self, rule: str, form: Form, function: str | None) -> tuple[str, int]:
+        if (description := self._descriptions.get(key := form.kind)) is None:
+            description = self._descriptions[key] = _description(form)
+        kind = self._kind(rule, function, description)
+        number = self._seen[kind] = self._seen.get(kind, 0) + 1
+        return kind, number
+
+
+def former_kind(rule: str, form: Form, function: str | None) -> str:
+    """As if the default nan_mode were spelt out, which 0.2.0 counted where it was."""
+    return _kind(rule, function, _description(form, with_default=True))
+
+
+def _description(form: Form, *, with_default: bool = False) -> str:
+    # The scale of a quantized type changes with the weights.
+    types = [
+        [(type.shape, storage_element(type.element)) for type in side]
+        for side in (form.operand_types, form.result_types)
+    ]
+    written = {name: each for name, each in form.attributes.items() if (name, each) != _DEFAULT}
+    if with_default:
+        written.setdefault(*_DEFAULT)
+    attributes = [
+        (name, plain(value))
+        for name, value in sorted(written.items())
+        if isinstance(value, Integers | Enum) or (isinstance(value, Number) and name == "axis")
+    ]
+    return f"{form.name!a}, {types!a}, {attributes!a}"
+
+
+def _kind(rule: str, function: str | None, description: str) -> str:
+    from hashlib import sha256  # slow to import, and a sound graph has no need of it
+
+    return sha256(f"[{rule!a}, {function!a}, {description}]".encode()).hexdigest()[:16]
+
+
+def accepting(kind: str, severity: str | None) -> str:
+    """A baseline's key. What was accepted as a warning is not accepted once it is an error."""
+    return f"{kind}:warning" if severity == "warning" else kind

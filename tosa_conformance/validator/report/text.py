@@ -1,0 +1,259 @@
+"""Reports as compiler-style text.
+
+A line is a list of (text, style) spans and never markup, so nothing from the input can pose as any.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+
+from ...ir import Location
+from ...ir.wording import counted, printable
+from ...transforms.fixes import FIXES, fix_named
+from ..options import Safety, Severity, TosaValidationOptions
+from ..options.spellings import as_words
+from .contents import ReportContents
+from .diagnostics import Cause, Diagnostic, Origin
+
+Span = tuple[str, str]
+Line = list[Span]
+
+STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow"}
+_LONGEST_IR = 160
+_LONGEST_NAME = 60
+_LONGEST_SPAN = 600
+_CAUSES_SHOWN = 20
+_ORIGINS_SHOWN = 4
+_OPERATORS_SHOWN = 5
+
+_TRAILING_LOCATION = re.compile(r" loc\(.*")
+_PACKAGES_FOLDER = re.compile(r"(?:site|dist)-packages[/\\]")
+
+
+def render(
+    report: ReportContents,
+    *,
+    every_diagnostic: bool = False,
+    name: str | None = None,
+    suggests_repair: bool = True,
+) -> Iterator[Line]:
+    """`name` is the input's, for the closing line."""
+    yield from render_findings(report, every_diagnostic=every_diagnostic)
+    yield from render_verdict(report, name, _repair_call(report) if suggests_repair else None)
+
+
+def _repair_call(report: ReportContents) -> str:
+    needed = safety_needed(causes_to_fix(report, report.options))
+    safety = f', safety="{needed}"' if needed is Safety.APPROXIMATE else ""
+    return f"repair(module, options{safety})"
+
+
+def render_findings(
+    report: ReportContents, *, every_diagnostic: bool, hints_shown: set[str] | None = None
+) -> Iterator[Line]:
+    """With `hints_shown`, a hint is given only the first time."""
+    if every_diagnostic:
+        for diagnostic in report.diagnostics:
+            yield from _diagnostic(diagnostic, hints_shown)
+    else:
+        yield from render_causes(report.causes, hints_shown)
+
+
+def render_verdict(
+    report: ReportContents,
+    name: str | None,
+    fixer: str | None,
+    fixer_options: TosaValidationOptions | None = None,
+) -> Iterator[Line]:
+    """`fixer_options` are those that `fixer` repairs with, if not the report's."""
+    if fixer and (fixable := len(causes_to_fix(report, fixer_options or report.options))):
+        yield note(
+            f"a fix is ready for {fixable} of {counted(len(report.causes), 'cause')}: {fixer}"
+        )
+    yield from notes(report)
+    verdict = (summary(report), "bold green" if report.ok else "bold red")
+    yield [(f"{name}: ", "bold"), verdict] if name else [verdict]
+
+
+def causes_to_fix(report: ReportContents, options: TosaValidationOptions) -> list[Cause]:
+    """A repair fixes what its options make an error, and warnings whose fix is equivalent."""
+    return [
+        cause
+        for cause in report.causes
+        if cause.fix in FIXES
+        and (
+            fix_named(cause.fix).safety is Safety.EQUIVALENT
+            or options.severity_of(cause.rule) is Severity.ERROR
+        )
+    ]
+
+
+def safety_needed(causes: Iterable[Cause]) -> Safety:
+    safeties = {fix_named(cause.fix).safety for cause in causes}
+    return max(safeties, key=list(Safety).index, default=Safety.EQUIVALENT)
+
+
+def notes(report: ReportContents) -> Iterator[Line]:
+    """What the verdict does not cover."""
+    yield from map(note, report.notes)
+    if report.skipped_checks:
+        operations = counted(report.skipped_checks, "operation")
+        yield note(
+            f"{operations} not fully checked, as constant data is elided or too large to fold"
+        )
+    if report.ignored:
+        counts = ", ".join(f"{rule} ({count})" for rule, count in report.ignored.items())
+        yield note(f"ignored: {counts}")
+    if report.accepted:
+        yield note(f"{counted(report.accepted, 'finding')} accepted by the baseline")
+    yield from gone_notes(report)
+
+
+def gone_notes(report: ReportContents) -> Iterator[Line]:
+    if report.gone:
+        findings = counted(report.gone, "accepted finding")
+        yield note(f"{findings} now gone; --write-baseline prunes the baseline")
+
+
+def render_causes(causes: tuple[Cause, ...], hints_shown: set[str] | None) -> Iterator[Line]:
+    for cause in causes[:_CAUSES_SHOWN]:
+        yield from _cause(cause, hints_shown)
+    if len(causes) > _CAUSES_SHOWN:
+        yield note(f"{len(causes) - _CAUSES_SHOWN} more causes; --all lists every diagnostic")
+
+
+def finding_counts(report: ReportContents) -> str:
+    counts = []
+    for severity in Severity:
+        causes = [cause for cause in report.causes if cause.severity is severity]
+        if causes:
+            found = counted(sum(cause.count for cause in causes), str(severity))
+            counts.append(f"{found} from {counted(len(causes), 'cause')}")
+    return ", ".join(counts)
+
+
+def summary(report: ReportContents) -> str:
+    if report.is_of_run:
+        return f"the run met {finding_counts(report) or 'no fault'}"
+    checked = sum(count for name, count in report.op_counts.items() if name.startswith("tosa."))
+    found = finding_counts(report) or counted(checked, "TOSA operation")
+    if report.ok and report.unchecked_operations:
+        found += f"; {unchecked(report)}"
+    return f"{'passes' if report.ok else 'fails'} ({as_words(report.options)}): {found}"
+
+
+def unchecked(report: ReportContents) -> str:
+    return f"{counted(report.unchecked_operations, 'operation')} of other dialects not checked"
+
+
+def operator_counts(counts: Mapping[str, int]) -> str:
+    ranked = [f"{name} ({count})" for name, count in Counter(counts).most_common()]
+    others = len(ranked[_OPERATORS_SHOWN:])
+    return ", ".join(ranked[:_OPERATORS_SHOWN]) + (f" and {others} more" if others else "")
+
+
+def note(message: str) -> Line:
+    return [("note: ", "bold cyan"), (message, "")]
+
+
+def headline(place: str, severity: Severity, message: str, rule: str | None = None) -> Line:
+    line = [(f"{place}: ", "bold")] if place else []
+    line += [(f"{severity}: ", STYLES[severity]), (message, "bold")]
+    return [*line, (f" [{rule}]", "dim")] if rule else line
+
+
+def safe(line: Line) -> Line:
+    return [(printable(_cut(text, _LONGEST_SPAN)), style) for text, style in line]
+
+
+def plain(lines: Iterable[Line]) -> str:
+    return "\n".join("".join(text for text, _ in safe(line)) for line in lines)
+
+
+def _cause(cause: Cause, hints_shown: set[str] | None) -> Iterator[Line]:
+    first, place = cause.diagnostics[0], lead(cause.location)
+    yield headline(place, cause.severity, cause.title, cause.rule)
+    example = f"{first.op_name}: {first.message}"
+    if example != cause.title:
+        yield labelled("first" if cause.count > 1 else "found", example)
+    yield from _excerpt(first.location, place)
+    for label, neighbours in (("producer", cause.producers), ("user", cause.users)):
+        yield from (labelled(label, _ir(each)) for each in neighbours)
+    if cause.count > 1:
+        operators = operator_counts(cause.op_counts)
+        yield labelled("affects", f"{counted(cause.count, 'operation')}: {operators}")
+    if any(each.count > 1 or each.location != first.location for each in cause.origins):
+        for origin in cause.origins[:_ORIGINS_SHOWN]:
+            yield labelled("from", _origin(origin))
+        if rest := cause.origins[_ORIGINS_SHOWN:]:
+            yield labelled("from", counted(len(rest), "more place"))
+    yield from _hint(cause.hint, hints_shown)
+    if cause.fix in FIXES:
+        fix = fix_named(cause.fix)
+        yield labelled("fix", f"{fix.description} ({fix.safety})")
+    yield []
+
+
+def _diagnostic(diagnostic: Diagnostic, hints_shown: set[str] | None) -> Iterator[Line]:
+    message = f"{diagnostic.op_name}: {diagnostic.message}"
+    place = lead(diagnostic.location)
+    yield headline(place, diagnostic.severity, message, diagnostic.rule)
+    yield from _excerpt(diagnostic.location, place)
+    yield from _hint(diagnostic.hint, hints_shown)
+    yield []
+
+
+def _hint(hint: str, shown: set[str] | None) -> Iterator[Line]:
+    if shown is None or hint not in shown:
+        yield labelled("hint", hint)
+    if shown is not None:
+        shown.add(hint)
+
+
+def lead(location: Location) -> str:
+    """The user's source line if there is one, as that is what they can change."""
+    frame = location.user_frame
+    is_in_a_file = frame and frame.line and frame.file != "<stdin>"
+    return str(frame) if is_in_a_file else location.place or _source(location)
+
+
+def _source(location: Location) -> str:
+    """Converters name a node after all that they fused into it, which runs long."""
+    source = location.source
+    return _cut(source, _LONGEST_NAME) if source.startswith('"') else source
+
+
+def _excerpt(location: Location, place: str) -> Iterator[Line]:
+    details = [each for each in (location.place, _source(location)) if each != place]
+    if any(details):
+        yield labelled("at", ", ".join(filter(None, details)))
+    if location.ir:
+        yield [("        | ", "blue"), (_ir(location), "")]
+
+
+def _ir(location: Location) -> str:
+    return _cut(_TRAILING_LOCATION.sub("", location.ir).replace("\t", " "), _LONGEST_IR)
+
+
+def _origin(origin: Origin) -> str:
+    location = origin.location
+    text = origin.description + (f" ({origin.count} times)" if origin.count > 1 else "")
+    if place := lead(location):
+        text += f" at {place}"
+    if location.library_frame:
+        text += f", in {_PACKAGES_FOLDER.split(str(location.library_frame))[-1]}"
+    elif _source(location) not in ("", place):
+        text += f", {_source(location)}"
+    return text
+
+
+def labelled(label: str, text: str) -> Line:
+    return [(f"{label:>8}: ", "green" if label in ("hint", "fix") else "blue"), (text, "")]
+
+
+def _cut(text: str, length: int) -> str:
+    """Drops the middle, since both ends of a line of IR say the most."""
+    half = (length - len(" ... ")) // 2
+    return text if len(text) <= length else f"{text[:half]} ... {text[-half:]}"
