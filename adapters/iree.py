@@ -15,7 +15,6 @@ from .. import Extension, Level, TosaValidationOptions, ValidationReport, valida
 from .hosts import IREE
 from .passes import add_validation_pass, attach_target
 from .portable import to_portable
-from .repairs import repaired
 
 __all__ = [
     "IREE_TARGET",
@@ -51,6 +50,8 @@ def compile_module(
     """
     IREE.require(_tools, "compile_str")
     if repair:
+        from .repairs import repaired  # it needs NumPy, which is slow to import
+
         result = repaired(source, options or IREE_TARGET)
         source, report = result.module, result.report
     else:

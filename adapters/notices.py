@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
 from typing import Any
 
-from ..formats.live.hosts import Hosts
-from ..formats.live.locations import origin_of
-from ..formats.live.printing import without_weights
+from ..formats.live.hosts import Hosts, origin_of, without_weights
 from ..ir import Finding, Form, Graph, Located, Location, Operation
+from ..validator.engine import Verdict
 
 log = logging.getLogger("tosa_conformance")
 
@@ -49,5 +47,5 @@ class Uint8Notice:
         message, hint = self._finding.message, self._finding.hint
         log.warning("tosa-conformance: %s: %s: %s. %s", self._location, self._name, message, hint)
 
-    def add_findings(self, graph: Graph, static: Sequence[Located]) -> list[Located]:
-        return [*static, (stand_in(graph, self._name, self._location), self._finding)]
+    def testify(self, graph: Graph, verdict: Verdict) -> list[Located]:
+        return [*verdict.findings, (stand_in(graph, self._name, self._location), self._finding)]

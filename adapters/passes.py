@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .. import Location, TosaValidationOptions, ValidationReport, validate
-from ..ir.wording import printable
+from ..ir.messages import printable
 from .hosts import Host, host_of
 
 _LISTS = ("profiles", "extensions")

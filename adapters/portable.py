@@ -7,7 +7,6 @@ from typing import Any
 from .. import TosaInputError
 from ..formats import opened
 from ..formats.bytecode import BytecodeFile
-from ..formats.conversion import converted
 from ..formats.mlir.document import TextFile
 
 
@@ -16,7 +15,7 @@ def to_portable(source: Any) -> bytes:
     with opened(source) as document:
         if isinstance(document, BytecodeFile):
             return document.data[:]
-        text = b"".join(converted(document, "generic"))
+        text = b"".join(document.as_generic())
     if TextFile(text).missing_resources:
         raise TosaInputError(
             "this graph's weights are elided, so it can be checked but not compiled"

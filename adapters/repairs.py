@@ -6,10 +6,11 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-from .. import RepairResult, Safety, TosaValidationOptions
-from ..api.validation import Witness, require_options
+from .. import Safety, TosaValidationOptions
+from ..api.repairing import STRICT, RepairResult, repair_document
+from ..api.validation import Witness, options_or
 from ..formats import opened
-from ..ir.wording import printable
+from ..ir.messages import printable
 from .notices import log
 
 
@@ -17,15 +18,13 @@ def repaired(
     module: Any,
     options: TosaValidationOptions | None,
     example: Sequence[Any] | None = None,
-    witness: Witness | None = None,
+    witnesses: Sequence[Witness] = (),
 ) -> RepairResult:
     """A new signature or an assumption is logged as a warning, so that it is never silent."""
-    from ..transforms.repair.driver import repair_document
-
-    require_options(options)
-    options = options or TosaValidationOptions(strict_op_spec_alignment=True)
     with opened(module) as document:
-        result = repair_document(document, options, inputs=example, witness=witness)
+        result = repair_document(
+            document, options_or(options, STRICT), inputs=example, witnesses=witnesses
+        )
     log.info("%s", printable(f"tosa-conformance: {result.verification}"))
     for change in result.changes:
         is_invisible = change.safety is Safety.EQUIVALENT and change.fix != "signature"

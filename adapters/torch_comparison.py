@@ -20,7 +20,8 @@ from ..interpreter.inputs import as_array
 from ..interpreter.trials import merged
 from ..ir import Finding, Frame, Graph, Located, Location, walk
 from ..ir.elements import SIGNIFICANT_BITS
-from ..ir.functions import ends_of, entry_function
+from ..ir.graph import ends_of, entry_function
+from ..validator.engine import Verdict
 from .hosts import TORCH_MLIR
 from .notices import UINT8_HINT, stand_in
 from .torch_examples import Example, is_uint8, tensors_in
@@ -49,9 +50,9 @@ class Comparison:
         self._model, self._keywords = model, keywords
         self._example = Example(model, args, keywords)
 
-    def add_findings(self, graph: Graph, static: Sequence[Located]) -> list[Located]:
+    def testify(self, graph: Graph, verdict: Verdict) -> list[Located]:
         execution = run_graph(graph, self._example.inputs, reshaping=True)
-        findings = merged(static, execution.findings)
+        findings = merged(verdict.findings, execution.findings)
         if execution.outputs is None:
             return findings
         element = max(self._element, coarsest_type(walk(graph.roots)), key=TOLERANCES.__getitem__)

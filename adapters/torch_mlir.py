@@ -12,12 +12,10 @@ from types import FunctionType
 from typing import Any
 
 from .. import TosaValidationOptions, ValidationReport
-from ..api.validation import Witness, require_options, validate_graph
-from ..formats import opened
+from ..api.validation import Witness, validate_source
 from .hosts import TORCH_MLIR
 from .notices import Uint8Notice, log
 from .passes import add_validation_pass, attach_target
-from .repairs import repaired
 
 __all__ = ["add_validation_pass", "attach_target", "export_and_validate", "post_lowering_hook"]
 
@@ -163,16 +161,15 @@ def export_and_validate(
     return module
 
 
-def _checked(module: Any, hook: _Hook, witness: Witness | None) -> tuple[Any, ValidationReport]:
-    if hook.repairs:
-        # A model's mutable buffers are inputs too, and the example has none for those.
-        fits = hook.example is not None and len(hook.example) == _input_count(module)
-        result = repaired(module, hook.options, hook.example if fits else None, witness)
-        return result.module, result.report
-    require_options(hook.options)
-    with opened(module) as document:
-        options = hook.options or TosaValidationOptions()
-        return module, validate_graph(document.graph(), options, witness=witness)
+def _checked(module: Any, hook: _Hook, *witnesses: Witness) -> tuple[Any, ValidationReport]:
+    if not hook.repairs:
+        return module, validate_source(module, hook.options, witnesses)
+    from .repairs import repaired
+
+    # A model's mutable buffers are inputs too, and the example has none for those.
+    fits = hook.example is not None and len(hook.example) == _input_count(module)
+    result = repaired(module, hook.options, hook.example if fits else None, witnesses)
+    return result.module, result.report
 
 
 def _input_count(module: Any) -> int:
@@ -231,7 +228,7 @@ def _validating(run_pipeline: Any) -> Any:
             notice.warn()
         outcome = run_pipeline(*args, **kwargs)
         for hook in reversed(hooks):  # an outer hook sees what an inner one has repaired
-            checked, report = _checked(module, hook, notice)
+            checked, report = _checked(module, hook, *filter(None, [notice]))
             hook.reports.append(report)
             if checked is not module:  # a pipeline works in place
                 _swap_bodies(module, checked)

@@ -23,9 +23,9 @@ with atheris.instrument_imports(include=["tosa_conformance"]):
     from tosa_conformance.api import inference
     from tosa_conformance.api.explanations import examples
     from tosa_conformance.dialect import spec
-    from tosa_conformance.formats.conversion import FORMATS
+    from tosa_conformance.formats.outputs import FORMATS
     from tosa_conformance.interpreter.execution import RandomInputs
-    from tosa_conformance.ir.errors import UsageError
+    from tosa_conformance.ir.messages import UsageError
     from tosa_conformance.validator.report.baseline import Baseline
 
     # What is imported on demand would load uninstrumented.
@@ -33,10 +33,10 @@ with atheris.instrument_imports(include=["tosa_conformance"]):
         if module.name.split(".")[1] not in ("__main__", "adapters", "maintenance", "testing"):
             import_module(module.name)
 
-from .differential.flatbuffer import to_flatbuffer
-from .differential.sound import sound_case
-from .layers import random_network
-from .programs import program
+from harness.differential.flatbuffer import to_flatbuffer
+from harness.differential.sound import sound_case
+from harness.layers import random_network
+from harness.programs import program
 
 ROOT = Path(__file__).parent.parent
 TARGETS = [TosaValidationOptions(validate_function_signature=True), inference.largest_target()]
@@ -88,7 +88,9 @@ def old_graphs() -> Iterator[bytes]:
 
 
 def devices() -> Iterator[bytes]:
-    return (path.read_bytes() for path in (ROOT / "tosa_conformance" / "devices").glob("*.toml"))
+    return (
+        path.read_bytes() for path in (ROOT / "tosa_conformance/validator/devices").glob("*.toml")
+    )
 
 
 def baselines() -> Iterator[bytes]:

@@ -94,7 +94,7 @@ def run_beside_reference(path: Path) -> list[float]:
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     import numpy
 
-    from benchmarks.reference_model import tosa_reference_model
+    from harness.reference_model import tosa_reference_model
     from tosa_conformance import run
 
     data, inputs = path.read_bytes(), _drawn_inputs(path)
@@ -126,7 +126,7 @@ def run_memory(path: Path) -> list[float]:
 def _drawn_inputs(path: Path) -> list[object]:
     from tosa_conformance.formats import opened
     from tosa_conformance.interpreter.sampling import draw_inputs
-    from tosa_conformance.ir.functions import entry_function
+    from tosa_conformance.ir.graph import entry_function
 
     with opened(path) as document:
         graph = document.graph()

@@ -18,7 +18,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from . import workloads
+from harness import workloads
+from harness.peers import TOSA_OPT, TOSA_TRANSLATE
+
 from .measuring import (
     ROOT,
     Bench,
@@ -32,7 +34,6 @@ from .measuring import (
     probe_command,
     within,
 )
-from .peers import TOSA_OPT, TOSA_TRANSLATE
 
 VALIDATING_PEER = [
     TOSA_OPT,
@@ -295,7 +296,7 @@ def build_workloads(folder: Path) -> None:
     for builder, last_file in last_files.items():
         if not (folder / last_file).exists():
             # In another process, or each child would start out with this one's peak memory.
-            code = f"from benchmarks.workloads import *; {builder}(Path({str(folder)!r}))"
+            code = f"from harness.workloads import *; {builder}(Path({str(folder)!r}))"
             subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -10,7 +10,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-from tosa_conformance.formats.flatbuffer.schema import SCHEMA_FILE
+from tosa_conformance.formats.flatbuffer.decoder import SCHEMA_FILE
 
 from . import write_or_check
 

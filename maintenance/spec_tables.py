@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, parse
 
-from tosa_conformance.dialect.spec.tables import TABLES_FILE
+from tosa_conformance.dialect.spec import TABLES_FILE
 
 from . import write_or_check
 

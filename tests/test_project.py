@@ -1,6 +1,7 @@
 """The shape of the project: its imports, its generated files, its examples and its packages."""
 
 import ast
+import re
 import shutil
 import subprocess
 import sys
@@ -11,10 +12,13 @@ from pathlib import Path
 
 import pytest
 
+import tosa_conformance
+from harness.graphs import chain
 from maintenance import accounting, flatbuffer_schema, rule_reference, write_or_check
 
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "tosa_conformance"
+FOR_TYPES_ONLY = re.compile(r"^if TYPE_CHECKING:\n(    .*\n|\n)+", re.MULTILINE)
 
 
 def test_no_imports_run_in_a_circle():
@@ -24,7 +28,7 @@ def test_no_imports_run_in_a_circle():
     }
     needs = {name: set() for name in modules}
     for name, path in modules.items():
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        for node in ast.walk(ast.parse(FOR_TYPES_ONLY.sub("", path.read_text("utf-8")))):
             if isinstance(node, ast.ImportFrom) and node.level:
                 source = resolve_name(
                     "." * node.level + (node.module or ""), name.rpartition(".")[0]
@@ -48,10 +52,34 @@ def test_checking_text_imports_nothing_heavy():
     code = (
         "import sys, tosa_conformance.adapters; from tosa_conformance.cli import main;"
         "main(['check', 'examples/conforming.mlir']);"
-        "from tosa_conformance.transforms.fixes import FIXES, fix_named; list(map(fix_named, FIXES));"
+        "from tosa_conformance.transforms.fixes import FIXES;"
         "print({'numpy', 'rich', 'flatbuffers', 'torch', 'torch_mlir', 'iree'} & set(sys.modules))"
     )
     assert python(code).stdout.endswith("set()\n")
+
+
+def modules_loaded_by_a_check(path):
+    code = (
+        f"import sys; from tosa_conformance.cli import main; main(['check', '--strict', '{path}']);"
+        "print(*[name for name in sys.modules if name.startswith('tosa_conformance')])"
+    )
+    return python(code).stdout.splitlines()[-1].split()
+
+
+def test_a_check_loads_only_what_it_needs(tmp_path):
+    """The failing graph has a finding with a fix, and a constant to fold."""
+    steps = ("sub", ["2xi64=[1, 2]", "2xi64=1"], "2xi64"), ("intdiv", [0, 1], "2xi64")
+    (tmp_path / "failing.mlir").write_text(chain(["2xi64"], *steps))
+    failing = modules_loaded_by_a_check(tmp_path / "failing.mlir")
+    assert {"tosa_conformance.transforms.fixes", "tosa_conformance.dialect.kernels"} < set(failing)
+    assert len(failing) <= 90 and not any("interpreter" in name for name in failing)
+    assert not any(
+        "transforms" in each for each in modules_loaded_by_a_check("examples/conforming.mlir")
+    )
+
+
+def test_no_public_name_hides_a_module():
+    assert set(tosa_conformance.__all__).isdisjoint(each.stem for each in PACKAGE.iterdir())
 
 
 @pytest.mark.parametrize("script", [flatbuffer_schema, rule_reference])
@@ -86,6 +114,7 @@ def test_the_accounting_reports_a_new_statement(tmp_path, capsys):
     assert capsys.readouterr().out.count("unmapped:") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "words"),
     [

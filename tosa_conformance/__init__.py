@@ -3,11 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .api.repairing import Change, RepairResult, repair
-from .api.validation import validate
+from .api.validation import TosaValidationError, ValidationReport, validate
+from .ir import VERSION as __version__
 from .ir import Frame, Location
-from .ir.errors import TosaInputError
-from .ir.version import VERSION as __version__
+from .ir.messages import TosaInputError
 from .validator.options import (
     Extension,
     Level,
@@ -17,17 +16,22 @@ from .validator.options import (
     SpecificationVersion,
     TosaValidationOptions,
 )
-from .validator.report import Cause, Diagnostic, Origin, TosaValidationError, ValidationReport
+from .validator.report import Cause, Diagnostic, Origin
 
 if TYPE_CHECKING:
+    from .api.converting import convert
     from .api.inference import minimal_target
+    from .api.repairing import RepairResult, repair
     from .api.running import RunResult, run
-    from .formats.conversion import convert
+    from .transforms.repair.changes import Change
 
 # A plain check loads none of these.
 _ON_DEMAND = {
-    "convert": "formats.conversion",
+    "Change": "transforms.repair.changes",
+    "convert": "api.converting",
     "minimal_target": "api.inference",
+    "repair": "api.repairing",
+    "RepairResult": "api.repairing",
     "run": "api.running",
     "RunResult": "api.running",
 }

@@ -10,16 +10,15 @@ from pathlib import Path
 from textwrap import indent
 from typing import NamedTuple
 
-from ..dialect import spec
-from ..ir.wording import listed, sentence
-from ..transforms.fixes import FIXES, fix_named, fixes_for
-from ..validator.hints.types import describe
+from ..dialect import NEWEST_VERSION, Argument, Operator, spec
+from ..ir.messages import listed, sentence
+from ..transforms.fixes import FIXES, fixes_for
 from ..validator.options import Safety, TosaValidationOptions
 from ..validator.options.catalog import RULES
 from ..validator.options.device_files import built_in_name
 from ..validator.options.names import unknown_name
-from ..validator.report import ValidationReport
-from .validation import validate
+from ..validator.rules.data_types import describe
+from .validation import ValidationReport, validate
 
 # Each example is written once, with $(failing|passing)$ where the two differ.
 _EXAMPLES_FILE = Path(__file__).with_name("rule_examples.mlir")
@@ -90,7 +89,7 @@ def explain(name: str, *, all_rows: bool = False) -> str:
 
 
 def describe_fix(name: str) -> str:
-    fix = fix_named(name)
+    fix = FIXES[name]
     condition = "It takes for granted that" if fix.safety is Safety.ASSUMING else "With it,"
     assumption = f" {condition} {fix.assumption}." if fix.assumption else ""
     return f"{sentence(fix.description)} Safety: {fix.safety}.{assumption}"
@@ -110,12 +109,12 @@ def _explain_rule(rule: str) -> str:
             f"    {found.severity}: {found.op_name}: {found.message}\n    hint: {found.hint}",
             f'Passing, with --tosa-validate="{passing.arguments}":',
             indent(passing.text, "    "),
-            *(f"Fix {fix}: {describe_fix(fix)}" for fix in fixes_for(rule)),
+            *(f"Fix {fix.id}: {describe_fix(fix.id)}" for fix in fixes_for(rule)),
         ]
     )
 
 
-def _explain_operator(operator: spec.Operator, all_rows: bool) -> str:
+def _explain_operator(operator: Operator, all_rows: bool) -> str:
     lines = [f"tosa.{operator.name}, since TOSA {_version(operator.since)}", "", "Arguments:"]
     for argument in (*operator.inputs, *operator.attributes, *operator.outputs):
         lines.append(f"  {argument.category:9}  {argument.name}{_traits(argument)}")
@@ -124,7 +123,7 @@ def _explain_operator(operator: spec.Operator, all_rows: bool) -> str:
     has_accumulator = any(each.name == "acc_type" for each in operator.attributes)
     shown = [v for v in operator.variables if v not in hidden and (v != "acc_t" or has_accumulator)]
     rows_by_need: dict[str, dict[str, None]] = {}
-    newest = spec.operator_at(operator.name, spec.NEWEST_VERSION)
+    newest = spec.operator_at(operator.name, NEWEST_VERSION)
     drafted = [row for row in newest.rows if row.since != "1.0"]
     is_abridged = not all_rows and len(drafted) > _MOST_DRAFT_ROWS and operator.since == "1.0"
     listed_rows = [row for row in newest.rows if row.since == "1.0" or not is_abridged]
@@ -140,7 +139,7 @@ def _explain_operator(operator: spec.Operator, all_rows: bool) -> str:
     return "\n".join(lines)
 
 
-def _traits(argument: spec.Argument) -> str:
+def _traits(argument: Argument) -> str:
     traits = [str(argument.shape)] if argument.letters else []
     if argument.constant and argument.category == "input":
         traits.append("constant" + "".join(f" unless {name} is on" for name in argument.lifted_by))
@@ -149,4 +148,4 @@ def _traits(argument: spec.Argument) -> str:
 
 
 def _version(number: str) -> str:
-    return "1.1.draft" if number == spec.NEWEST_VERSION else number
+    return "1.1.draft" if number == NEWEST_VERSION else number

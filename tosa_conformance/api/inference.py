@@ -10,7 +10,8 @@ from typing import Any
 from ..dialect import spec
 from ..formats import opened
 from ..ir import Finding, Graph, Operation
-from ..ir.errors import UsageError
+from ..ir.messages import UsageError
+from ..validator import check
 from ..validator.options import (
     Extension,
     Level,
@@ -18,10 +19,9 @@ from ..validator.options import (
     Severity,
     SpecificationVersion,
     TosaValidationOptions,
+    largest_target,
 )
 from ..validator.options.device_files import BUILT_IN
-from ..validator.options.validation_options import largest_target
-from .validation import judge
 
 Options = TosaValidationOptions
 
@@ -103,4 +103,4 @@ def _refused(graphs: Sequence[Graph], options: Options) -> Counter[str]:
 
 
 def _findings(graphs: Sequence[Graph], options: Options) -> list[tuple[Operation, Finding]]:
-    return [each for graph in graphs for each in judge(graph, options).findings]
+    return [each for graph in graphs for each in check(graph, options).findings]

@@ -1,18 +1,84 @@
-"""From a graph that fails to one that conforms and computes the same."""
+"""`repair`: from a graph that fails to one that conforms and computes the same."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..formats import opened
+from ..formats import Document, opened
 from ..formats.files import unchanged
-from ..transforms.repair.result import Change, RepairResult
+from ..formats.outputs import Output, converted, output_format, write
+from ..ir.messages import counted
+from ..ir.saving import Draft, save
+from ..transforms.fixes.shapes import InputShapes
+from ..transforms.repair.changes import (
+    Change,
+    InputLimits,
+    changes_of,
+    input_limits_of,
+    render_changes,
+)
+from ..transforms.repair.passes import Passes
+from ..transforms.repair.verifier import Verification
 from ..validator.options import Safety, TosaValidationOptions
 from ..validator.options.names import parse_name
-from .validation import require_options
+from ..validator.report import text
+from .converting import log_losses
+from .validation import ValidationReport, Witness, examine, options_or, report_on
 
-__all__ = ["Change", "RepairResult", "repair"]
+STRICT = TosaValidationOptions(strict_op_spec_alignment=True)
+
+
+class RepairResult:
+    def __init__(
+        self,
+        output: Output,
+        report: ValidationReport,
+        changes: tuple[Change, ...],
+        verification: Verification,
+        input_limits: InputLimits,
+    ) -> None:
+        self.verification = verification
+        self.input_limits = input_limits
+        self.report = report  # the validation of `module`
+        self.changes = changes
+        self.output = output
+
+    @property
+    def module(self) -> Any:
+        """A str for a str, a new module for a live one, and else bytes of the input's format."""
+        return self.output.module
+
+    @property
+    def ok(self) -> bool:
+        return self.report.ok
+
+    def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """Streams the result beside the path and then renames it, so a failure loses nothing.
+
+        `format` is that of `convert`. Without one, a name that ends in .mlir gets text, one in
+        .tosa a FlatBuffer, and any other the input's format. A name that promises something
+        else, such as x.tflite, is refused.
+        """
+        with self.output.reopened(None) as document:
+            format = output_format(document, path, format)
+            save(path, converted(document, format) if format else self.output.pieces())
+            if format:
+                log_losses(document, format)
+
+    def __str__(self) -> str:
+        return text.plain(self.render())
+
+    def render(self, name: str | None = None) -> Iterator[text.Line]:
+        yield from render_changes(self.changes)
+        yield from text.render(self.report, name=name, suggests_repair=False)
+        yield [("checked: ", "bold cyan"), (str(self.verification), "")]
+
+    def __repr__(self) -> str:
+        return (
+            f"<RepairResult: {counted(len(self.changes), 'change')}, {text.summary(self.report)}>"
+        )
 
 
 def repair(
@@ -32,12 +98,36 @@ def repair(
     What changes is run on seeded data, and the whole graph on `inputs`, which are those of `run`.
     A fix that changes results is taken back.
     """
-    from ..transforms.repair.driver import (
-        repair_document,  # the rewrites need NumPy, which is slow to import
-    )
-
-    require_options(options)
-    options = options or TosaValidationOptions(strict_op_spec_alignment=True)
-    allowed = parse_name(Safety, safety)
+    options, allowed = options_or(options, STRICT), parse_name(Safety, safety)
     with unchanged(module), opened(module) as document:
         return repair_document(document, options, input_shapes, allowed, inputs)
+
+
+def repair_document(
+    document: Document,
+    options: TosaValidationOptions,
+    input_shapes: InputShapes | None = None,
+    safety: Safety = Safety.ASSUMING,
+    inputs: Any = None,
+    *,
+    name: str | None = None,
+    draft: Draft | None = None,
+    witnesses: Sequence[Witness] = (),
+) -> RepairResult:
+    """The report is of the result as it was written, which it calls `name`.
+
+    If anything changes, `draft` gets the result.
+    """
+    document = document.editable()
+    graph = document.graph()
+    passes = Passes(graph, options.with_stated(graph.stated_targets.get(graph.roots[0])), safety)
+    passes.run(input_shapes, inputs)
+    changes, limits = changes_of(passes), input_limits_of(passes)
+    output = write(document, passes.rewriter.edits, draft)
+    with output.reopened(name) as written:
+        graph = written.graph()
+        graph.stated_targets = {}  # the result's name does not choose its target
+        report = report_on(graph, examine(graph, passes.options, [passes, *witnesses]))
+    return RepairResult(
+        output, report, changes, passes.verifier.verification(passes.records), limits
+    )

@@ -1,18 +1,16 @@
-"""Runs a graph in NumPy, to find the faults that depend on data."""
+"""`run`: a graph on inputs, in NumPy, to find the faults that depend on data."""
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..dialect.kernels import Array
 from ..formats import opened
 from ..interpreter.execution import ANY_TARGET, run_graph
-from ..interpreter.interpreter import Observer
+from ..interpreter.listeners import Progress
 from ..ir import Graph
-from ..validator.report import ValidationReport, assemble
-
-__all__ = ["RunResult", "result_of", "run"]
+from ..validator import check
+from .validation import ValidationReport, report_on
 
 
 class RunResult(NamedTuple):
@@ -36,9 +34,9 @@ def run(module: Any, inputs: Any = ()) -> RunResult:
         return result_of(document.graph(), inputs)
 
 
-def result_of(graph: Graph, inputs: Any, observe: Observer | None = None) -> RunResult:
-    execution = run_graph(graph, inputs, observe)
-    report = assemble(
-        graph, execution.findings, ANY_TARGET, execution.op_counts, 0, {}, with_context=False
-    )
-    return RunResult(execution.outputs, replace(report, is_of_run=True))
+def result_of(graph: Graph, inputs: Any, progress: Progress | None = None) -> RunResult:
+    verdict = check(graph, ANY_TARGET)
+    execution = run_graph(graph, inputs, progress, verdict=verdict)
+    verdict.findings, verdict.options = execution.findings, ANY_TARGET
+    verdict.skipped, verdict.is_of_run = 0, True
+    return RunResult(execution.outputs, report_on(graph, verdict))

@@ -1,25 +1,72 @@
-"""Reader, rules and report, wired together."""
+"""`validate`, and the one way from a source and options to a report."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
-from ..dialect.analysis import Analysis
 from ..formats import opened
-from ..ir import Finding, Graph, Located, Operation
-from ..ir.errors import UsageError
-from ..transforms.fixes import FIXABLE, Site, matching_fix
-from ..validator import SPECIFICATION, Engine, Verdict, check, engine_for
+from ..ir import Graph, Located
+from ..ir.messages import UsageError
+from ..validator import check
+from ..validator.engine import Verdict
 from ..validator.options import TosaValidationOptions
-from ..validator.report import ValidationReport, assemble
-from ..validator.specification import leaves_no_meaning
+from ..validator.report import Cause, Remedy, Report, text
+from ..validator.report.assemble import assemble
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class ValidationReport(Report):
+    def raise_for_errors(self) -> None:
+        if not self.ok:
+            raise TosaValidationError(self)
+
+    def format(self, *, all: bool = False) -> str:
+        """The causes as text, or with `all` every diagnostic."""
+        return text.plain(text.render(self, every_diagnostic=all))
+
+    def to_dict(self) -> dict[str, Any]:
+        """JSON values, in the format that docs/reports.md describes."""
+        from ..validator.report.storage import to_dict  # a plain check does not load it
+
+        return to_dict(self)
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """Read what `to_dict` gave, in this release or an earlier one."""
+        from ..validator.report.storage import fields_from_dict
+
+        return cls(**fields_from_dict(stored))
+
+    def remedy(self, cause: Cause) -> Remedy | None:
+        if cause.fix is None:
+            return None
+        from ..transforms.fixes import FIXES
+
+        return FIXES.get(cause.fix)
+
+    def __str__(self) -> str:
+        return self.format()
+
+    def __repr__(self) -> str:
+        return f"<ValidationReport: {text.summary(self)}>"
+
+
+class TosaValidationError(Exception):
+    """A graph has errors. `report` has all of them."""
+
+    def __init__(self, report: ValidationReport) -> None:
+        super().__init__(report)
+        self.report = report
 
 
 class Witness(Protocol):
     """What knows more than the graph shows, such as a run."""
 
-    def add_findings(self, graph: Graph, static: Sequence[Located]) -> list[Located]: ...
+    def testify(self, graph: Graph, verdict: Verdict) -> list[Located]:
+        """The findings that take the place of the verdict's."""
 
 
 def validate(
@@ -39,104 +86,65 @@ def validate(
     With `inputs`, which are those of `run`, the graph is run too. `expected` is arrays or another
     graph, whose results it must then give; floats may be off by `tolerance`.
     """
-    require_options(options)
-    trial = trial_of(inputs, expected, tolerance)
-    with opened(module) as document:
-        return validate_graph(document.graph(), options or TosaValidationOptions(), witness=trial)
+    return validate_source(module, options, trials_of(inputs, expected, tolerance))
 
 
-def trial_of(inputs: Any, expected: Any, tolerance: float | None) -> Witness | None:
+def validate_source(
+    source: Any,
+    options: TosaValidationOptions | None,
+    witnesses: Sequence[Witness] = (),
+    *,
+    name: str | None = None,
+    baseline: Mapping[str, int] = {},
+    with_context: bool = False,
+) -> ValidationReport:
+    """`name` is what locations call the source."""
+    options = options_or(options, TosaValidationOptions())
+    with opened(source, name) as document:
+        graph = document.graph()
+        verdict = examine(graph, options, witnesses)
+        return report_on(graph, verdict, baseline, with_context=with_context)
+
+
+def examine(
+    graph: Graph, options: TosaValidationOptions, witnesses: Sequence[Witness] = ()
+) -> Verdict:
+    verdict = check(graph, options, find_fixes=_with_fixes)
+    verdict.options = verdict.options or options.resolve()
+    for witness in witnesses:
+        verdict.findings = witness.testify(graph, verdict)
+    return verdict
+
+
+def report_on(
+    graph: Graph, verdict: Verdict, baseline: Mapping[str, int] = {}, *, with_context: bool = False
+) -> ValidationReport:
+    return ValidationReport(**vars(assemble(graph, verdict, baseline, with_context=with_context)))
+
+
+def trials_of(inputs: Any, expected: Any, tolerance: float | None) -> list[Witness]:
+    """The run that these arguments ask for, if any."""
     if tolerance is not None and expected is None:
         raise UsageError("a tolerance is for expected results, and none are given")
     if inputs is None and expected is None:
-        return None
+        return []
     from ..interpreter.trials import Trial  # it needs NumPy, which is slow to import
 
-    return Trial(inputs, expected, tolerance)
+    return [Trial(inputs, expected, tolerance)]
 
 
-def require_options(options: object) -> None:
-    if options is not None and not isinstance(options, TosaValidationOptions):
+def options_or(options: object, default: TosaValidationOptions) -> TosaValidationOptions:
+    if options is None:
+        return default
+    if not isinstance(options, TosaValidationOptions):
         raise TypeError(
             f"options is a {type(options).__name__}; pass TosaValidationOptions(...), or"
             " TosaValidationOptions.parse(text)"
         )
-
-
-def engine_of(options: TosaValidationOptions) -> Engine:
-    if options.device is None and not options.target_from_input:
-        return engine_for()
-    from ..validator.devices import DEVICE_RULES
-
-    return engine_for(SPECIFICATION | DEVICE_RULES)
-
-
-def judge(graph: Graph, options: TosaValidationOptions) -> Verdict:
-    verdict = check(graph, options, engine_of(options))
-    if verdict.findings:
-        verdict.findings = _with_fixes(graph, verdict)
-    resolved = verdict.options or options
-    if device := resolved.device:
-        from ..validator.devices import adjusted
-
-        verdict.findings = list(adjusted(graph, verdict.findings, device, resolved))
-    return verdict
+    return options
 
 
 def _with_fixes(graph: Graph, verdict: Verdict) -> list[Located]:
-    """Operations that are alike share their findings, so each of those is matched once."""
-    analysis = verdict.analysis
-    unsound = {each[0] for each in verdict.findings if leaves_no_meaning(analysis, *each)}
-    matched: dict[Hashable, Finding] = {}
-    reading_values: set[Hashable] = set()
-    findings = []
-    for operation, finding in verdict.findings:
-        if finding.rule in FIXABLE:
-            has_meaning = operation not in unsound
-            by_form: Hashable = (operation.form.kind, id(finding), has_meaning)
-            key = by_form
-            if by_form in reading_values:
-                key = _with_sources(by_form, operation, analysis)
-            if key not in matched:
-                site = Site(operation, finding, verdict.target_of(graph, operation), analysis)
-                fix = matching_fix(site, has_meaning=has_meaning)
-                if site.has_read_values:
-                    reading_values.add(by_form)
-                    key = _with_sources(by_form, operation, analysis)
-                matched[key] = finding._replace(fix=fix)
-            finding = matched[key]
-        findings.append((operation, finding))
-    return findings
+    from ..transforms.fixes import with_fixes  # a sound graph loads none of them
 
-
-def _with_sources(key: Hashable, operation: Operation, analysis: Analysis) -> Hashable:
-    return key, operation.form, *[analysis.sources[each] for each in operation.operands]
-
-
-def validate_graph(
-    graph: Graph,
-    options: TosaValidationOptions,
-    baseline: Mapping[str, int] | None = None,
-    *,
-    with_context: bool = False,
-    witness: Witness | None = None,
-) -> ValidationReport:
-    verdict = judge(graph, options)
-    if witness:
-        verdict.findings = witness.add_findings(graph, verdict.findings)
-    return report_on(graph, verdict, options, baseline, with_context=with_context)
-
-
-def report_on(
-    graph: Graph,
-    verdict: Verdict,
-    options: TosaValidationOptions,
-    baseline: Mapping[str, int] | None = None,
-    *,
-    with_context: bool = False,
-) -> ValidationReport:
-    resolved = verdict.options or options.resolve()
-    counts = verdict.op_counts, verdict.skipped
-    return assemble(
-        graph, verdict.findings, resolved, *counts, baseline or {}, with_context=with_context
-    )
+    return with_fixes(graph, verdict)

@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TextIO
 
-from ..ir.errors import TosaInputError, UsageError
-from ..ir.version import VERSION
-from . import codes
+from ..ir import VERSION
+from ..ir.messages import TosaInputError, UsageError
+from . import terminal
 from .arguments import parse_arguments
 from .terminal import complain
 
@@ -35,13 +35,13 @@ def run() -> int:
     try:
         code = main()
     except _Termination as termination:  # without waiting for a worker; they end when we do
-        os._exit(codes.SIGNALLED + termination.args[0])
+        os._exit(terminal.SIGNALLED + termination.args[0])
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
         except OSError:  # Python would try the failed write again as it exits
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    if code >= codes.UNUSABLE and not _threads_end():
+    if code >= terminal.UNUSABLE and not _threads_end():
         os._exit(code)
     gc.freeze()  # or Python looks for cycles after all, as it exits
     return code
@@ -56,18 +56,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return code
     except BrokenPipeError:
-        return codes.PIPE_CLOSED
+        return terminal.PIPE_CLOSED
     except (TosaInputError, UsageError, OSError) as error:
         complain(error)
     except MemoryError:
         complain("there is not enough memory")
     except KeyboardInterrupt:
         complain("interrupted")
-        return codes.INTERRUPTED
+        return terminal.INTERRUPTED
     except Exception:
         _report_bug()
-        return codes.OUR_BUG
-    return codes.UNUSABLE
+        return terminal.OUR_BUG
+    return terminal.UNUSABLE
 
 
 def _dispatch(arguments: Namespace) -> int:
@@ -95,7 +95,7 @@ def _dispatch(arguments: Namespace) -> int:
     from ..api.explanations import explain, list_rules
 
     print(explain(arguments.name, all_rows=arguments.all) if arguments.name else list_rules())
-    return codes.CONFORMS
+    return terminal.CONFORMS
 
 
 def _report_bug() -> None:

@@ -7,19 +7,12 @@ import re
 from collections.abc import Sequence
 from typing import NoReturn
 
-from ..ir.errors import UsageError
-from ..ir.saving import descriptor_named
-from ..ir.version import VERSION
-from ..validator.options import Safety
-from ..validator.options.configuration import FORMATS
-from ..validator.options.settings import UPSTREAM_PASSES
+from ..ir import VERSION
+from ..ir.files import descriptor_named
+from ..ir.messages import UsageError
+from ..validator.options.configuration import OPTIONS, UPSTREAM_PASSES
+from ..validator.options.strings import UPSTREAM_FLAGS
 
-_FLAGS = {
-    "strict_op_spec_alignment": "refuse all that the specification forbids on the target",
-    "allow_invalid_op_datatype_combinations": "let type combinations pass that no row lists",
-    "validate_function_signature": "check the arguments and results of functions too",
-}
-_SWITCH = argparse.BooleanOptionalAction  # with --no-..., so that a flag can outrank a file
 _STANDARD_OUTPUT = 1
 _UPSTREAM_PASSES = [f"--{name}" for name in UPSTREAM_PASSES]
 
@@ -63,7 +56,7 @@ def _with_pass_values(arguments: Sequence[str]) -> list[str]:
     """Upstream's passes may stand bare, and then must not take the next file for their options."""
     result = []
     for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
-        has_options = "=" in following or following.replace("-", "_") in _FLAGS
+        has_options = "=" in following or following.replace("_", "-") in UPSTREAM_FLAGS
         is_bare = argument in _UPSTREAM_PASSES and (following.startswith("-") or not has_options)
         result.append(f"{argument}=" if is_bare else argument)
     return result
@@ -127,13 +120,12 @@ def _add_files(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="MLIR text or bytecode, a .tosa or .pte file, a directory, or - for standard input",
     )
-    parser.add_argument("--exclude", action="append", metavar="PATTERN", help="in directories")
+    _add_options(parser, "files")
     _add_configuration(parser)
 
 
 def _add_check(parser: argparse.ArgumentParser) -> None:
     _add_files(parser)
-    parser.add_argument("--force-exclude", action=_SWITCH, help="exclude named files too")
     _add_target(parser)
     running = parser.add_argument_group("running")
     _add_inputs(running)
@@ -142,9 +134,9 @@ def _add_check(parser: argparse.ArgumentParser) -> None:
     )
     running.add_argument("--tolerance", type=float, help="for floats; by default, their type's")
     baseline = parser.add_argument_group("baseline")
-    baseline.add_argument("--baseline", metavar="FILE", help="fail only on findings not in it")
+    _add_options(baseline, "baseline")
     baseline.add_argument("--write-baseline", metavar="FILE", help="accept today's findings")
-    _add_output(parser)
+    _add_options(parser.add_argument_group("output"), "output")
 
 
 def _add_infer(parser: argparse.ArgumentParser) -> None:
@@ -175,11 +167,7 @@ def _add_fix(parser: argparse.ArgumentParser) -> None:
         help="once for each input, in order; _ leaves one as it is",
     )
     _add_inputs(parser)
-    parser.add_argument(
-        "--safety",
-        choices=list(map(str, Safety)),
-        help="the least safe kind of fix to make (default: assuming)",
-    )
+    _add_options(parser, "repair")
     _add_configuration(parser)
     _add_target(parser)
 
@@ -190,48 +178,31 @@ def _shape(text: str) -> list[int] | None:
     return None if text == "_" else list(map(int, re.findall("[0-9]+", text)))
 
 
+def _add_options(parser: argparse._ActionsContainer, *groups: str) -> None:
+    for option in (each for each in OPTIONS if each.group in groups):
+        flags = [f"--{name}" for name in (option.name, *option.aliases)]
+        flags += [option.short] if option.short else []
+        if option.kind is bool:  # with --no-..., so that a flag can outrank a file
+            parser.add_argument(*flags, action=argparse.BooleanOptionalAction, help=option.help)
+        else:
+            parser.add_argument(
+                *flags,
+                action="append" if option.kind in (list, dict) else "store",
+                type=int if option.kind is int else str,
+                choices=option.choices,
+                metavar=option.metavar,
+                help=option.help,
+            )
+
+
 def _add_target(parser: argparse.ArgumentParser) -> None:
     target = parser.add_argument_group(
         "target",
         "A part left out comes from the module's tosa.target_env, or else is TOSA 1.0 with both"
         " profiles, no extension and level 8k.",
     )
-    target.add_argument(
-        "--target",
-        help="a string such as TOSA-1.0+INT+FP+8k, a device (ethos-u55, ethos-u65, ethos-u85,"
-        " iree, vgf or a .toml file), or auto for the one that the input states",
-    )
-    target.add_argument("--profiles", action="append", metavar="A,B", help="pro_int, pro_fp, none")
-    target.add_argument("--extensions", action="append", metavar="A,B", help="such as bf16,int16")
-    target.add_argument("--level", help="8k or none")
-    target.add_argument(
-        "--spec-version",
-        "--specification-version",
-        dest="specification_version",
-        metavar="VERSION",
-        help="1.0 or 1.1.draft",
-    )
-    for flag in _UPSTREAM_PASSES:
-        target.add_argument(flag, metavar="OPTIONS", help="the options of MLIR's pass, as written")
-
-    rules = parser.add_argument_group("rules")
-    for name, help in _FLAGS.items():
-        short = ["--strict"] if name == "strict_op_spec_alignment" else []
-        flag = "--" + name.replace("_", "-")
-        rules.add_argument(*short, flag, dest=name, action=_SWITCH, help=help)
-    rules.add_argument("--ignore", action="append", metavar="RULE", help="drop a rule")
-    rules.add_argument(
-        "--severity",
-        action="append",
-        metavar="RULE=LEVEL",
-        help="make a rule an error or a warning",
-    )
-    rules.add_argument(
-        "--warnings-as-errors",
-        "-Werror",
-        action=_SWITCH,
-        help="fail on warnings",
-    )
+    _add_options(target, "target")
+    _add_options(parser.add_argument_group("rules"), "rules")
 
 
 def _add_configuration(parser: argparse.ArgumentParser) -> None:
@@ -242,20 +213,3 @@ def _add_configuration(parser: argparse.ArgumentParser) -> None:
         help="in place of the nearest tosa-conformance.toml or pyproject.toml",
     )
     group.add_argument("--no-config", action="store_true", help="read no such file")
-
-
-def _add_output(parser: argparse.ArgumentParser) -> None:
-    output = parser.add_argument_group("output")
-    output.add_argument("--format", choices=FORMATS)
-    output.add_argument("--output", "-o", metavar="FILE", help="write the report here")
-    output.add_argument("--all", action=_SWITCH, help="list every diagnostic, not the causes")
-    output.add_argument("--causes", action=_SWITCH, help="one SARIF result or annotation a cause")
-    output.add_argument("--show-context", action=_SWITCH, help="show producers and users too")
-    output.add_argument("--quiet", "-q", action=_SWITCH, help="print the findings alone")
-    output.add_argument(
-        "--jobs",
-        "-j",
-        type=int,
-        metavar="N",
-        help="processes; by default, all cores for many files",
-    )

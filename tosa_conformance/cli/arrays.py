@@ -11,11 +11,11 @@ from typing import Any
 import numpy
 
 from ..dialect.kernels import Array
-from ..dialect.kernels.arrays import widened
+from ..dialect.kernels.step import widened
 from ..formats import is_graph_name
 from ..interpreter.execution import RandomInputs
 from ..interpreter.trials import Trial
-from ..ir.errors import TosaInputError, UsageError
+from ..ir.messages import TosaInputError, UsageError
 from ..ir.saving import save
 
 RANDOM = "random"

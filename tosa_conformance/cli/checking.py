@@ -2,29 +2,50 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
-from contextlib import closing
-from typing import TYPE_CHECKING
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, nullcontext
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..ir.errors import TosaInputError, UsageError
-from ..ir.wording import counted
+from ..api.validation import ValidationReport, validate_source
+from ..ir.messages import TosaInputError, UsageError, counted
 from ..validator.options import Safety, TosaValidationOptions
-from ..validator.report import ValidationReport, text
-from ..validator.report.overview import Overview
+from ..validator.options.target import Device
+from ..validator.report import Cause, text
+from ..validator.report.text import Overview
+from ..validator.rules.structure import SIZES_FROM_FRONTEND
 from . import files
-from .codes import CONFORMS, DOES_NOT_CONFORM, UNUSABLE
-from .project import Project
-from .suggestions import fix_command
-from .terminal import complain, show, with_progress
-from .workers import MANY_FILES, Checked, Job, validate_all
+from .files import Project
+from .terminal import (
+    CONFORMS,
+    DOES_NOT_CONFORM,
+    UNUSABLE,
+    complain,
+    progress_bar,
+    show,
+    with_progress,
+)
 
 if TYPE_CHECKING:
     from ..interpreter.trials import Trial
     from ..validator.report.baseline import Baseline
 
 Named = tuple[str, ValidationReport]
+
+MANY_FILES = 16  # from here on, processes and a progress bar are worth their start-up
+
+Checked = ValidationReport | TosaInputError
+
+
+class Job(NamedTuple):
+    file: str
+    options: TosaValidationOptions
+    accepted: Mapping[str, int]
+    with_context: bool
+    trial: Trial | None = None
 
 
 def check(arguments: Namespace) -> int:
@@ -73,7 +94,7 @@ class _Check:
         processes = self.project.setting("jobs")
         if processes is not None and processes < 1:
             raise UsageError("--jobs must be at least 1")
-        with closing(validate_all(list(map(self._job, self.inputs)), processes)) as validated:
+        with closing(_validate_all(list(map(self._job, self.inputs)), processes)) as validated:
             results: Iterable[Checked] = validated
             if len(self.inputs) >= MANY_FILES:
                 results = with_progress(results, len(self.inputs))
@@ -167,13 +188,76 @@ class _Check:
 
     def _fixer(self, file: str, report: ValidationReport) -> tuple[str, TosaValidationOptions]:
         """The `fix` command to suggest, and the options that it will have."""
-        options = self.project.options(file, strict_by_default=True)
+        arguments, options = self.arguments, self.project.options(file, strict_by_default=True)
+        words = ["tosa-conformance", "fix", file, "-o", *_output(report.options.device)]
+        words += files.target_flags(arguments)
+        if arguments.inputs:
+            words += ["--inputs", *arguments.inputs]
+        if any(map(_needs_input_shapes, text.causes_to_fix(report, options))):
+            words += ["--input-shape", "SHAPE"]
         allowed = Safety(self.project.setting("safety", file) or Safety.ASSUMING)
-        causes = text.causes_to_fix(report, options)
-        return fix_command(self.arguments, file, report.options.device, causes, allowed), options
+        if not allowed.includes(needed := text.safety_needed(report, options)):
+            words += ["--safety", str(needed)]
+        return shlex.join(words), options
 
     def _vanished_notes(self) -> Iterator[text.Line]:
         for path, baseline in self.baselines.items():
             if vanished := baseline.vanished_files():
                 files_gone = counted(len(vanished), "file")
                 yield text.note(f"{path} lists {files_gone} now gone; --write-baseline prunes it")
+
+
+def _validate_all(
+    jobs: Sequence[Job | TosaInputError], processes: int | None
+) -> Generator[Checked, None, None]:
+    """Validates the files in order, in several processes if that pays."""
+    if processes is None:
+        processes = (os.cpu_count() or 1) if len(jobs) >= MANY_FILES else 1
+    if min(processes, len(jobs)) <= 1 or any(job.file == files.STANDARD_INPUT for job in jobs):
+        yield from (_validate(job, shows_progress=len(jobs) < MANY_FILES) for job in jobs)
+    else:
+        from .workers import map_in_processes
+
+        yield from map_in_processes(_validate, jobs, processes, _killed)
+
+
+def _validate(job: Job | TosaInputError, *, shows_progress: bool = False) -> Checked:
+    if isinstance(job, TosaInputError):
+        return job
+    name = files.display_name(job.file)
+    try:
+        with progress_bar("Running") if job.trial and shows_progress else nullcontext() as progress:
+            return validate_source(
+                files.source_of(job.file),
+                job.options,
+                [job.trial._replace(progress=progress)] if job.trial else [],
+                name=name,
+                baseline=job.accepted,
+                with_context=job.with_context,
+            )
+    except TosaInputError as error:
+        if error.file is None:  # the inputs do not fit this graph
+            return TosaInputError(error.cause, name)
+        return error.with_traceback(None)
+    except UsageError as error:  # the options do not fit this module's own target
+        return TosaInputError(str(error), name)
+    except MemoryError:
+        pass  # the exception holds on to all that was read
+    return TosaInputError("there is not enough memory to read this", name)
+
+
+def _killed(job: Job | TosaInputError) -> Checked:
+    cause = "the process that read this was killed, perhaps for lack of memory"
+    return TosaInputError(cause, job.file)
+
+
+def _needs_input_shapes(cause: Cause) -> bool:
+    is_about_shapes = cause.rule in ("dynamic-dimension", "unranked-tensor", "device-shape")
+    return is_about_shapes and not cause.hint.startswith(SIZES_FROM_FRONTEND)
+
+
+def _output(device: Device | None) -> list[str]:
+    """The words after -o that write the format which the device's compiler reads."""
+    if device and device.is_a("ethos-u"):
+        return ["OUT.tosa"]
+    return ["OUT.mlir", "--emit", "generic"] if device and device.is_a("iree") else ["OUT"]

@@ -8,20 +8,17 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 
-from ..dialect.signatures import signature_of
+from ..dialect.view import signature_of
 from ..formats import Document
-from ..formats.conversion import converted, losses, output_format, own_format
 from ..formats.files import pieces, unchanged
-from ..formats.mlir.document import TextFile
-from ..formats.outputs import spooled
+from ..formats.outputs import converted, losses, output_format, spooled
 from ..ir import walk
-from ..ir.errors import UsageError
+from ..ir.messages import UsageError
 from ..ir.saving import Draft, is_replaceable, save
 from ..validator.report.text import note
-from ..validator.stages.pre_release import pre_release_form
+from ..validator.rules.arguments import pre_release_form
 from . import files
-from .codes import CONFORMS
-from .terminal import show
+from .terminal import CONFORMS, show
 
 _SUFFIXES = (".mlir", ".tosa")
 
@@ -32,8 +29,8 @@ def convert(arguments: Namespace) -> int:
         files.require_not_an_input(arguments.output, [arguments.file])
     draft = draft_for(arguments.output)
     with draft or nullcontext(), unchanged(source), files.open_input(arguments.file) as document:
-        format = output_format(document, arguments.output, arguments.emit) or own_format(document)
-        if not (format and (arguments.emit or arguments.output.lower().endswith(_SUFFIXES))):
+        format = output_format(document, arguments.output, arguments.emit) or document.format
+        if not (arguments.emit or arguments.output.lower().endswith(_SUFFIXES)):
             raise UsageError(
                 f"{arguments.output} does not end in .mlir or .tosa; name it so, or add --emit"
                 " generic or --emit tosa"
@@ -48,7 +45,9 @@ def convert(arguments: Namespace) -> int:
 
 
 def _is_from_before_1_0(document: Document) -> bool:
-    forms = {each.form for each in walk(document.roots)} if isinstance(document, TextFile) else ()
+    forms = (
+        {each.form for each in walk(document.graph().roots)} if document.format == "generic" else ()
+    )
     return any(
         pre_release_form(form, has_1_0_operands=signature_of(form) is not None)
         for form in forms

@@ -10,29 +10,25 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 
+from ..api.repairing import RepairResult, repair_document
 from ..formats import Document, is_flatbuffer
-from ..formats.conversion import converted, losses, output_format, own_format, single_graph
 from ..formats.files import unchanged
-from ..formats.flatbuffer.document import TosaFile
 from ..formats.mlir.document import TextFile
 from ..formats.mlir.printer import print_attribute, print_attributes
-from ..formats.mlir.source import ENCODING
+from ..formats.mlir.scanner import ENCODING
 from ..formats.mlir.writer import as_bytes
+from ..formats.outputs import converted, losses, output_format, without_program
 from ..ir import Attribute, Constant, walk
-from ..ir.errors import TosaInputError, UsageError
-from ..ir.paths import relative_path
+from ..ir.files import relative_path
+from ..ir.messages import TosaInputError, UsageError, printable
 from ..ir.saving import Draft
-from ..ir.wording import printable
-from ..transforms.repair.driver import repair_document
-from ..transforms.repair.result import RepairResult
 from ..validator.options import Safety
 from ..validator.report.text import note
 from . import files
 from .arrays import read_inputs
-from .codes import CONFORMS, DOES_NOT_CONFORM
 from .converting import deliver, draft_for
-from .project import Project
-from .terminal import show
+from .files import Project
+from .terminal import CONFORMS, DOES_NOT_CONFORM, show
 
 
 def fix(arguments: Namespace) -> int:
@@ -57,11 +53,11 @@ def fix(arguments: Namespace) -> int:
     draft = draft_for(destination)
     with draft or nullcontext(), unchanged(source), files.open_input(arguments.file) as document:
         format = output_format(document, arguments.output or "", arguments.emit)
-        if format and format != own_format(document) and is_file and source:
+        if format and format != document.format and is_file and source:
             files.require_another_file(destination, arguments.file, format)
         before = _lines(document) if arguments.diff else []
         result = repair_document(
-            single_graph(document) if format else document,
+            without_program(document) if format else document,
             options,
             arguments.input_shape,
             safety,
@@ -100,7 +96,7 @@ def _convert(
 
 
 def _handoff_notes(result: RepairResult) -> list[str]:
-    """For a result in a syntax that the device's compiler does not read."""
+    """Advice for a result in a format that the device's compiler does not read."""
     device = result.report.options.device
     if device is None or not result.ok:
         return []
@@ -110,13 +106,13 @@ def _handoff_notes(result: RepairResult) -> list[str]:
     elif device.is_a("iree"):
         with result.output.reopened(None) as fixed:
             is_foreign = isinstance(fixed, TextFile) and fixed.has_torch_mlir_syntax
-            if is_foreign or isinstance(fixed, TosaFile):
+            if is_foreign or fixed.format == "tosa":
                 advice = "iree-compile does not read this syntax: use -o OUT.mlir --emit generic"
     return [advice] if advice else []
 
 
 def _diff_labels(name: str) -> tuple[str, str]:
-    """As git writes them. A tab ends a name that has a space."""
+    """The two file names of a diff, as git writes them. A tab ends a name that has a space."""
     path = relative_path(name, ".") + ("\t" if " " in name else "")
     return f"a/{path}", f"b/{path}"
 

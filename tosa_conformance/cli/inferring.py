@@ -10,25 +10,22 @@ from contextlib import ExitStack
 from typing import Any
 
 from ..api import inference
-from ..api.validation import validate_graph
+from ..api.validation import ValidationReport, examine, report_on
 from ..ir import Graph
-from ..ir.errors import TosaInputError
-from ..ir.wording import counted
-from ..validator.options import Severity, TosaValidationOptions, spellings
+from ..ir.messages import TosaInputError, counted
+from ..validator.options import Severity, TosaValidationOptions, largest_target, strings
 from ..validator.options.device_files import BUILT_IN
-from ..validator.options.validation_options import largest_target
 from ..validator.report import Cause, text
-from ..validator.report.streaming import json_pieces
+from ..validator.report.storage import json_pieces
 from . import files
-from .codes import CONFORMS, DOES_NOT_CONFORM
-from .project import Project
-from .terminal import show
+from .files import Project
+from .terminal import CONFORMS, DOES_NOT_CONFORM, show
 
 _SPELLINGS = {
-    "flags": spellings.as_flags,
-    "Python": spellings.as_python,
-    "upstream": spellings.as_upstream,
-    "ExecuTorch": spellings.as_executorch,
+    "flags": strings.as_flags,
+    "Python": strings.as_python,
+    "upstream": strings.as_upstream,
+    "ExecuTorch": strings.as_executorch,
 }
 
 Graphs = Mapping[str, Graph]
@@ -37,7 +34,9 @@ Graphs = Mapping[str, Graph]
 def infer(arguments: Namespace) -> int:
     with ExitStack() as stack:
         graphs = {}
-        for input in files.find_inputs(arguments.files, Project(arguments).excludes):
+        for input in files.find_inputs(
+            arguments.files, Project(arguments).excludes, force=bool(arguments.force_exclude)
+        ):
             if isinstance(input, TosaInputError):
                 raise input
             graphs[files.display_name(input)] = stack.enter_context(files.open_input(input)).graph()
@@ -61,8 +60,8 @@ def _as_json(graphs: Graphs, options: TosaValidationOptions | None) -> dict[str,
         "devices": inference.devices_taking(every),
         "blockers": [
             {"file": name, "rule": cause.rule, "title": cause.title, "count": cause.count}
-            for name, causes in ({} if options else _blockers(graphs)).items()
-            for cause in causes
+            for name, report in ({} if options else _on_largest_target(graphs)).items()
+            for cause in _blockers(report)
         ],
     }
 
@@ -73,7 +72,7 @@ def _as_text(graphs: Graphs, options: TosaValidationOptions | None) -> Iterator[
     if options:
         yield from _target(name, options, inference.reasons(every, options))
     else:
-        yield from _no_target(name, _blockers(graphs))
+        yield from _no_target(name, _on_largest_target(graphs))
     taking = inference.devices_taking(every)
     refusing = [device for device in BUILT_IN if device not in taking]
     devices = (", ".join(taking) or "none") + (
@@ -82,27 +81,26 @@ def _as_text(graphs: Graphs, options: TosaValidationOptions | None) -> Iterator[
     yield [(f"{'devices':>10}: ", "blue"), (devices, "")]
     for graph in every:
         if options:
-            report = validate_graph(graph, options)
+            report = report_on(graph, examine(graph, options))
             yield from text.notes(report)
             if report.unchecked_operations:
                 yield text.note(text.unchecked(report))
 
 
-def _blockers(graphs: Graphs) -> dict[str, tuple[Cause, ...]]:
-    largest = largest_target()
-    causes = {name: validate_graph(graph, largest).causes for name, graph in graphs.items()}
-    return {
-        name: tuple(cause for cause in found if cause.severity is Severity.ERROR)
-        for name, found in causes.items()
-    }
+def _on_largest_target(graphs: Graphs) -> dict[str, ValidationReport]:
+    return {name: report_on(each, examine(each, largest_target())) for name, each in graphs.items()}
 
 
-def _no_target(name: str, blockers: Mapping[str, tuple[Cause, ...]]) -> Iterator[text.Line]:
+def _blockers(report: ValidationReport) -> list[Cause]:
+    return [cause for cause in report.causes if cause.severity is Severity.ERROR]
+
+
+def _no_target(name: str, reports: Mapping[str, ValidationReport]) -> Iterator[text.Line]:
     hints: set[str] = set()
-    for causes in blockers.values():
-        yield from text.render_causes(causes, hints)
-    count = counted(sum(map(len, blockers.values())), "cause")
-    what = "this graph" if len(blockers) == 1 else "them all"
+    for report in reports.values():
+        yield from text.render_causes(report, _blockers(report), hints)
+    count = counted(sum(len(_blockers(each)) for each in reports.values()), "cause")
+    what = "this graph" if len(reports) == 1 else "them all"
     yield [
         (f"{name}: ", "bold"),
         (f"no target allows {what}: {count} above must go first", "bold red"),
@@ -112,7 +110,7 @@ def _no_target(name: str, blockers: Mapping[str, tuple[Cause, ...]]) -> Iterator
 def _target(
     name: str, options: TosaValidationOptions, reasons: dict[str, Counter[str]]
 ) -> Iterator[text.Line]:
-    yield [(f"{name}: ", "bold"), (f"smallest target: {spellings.as_words(options)}", "bold green")]
+    yield [(f"{name}: ", "bold"), (f"smallest target: {strings.as_words(options)}", "bold green")]
     for part, operations in reasons.items():
         yield [(f"  {part}", "blue"), (f" for {text.operator_counts(operations)}", "")]
     yield []

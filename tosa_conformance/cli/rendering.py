@@ -5,12 +5,13 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator, Sequence
 
+from ..api.validation import ValidationReport
 from ..formats.flatbuffer.document import TosaFile
-from ..ir.errors import TosaInputError
+from ..ir.messages import TosaInputError
 from ..validator.options import Severity
-from ..validator.report import ValidationReport, github, results, sarif, storage, text
-from ..validator.report.overlay import to_overlay
-from ..validator.report.streaming import json_pieces
+from ..validator.report import results, sarif, storage, text
+from ..validator.report.results import to_overlay
+from ..validator.report.storage import json_pieces
 from .files import open_input
 from .terminal import show
 
@@ -27,8 +28,8 @@ def render(
     elif format == "github":
         repository = results.Repository()
         for result in _results(reports, by_cause):
-            yield github.annotation(result)
-        yield from (github.for_unreadable(error, repository) for error in unreadable)
+            yield results.annotation(result)
+        yield from (results.for_unreadable(error, repository) for error in unreadable)
     else:
         if format == "sarif":
             content = _sarif(reports, unreadable, by_cause)

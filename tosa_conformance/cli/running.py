@@ -8,16 +8,14 @@ import numpy
 
 from ..api.running import RunResult, result_of
 from ..dialect.kernels import Array
-from ..dialect.kernels.arrays import widened
-from ..ir.errors import UsageError
-from ..ir.functions import ends_of, only_entry
-from ..ir.wording import counted
-from ..ir.wording import show as show_shape
+from ..dialect.kernels.step import widened
+from ..ir.graph import ends_of, only_entry
+from ..ir.messages import UsageError, counted
+from ..ir.messages import show as show_shape
 from ..validator.report import text
 from . import files
 from .arrays import read_inputs, write_arrays
-from .codes import CONFORMS, DOES_NOT_CONFORM
-from .terminal import progress_of, show
+from .terminal import CONFORMS, DOES_NOT_CONFORM, progress_bar, show
 
 _VALUES_SHOWN = 6
 
@@ -33,8 +31,8 @@ def run(arguments: Namespace) -> int:
         graph = document.graph()
         if arguments.inputs is None and (entry := only_entry(graph)) and ends_of(entry)[0]:
             raise UsageError(f"{name} has inputs; add --inputs ARRAYS, or --inputs random")
-        with progress_of(graph) as observe:
-            result = result_of(graph, inputs, observe)
+        with progress_bar("Running") as progress:
+            result = result_of(graph, inputs, progress)
     if output is not None and result.outputs is not None:
         write_arrays(output, result.outputs)
 

@@ -1,21 +1,29 @@
-"""Writes lines, in colour where a person is looking. rich is imported only then."""
+"""What the command tells: its exit codes, and lines in colour where a person is looking.
+
+rich is imported only for a terminal.
+"""
 
 from __future__ import annotations
 
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, TextIO, TypeVar
+from typing import TextIO, TypeVar
 
-from ..ir import Graph, Operation, walk
-from ..ir.errors import TosaInputError
+from ..ir.messages import TosaInputError
 from ..validator.options import Severity
 from ..validator.report.text import Line, headline, safe
 
-if TYPE_CHECKING:
-    from ..interpreter.interpreter import Observer
+CONFORMS = 0
+DOES_NOT_CONFORM = 1
+UNUSABLE = 2  # an input, the usage, the output or the memory
+OUR_BUG = 70
+# As a shell reports death by a signal: this plus its number.
+SIGNALLED = 128
+INTERRUPTED = 130
+PIPE_CLOSED = 141
 
 Item = TypeVar("Item")
 
@@ -56,33 +64,29 @@ def with_progress(items: Iterable[Item], total: int) -> Iterable[Item]:
 
 
 @contextmanager
-def progress_of(graph: Graph) -> Iterator[Observer | None]:
-    """On a terminal, an observer that shows how far a run has come, once it has taken a while."""
+def progress_bar(title: str) -> Iterator[Callable[[float], None] | None]:
+    """On a terminal, a function that shows the share of the work done, once that takes a while."""
     if not sys.stderr.isatty():
         yield None
         return
     from rich.console import Console
     from rich.progress import Progress
 
-    places = {operation: place for place, operation in enumerate(walk(graph.roots))}
-    progress = Progress(console=Console(stderr=True), transient=True, auto_refresh=False)
-    task, next_update = (
-        progress.add_task("Running", total=len(places)),
-        time.monotonic() + _PATIENCE,
-    )
+    bar = Progress(console=Console(stderr=True), transient=True, auto_refresh=False)
+    task, next_update = bar.add_task(title, total=1), time.monotonic() + _PATIENCE
 
-    def observe(operation: Operation, _: object) -> None:
+    def show_share(share: float) -> None:
         nonlocal next_update
         if time.monotonic() > next_update:
-            progress.start()
-            progress.update(task, completed=places[operation], refresh=True)
+            bar.start()
+            bar.update(task, completed=share, refresh=True)
             next_update = time.monotonic() + _PATIENCE / 4
 
     try:
-        yield observe
+        yield show_share
     finally:
-        if progress.live.is_started:
-            progress.stop()
+        if bar.live.is_started:
+            bar.stop()
 
 
 def _wants_colour(stream: TextIO) -> bool:

@@ -20,9 +20,11 @@ from pathlib import Path
 from typing import IO
 
 from ..ir import Graph, Location, Operation
-from ..ir.errors import TosaInputError
+from ..ir.edits import Edits
+from ..ir.messages import TosaInputError
 from .files import Bytes, close, pieces, take_file
 from .mlir.document import TextFile
+from .mlir.writer import as_bytes
 
 # IREE reads torch-mlir's bytecode and not the reverse, so what we write is best torch-mlir's.
 _TOOLS = {"torch_mlir": "torch-mlir-opt", "iree.compiler": "iree-opt"}
@@ -42,6 +44,8 @@ class _RefusedError(Exception):
 
 
 class BytecodeFile:
+    format = "bytecode"
+
     def __init__(self, data: Bytes, file: str | None, files: ExitStack) -> None:
         self.file = file
         self.data = data
@@ -79,7 +83,21 @@ class BytecodeFile:
 
         return Graph(self.text.roots, locate, notes=self.text.notes)
 
-    def encode(self, text: Iterable[bytes]) -> Bytes:
+    def editable(self) -> BytecodeFile:
+        return self
+
+    def edited(self, edits: Edits) -> Iterable[bytes]:
+        return pieces(self._encoded(as_bytes(self.text.edited(edits))) if edits else self.data)
+
+    def as_generic(self) -> Iterable[bytes]:
+        return self.text.as_generic()
+
+    def as_flatbuffer(self) -> Iterable[bytes]:
+        from .flatbuffer.serializer import serialize  # it needs NumPy, which is slow to import
+
+        return serialize(self.graph())
+
+    def _encoded(self, text: Iterable[bytes]) -> Bytes:
         """Bytecode from the build that read this file."""
         try:
             return self._convert(text, ["--emit-bytecode"])

@@ -1,6 +1,7 @@
-"""The bytes of a file. A large one is read in pieces as they are asked for.
+"""The bytes of a file, and how much of them the formats take.
 
-It is not mapped, since a mapped file that someone truncates kills the process.
+A large file is read in pieces as they are asked for. It is not mapped, since a mapped file that
+someone truncates kills the process.
 """
 
 from __future__ import annotations
@@ -12,12 +13,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-from ..ir.errors import TosaInputError
+from ..ir.messages import TosaInputError
 
 _LARGEST_HELD = 1 << 21
 _PIECE = 1 << 20
 _PAGE = 1 << 14
 _PAGES_KEPT = 256
+
+# Level none allows 256 nested control-flow operators, inside a module and a function.
+MAX_NESTING = 1024
+MAX_OPERATIONS = 2_000_000
+MAX_RANK = 1024  # also the length of a !tosa.shape
+MAX_NUMBER_LENGTH = 400  # characters in one number; the largest f64 takes 309 written out
+MAX_EXPANDED_BYTES = 1 << 34  # of all splats together, in a format that has none
+
+TOO_DEEP = f"regions nest more than {MAX_NESTING} deep, which is the limit"
+TOO_MANY = f"the graph has more than {MAX_OPERATIONS:,} operations, which is the limit"
+RANK_TOO_HIGH = f"a type has more than {MAX_RANK} dimensions, which is the limit"
 
 
 class FileBytes:

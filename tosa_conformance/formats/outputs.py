@@ -1,34 +1,35 @@
-"""An edited graph, written in the format that it was read from.
-
-Importing this loads the writers, which validation has no need of.
-"""
+"""Writing a document: with its graph's edits, or in another format."""
 
 from __future__ import annotations
 
+import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from typing import Any, Protocol
 
+from ..ir import walk
 from ..ir.edits import Edits
-from ..ir.errors import TosaInputError
+from ..ir.files import one_of
+from ..ir.messages import UsageError
 from ..ir.saving import Draft
-from .bytecode import BytecodeFile
+from . import MODEL_SUFFIXES, Document, read_data
 from .files import Bytes, FileBytes, pieces, take_file
-from .flatbuffer.document import TosaFile
-from .flatbuffer.writer import write_flatbuffer
-from .inputs import Document, read_data
+from .flatbuffer.program import ProgramFile
 from .live import LiveModule
-from .live.writer import LiveCopy
 from .mlir.document import TextFile
-from .mlir.source import ENCODING
-from .mlir.writer import as_bytes, write_text
+from .mlir.scanner import ENCODING
 
+FORMATS = ("generic", "tosa")  # that any document can be converted to
+
+_BY_SUFFIX = {".mlir": "generic", ".tosa": "tosa", ".mlirbc": "bytecode"}
 _LARGEST_HELD = 1 << 24  # bytes; a larger result waits in a temporary file
 
 
 class Output(Protocol):
+    """An edited document. `module` is of the kind that the user gave: live, a str, or bytes."""
+
     @property
     def module(self) -> Any: ...
 
@@ -37,39 +38,60 @@ class Output(Protocol):
     def reopened(self, name: str | None) -> AbstractContextManager[Document]: ...
 
 
-def editable(document: Document) -> Document:
-    """The document whose graph may be edited. That of a live module is a copy."""
-    return LiveCopy(document) if isinstance(document, LiveModule) else document
-
-
 def write(document: Document, edits: Edits, draft: Draft | None = None) -> Output:
     """A changed file goes straight into `draft`, so that its weights are copied only once."""
-    if isinstance(document, LiveCopy):
-        document.apply(edits)
-        return document
+    edited = document.edited(edits)
+    if isinstance(document, LiveModule):
+        return _Live(document)
     if isinstance(document, TextFile) and document.source.is_str:
-        return _Text("".join(map(str, write_text(document, edits))))
+        return _Text("".join(map(str, edited)))
     copied: dict[int, int] = {}
-    contents = _contents(document, edits, copied)
+    contents = _noting_weights(edited, copied)
     data = take_file(draft.write(contents), None) if draft and edits else spooled(contents)
-    return _File(data, copied)
+    return _File(data, copied if isinstance(document, TextFile) else {})
 
 
-def _contents(document: Document, edits: Edits, copied: dict[int, int]) -> Iterable[bytes]:
-    if isinstance(document, TextFile):
-        return _noting_weights(write_text(document, edits), copied)
-    if isinstance(document, BytecodeFile):
-        text = as_bytes(write_text(document.text, edits))
-        return pieces(document.encode(text) if edits else document.data)
-    if isinstance(document, TosaFile):
-        return write_flatbuffer(document, edits) if edits else pieces(document.decoder.buffer)
-    raise TosaInputError(
-        "a .pte can be checked, but not repaired in place; let OUT end in .tosa or .mlir"
-    )
+def converted(document: Document, format: str) -> Iterable[bytes]:
+    is_text = one_of("format", str(format), FORMATS) == "generic"
+    return document.as_generic() if is_text else document.as_flatbuffer()
+
+
+def without_program(document: Document) -> Document:
+    """An ExecuTorch program's one graph, or else the document."""
+    return document.only_delegate() if isinstance(document, ProgramFile) else document
+
+
+def output_format(
+    document: Document, path: str | os.PathLike[str], asked: str | None = None
+) -> str | None:
+    """The format to convert a document to for a path, or None to keep its own.
+
+    Raises UsageError if the path's name promises another format than would be written.
+    """
+    suffix, own = os.path.splitext(path)[1].lower(), document.format
+    named = _BY_SUFFIX.get(suffix)
+    if suffix in MODEL_SUFFIXES or (named == "bytecode" and own != named):
+        raise UsageError(
+            f"{os.fspath(path)} names a format that we do not write from this input; let it end"
+            " in .mlir or .tosa"
+        )
+    if named and asked and named != asked:
+        raise UsageError(f"{os.fspath(path)} names another format than {asked}; change either")
+    return asked or (named if named != own else None)
+
+
+def losses(document: Document, format: str) -> list[str]:
+    """What a conversion leaves out, as notes for the user."""
+    if format != "tosa" or document.format == format:
+        return []
+    modules = (each for each in walk(document.graph().roots) if each.name == "builtin.module")
+    if any("tosa.target_env" in each.form.attributes for each in modules):
+        return ["a .tosa file cannot keep tosa.target_env, so name the target when you check it"]
+    return []
 
 
 def _noting_weights(text: Iterable[str | bytes], copied: dict[int, int]) -> Iterator[bytes]:
-    """With where each weight starts and ends, the result is read back in a tenth of the time."""
+    """Notes where each weight starts and ends, so that text is read back ten times as fast."""
     start = end = 0
     for piece in text:
         data = piece.encode(*ENCODING) if isinstance(piece, str) else piece
@@ -81,16 +103,27 @@ def _noting_weights(text: Iterable[str | bytes], copied: dict[int, int]) -> Iter
         yield data
 
 
+class _Live:
+    def __init__(self, document: LiveModule) -> None:
+        self.module = document.module
+        self._surroundings = document.surroundings
+
+    def pieces(self) -> Iterable[bytes]:
+        return LiveModule(self.module).pieces()
+
+    def reopened(self, name: str | None) -> AbstractContextManager[Document]:
+        return nullcontext(LiveModule(self.module, self._surroundings))
+
+
 class _Text:
     def __init__(self, text: str) -> None:
         self.module = text
 
     def pieces(self) -> Iterable[bytes]:
-        return as_bytes([self.module])
+        return [self.module.encode(*ENCODING)]
 
-    @contextmanager
-    def reopened(self, name: str | None) -> Iterator[Document]:
-        yield TextFile(self.module, name)
+    def reopened(self, name: str | None) -> AbstractContextManager[Document]:
+        return nullcontext(TextFile(self.module, name))
 
 
 class _File:

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy
 
+from ..dialect import families
 from ..dialect.kernels import Array
-from ..dialect.kernels.arrays import holds_floats
-from ..dialect.kernels.step import shown
-from ..dialect.spec import families
+from ..dialect.kernels.step import holds_floats, shown
 from ..ir import Operation, elements
-from ..ir.wording import show
+from ..ir.messages import show
 
 # Of an element's own magnitude plus its tensor's usual one, as a sum's error follows its terms.
 TOLERANCES = {

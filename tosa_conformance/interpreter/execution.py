@@ -7,15 +7,14 @@ from typing import Any, NamedTuple
 
 from ..dialect.kernels import Array
 from ..ir import Graph, Located, Operation, Shape, Value
-from ..ir.functions import entry_function
-from ..validator import check, engine_for
-from ..validator.options.validation_options import largest_target
-from ..validator.specification import leaves_no_meaning
+from ..ir.graph import entry_function
+from ..validator import check, leaves_no_meaning
+from ..validator.engine import Verdict
+from ..validator.options import largest_target
 from .inputs import bind_inputs
-from .interpreter import Interpreter, Observer
+from .listeners import Listener, NonFiniteTracer, Progress, ProgressListener
+from .runner import Runner
 from .sampling import draw_inputs
-from .steps import StoppedError
-from .tracing import NonFiniteTracer
 
 ANY_TARGET = largest_target()
 
@@ -27,7 +26,6 @@ _HALVINGS = (0, 1, 3, 6, 64)  # of the range of drawn indices, until they are in
 class Execution(NamedTuple):
     outputs: tuple[Array, ...] | None
     findings: list[Located]
-    op_counts: Mapping[str, int] = {}
     inputs: Sequence[Array] = ()
 
 
@@ -36,51 +34,54 @@ class RandomInputs:
 
 
 def run_graph(
-    graph: Graph, inputs: Any, observe: Observer | None = None, *, reshaping: bool = False
+    graph: Graph,
+    inputs: Any,
+    progress: Progress | None = None,
+    *,
+    verdict: Verdict | None = None,
+    reshaping: bool = False,
 ) -> Execution:
-    verdict = check(graph, ANY_TARGET, engine_for())
+    """`verdict` is the graph's on ANY_TARGET, if the caller has it."""
+    verdict = verdict or check(graph, ANY_TARGET)
     if fatal := [each for each in verdict.findings if leaves_no_meaning(verdict.analysis, *each)]:
-        return Execution(None, _observed(fatal), verdict.op_counts)
-    function = entry_function(graph)
+        return Execution(None, _observed(fatal))
+    runner, function = Runner(graph), entry_function(graph)
+    listeners = [ProgressListener(graph, progress)] if progress else []
     if isinstance(inputs, RandomInputs):
-        execution = on_drawn_inputs(graph, function, observe)
+        execution = on_drawn_inputs(runner, function, listeners)
     else:
         arrays = bind_inputs(function, inputs, reshaping=reshaping)
-        execution = _execute(graph, function, arrays, observe)
+        execution = _execute(runner, function, arrays, listeners)
     known = [each for each in verdict.findings if each[1].rule in _SEEN_BY_RULES]
-    findings = _observed(known + execution.findings)
-    return execution._replace(findings=findings, op_counts=verdict.op_counts)
+    return execution._replace(findings=_observed(known + execution.findings))
 
 
 def on_drawn_inputs(
-    graph: Graph,
+    runner: Runner,
     function: Operation,
-    observe: Observer | None = None,
+    listeners: Sequence[Listener] = (),
     shapes: Mapping[Value, Shape] = {},
 ) -> Execution:
     for halvings in _HALVINGS:
-        execution = _execute(
-            graph, function, draw_inputs(graph, function, halvings, shapes), observe
-        )
+        inputs = draw_inputs(runner.graph, function, halvings, shapes)
+        execution = _execute(runner, function, inputs, listeners)
         if all(finding.rule != "index-range" for _, finding in execution.findings):
             break
     return execution
 
 
 def _execute(
-    graph: Graph, function: Operation, inputs: Sequence[Array], observe: Observer | None = None
+    runner: Runner, function: Operation, inputs: Sequence[Array], listeners: Sequence[Listener]
 ) -> Execution:
-    """Of a graph that has a meaning. It runs twice only to say where a NaN came from."""
-    interpreter = Interpreter(graph, observe=observe)
-    try:
-        results = interpreter.call(function, inputs)
-        findings = list(interpreter.tracer.findings.values())
-        if blame := NonFiniteTracer.for_results(results):
-            findings += blame.findings_for(Interpreter(graph, blame).call(function, inputs))
-    except StoppedError as stop:
-        return Execution(None, [*interpreter.tracer.findings.values(), stop.located], inputs=inputs)
+    """The graph is run a second time only to say where a NaN or an infinity came from."""
+    results, findings = runner.run(function, inputs, *listeners)
+    if results is None:
+        return Execution(None, findings, inputs)
+    if tracer := NonFiniteTracer.for_results(results):
+        traced = runner.run(function, inputs, tracer=tracer).results
+        findings += tracer.findings_for(traced) if traced else []
     # A result may be a view of an input, or a splat.
-    return Execution(tuple(each.array.copy() for each in results), findings, inputs=inputs)
+    return Execution(tuple(each.array.copy() for each in results), findings, inputs)
 
 
 def _observed(findings: list[Located]) -> list[Located]:

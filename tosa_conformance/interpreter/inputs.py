@@ -8,22 +8,23 @@ from typing import Any, Literal
 import numpy
 
 from ..dialect.kernels import Array
-from ..dialect.kernels.arrays import dtype_of, holds_floats, range_of, stored
+from ..dialect.kernels.step import dtype_of, holds_floats, range_of, stored
 from ..dialect.spec import level_limits
 from ..formats.mlir.names import Names, edge_names
 from ..ir import Operation, Value, elements
 from ..ir.elements import is_float
-from ..ir.errors import TosaInputError
-from ..ir.functions import ends_of
+from ..ir.graph import ends_of
+from ..ir.messages import TosaInputError, counted, listed, show
 from ..ir.types import shapes_agree, storage_element
-from ..ir.wording import counted, listed, show
 from .comparison import with_sign_of
 
 _SAVED_AS_RAW_BYTES = {1: "f8E4M3FN", 2: "bf16"}  # by their width; f8E5M2 is saved otherwise
 
 
 def bind_inputs(function: Operation, inputs: Any, *, reshaping: bool = False) -> list[Array]:
-    """With `reshaping`, the arrays are another graph's, and may have another shape or sign.
+    """The user's arrays in the types of a function's arguments.
+
+    With `reshaping`, the arrays are another graph's, and may have another shape or sign.
 
     One above rank 6 may always have another shape, as a conforming graph merges dimensions.
     """

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy
 
+from ..dialect import families
 from ..dialect.kernels import HIGHEST_RANK, Array
-from ..dialect.kernels.arrays import range_of, stored
-from ..dialect.signatures import signature_of
-from ..dialect.spec import families
+from ..dialect.kernels.step import range_of, stored
+from ..dialect.view import signature_of
 from ..ir import Graph, Operation, Shape, Value, elements
 from ..ir.elements import is_float
-from ..ir.errors import TosaInputError
-from ..ir.functions import ends_of, passed_on
+from ..ir.graph import ends_of, passed_on
+from ..ir.messages import TosaInputError
 from ..ir.types import storage_element
 from .inputs import label
 from .steps import MOST_ELEMENTS

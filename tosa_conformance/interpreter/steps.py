@@ -7,18 +7,16 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import numpy
 
-from ..dialect.analysis import Analysis, shapes
+from ..dialect.analysis import Analysis
 from ..dialect.kernels import HIGHEST_RANK, Array, Step, compute, obstacle
-from ..dialect.kernels.arrays import dtype_of
-from ..dialect.results import result_shapes
+from ..dialect.kernels.step import dtype_of
+from ..dialect.results import SHAPE_OPERATORS, result_shapes, shape_value
 from ..dialect.shapes import INFERRED
-from ..dialect.signatures import signature_of
-from ..dialect.view import Op
+from ..dialect.view import Op, signature_of
 from ..ir import DATA_ATTRIBUTES, Constant, Finding, Form, Operation, Value, frozen, tensor_type
+from ..ir.messages import show
 from ..ir.types import merge_shapes, shapes_agree
-from ..ir.wording import show
-from ..validator.specification import analysis_of, faults_of_form
-from .tracing import Tensor, Tracer
+from ..validator import analysis_of, faults_of_form
 
 MOST_ELEMENTS = 1 << 28  # of one tensor
 MOST_TERMS = 1 << 38  # products or additions in one operation
@@ -63,15 +61,15 @@ class Steps:
         self._static: dict[Operation, Step | None] = {}
         self._specialised: dict[Hashable, Step] = {}
 
-    def compute(self, operation: Operation, operands: list[Tensor], tracer: Tracer) -> list[Tensor]:
-        arrays = [each.array for each in operands]
-        if operation.operator in (*shapes.COMPUTED, "assert_equal_shape"):
-            return _shape_results(operation, arrays)
+    def compute(self, operation: Operation, arrays: list[Array]) -> tuple[Step | None, list[Array]]:
+        """The results, with the step that holds their faults. Shape operators have no step."""
+        if operation.operator in (*SHAPE_OPERATORS, "assert_equal_shape"):
+            return None, _shape_results(operation, arrays)
         if operation not in self._static:
             self._static[operation] = self._static_step(operation)
         step = self._static[operation] or self._step_for(operation, arrays)
         step.faults = []
-        return tracer.follow(operation, step, operands, compute(step, arrays))
+        return step, compute(step, arrays)
 
     def _static_step(self, operation: Operation) -> Step | None:
         """None if the rules have not seen all that a kernel relies on."""
@@ -166,13 +164,13 @@ def _require_room(operation: Operation, shape: Sequence[int]) -> None:
         raise over_limit(operation, message)
 
 
-def _shape_results(operation: Operation, arrays: Sequence[Array]) -> list[Tensor]:
+def _shape_results(operation: Operation, arrays: Sequence[Array]) -> list[Array]:
     twin, _ = _specialised(operation, arrays)
     if not operation.results:
         return []
     entries = [] if operation.operator == "dim" else [tuple(each.tolist()) for each in arrays]
-    sizes = shapes.compute(twin.form, entries)
+    sizes = shape_value(twin.form, entries)
     if sizes is None or any(size is None or abs(size) >> 63 for size in sizes):
         message = "its result is undefined, or beyond 64 bits"
         raise StoppedError(operation, "shape-domain", message, "Use smaller sizes.")
-    return [Tensor(numpy.array(sizes, numpy.int64))]
+    return [numpy.array(sizes, numpy.int64)]

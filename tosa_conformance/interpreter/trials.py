@@ -9,16 +9,16 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from ..dialect.kernels import Array
-from ..dialect.kernels.arrays import holds_floats
-from ..formats import opened
-from ..formats.inputs import is_live
+from ..dialect.kernels.step import holds_floats
+from ..formats import is_live, opened
 from ..ir import Finding, Graph, Located, walk
-from ..ir.errors import TosaInputError, UsageError
-from ..ir.functions import ends_of, entry_function
+from ..ir.graph import ends_of, entry_function
+from ..ir.messages import TosaInputError, UsageError
+from ..validator.engine import Verdict
 from .comparison import aligned, coarsest_type, compare, with_sign_of
 from .execution import Execution, run_graph
 from .inputs import as_array, decoded, in_order
-from .interpreter import Observer
+from .listeners import Progress
 
 _MISMATCH = "Compare values from earlier in the graph to see where the two part"
 
@@ -29,16 +29,16 @@ class Trial(NamedTuple):
     inputs: Any
     expected: Any = None
     tolerance: float | None = None
-    observe: Observer | None = None
+    progress: Progress | None = None
 
-    def add_findings(self, graph: Graph, static: Sequence[Located]) -> list[Located]:
+    def testify(self, graph: Graph, verdict: Verdict) -> list[Located]:
         tolerance = self.tolerance
         if tolerance is not None and not (
             isinstance(tolerance, Real) and 0 <= tolerance < math.inf
         ):
             raise UsageError(f"the tolerance is a number from 0 up, not {tolerance!r}")
-        execution = run_graph(graph, () if self.inputs is None else self.inputs, self.observe)
-        findings = merged(static, execution.findings)
+        execution = run_graph(graph, () if self.inputs is None else self.inputs, self.progress)
+        findings = merged(verdict.findings, execution.findings)
         if self.expected is not None and execution.outputs is not None:
             findings += self._mismatches(graph, execution)
         return findings

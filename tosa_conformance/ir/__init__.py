@@ -1,10 +1,9 @@
 """The host-neutral graph that formats read and write, and that rules and rewrites work on."""
 
-from .attributes import Attribute, Enum, Integers, Number, Opaque, Symbol, TargetEnv
-from .constants import Constant
+from .attributes import Attribute, Constant, Enum, Integers, Number, Opaque, Symbol, TargetEnv
 from .elements import Scalar
-from .findings import Finding, Located
-from .locations import Frame, Location
+from .findings import Finding, Frame, Located, Location
+from .graph import Graph
 from .operations import (
     CALLS,
     CONTROL_FLOW,
@@ -32,7 +31,6 @@ from .types import (
     shape_type,
     tensor_type,
 )
-from .uses import Graph
 
 __all__ = [
     "CALLS",
@@ -41,6 +39,7 @@ __all__ = [
     "FUNCTIONS",
     "RETURNS",
     "UNKNOWN",
+    "VERSION",
     "Attribute",
     "Block",
     "Constant",
@@ -73,3 +72,5 @@ __all__ = [
     "tensor_type",
     "walk",
 ]
+
+VERSION = "0.3.0"

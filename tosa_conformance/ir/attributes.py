@@ -1,12 +1,25 @@
-"""The values that attributes hold. All are immutable; a plain `str` is a string attribute."""
+"""The values that attributes hold. All are immutable; a plain `str` is a string attribute.
+
+A constant tensor's data stays in the input until someone asks for it.
+"""
 
 from __future__ import annotations
 
-from typing import NamedTuple, cast
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from .constants import Constant
+from . import elements
 from .elements import Scalar
-from .types import FunctionType, Type
+from .types import FunctionType, Type, storage_element, tensor_type
+
+if TYPE_CHECKING:
+    from .elements import Array
+
+# The elements in row-major order, or the one of a splat. None if the input leaves them out.
+Data = bytes | Sequence[Scalar] | None
+
+_MOST_KEPT = 1 << 16  # elements; more are read again each time, so that weights never pile up
+_LONGEST_LIST = 1024
 
 # The dialect's enum that each of these attributes takes its value from.
 ENUM_KINDS = {
@@ -15,6 +28,100 @@ ENUM_KINDS = {
     "mode": "resize_mode",
     "block_size": "block_size",
 }
+
+
+class Constant:
+    """`source` is the reader's handle on the data as it was written, which a writer can reuse.
+
+    `is_flat` says that this data would serve any shape of the same size. `is_resource` says that
+    MLIR keeps it apart, as a `dense_resource`.
+    """
+
+    __slots__ = ("_data", "is_flat", "is_resource", "source", "type")
+
+    def __init__(
+        self,
+        type: Type,
+        data: Data | Callable[[], Data],
+        source: Any = None,
+        *,
+        is_flat: bool = True,
+        is_resource: bool = False,
+    ) -> None:
+        self.type = type
+        self.source = source
+        self.is_flat = is_flat
+        self.is_resource = is_resource
+        self._data = data
+
+    @classmethod
+    def from_array(cls, type: Type, array: Array) -> Constant:
+        """An array of one element makes a splat."""
+        element = storage_element(type.element)
+        return cls(type, elements.from_array(elements.as_array(array, element), element))
+
+    @property
+    def is_splat(self) -> bool:
+        """Whether one element stands for all. This reads no data that is still in the input."""
+        data = self._data
+        if data is None or callable(data):
+            return False
+        return len(data) == (elements.byte_width(self._element) if isinstance(data, bytes) else 1)
+
+    @property
+    def is_missing(self) -> bool:
+        return self._load() is None
+
+    def values(self) -> Sequence[Scalar] | None:
+        """The elements as Python's numbers, integers as signed. A splat gives its one value."""
+        data = self._load()
+        return elements.decode(data, self._element) if isinstance(data, bytes) else data
+
+    def entries(self) -> tuple[int, ...] | None:
+        """A short list of integers, written out even if it is a splat."""
+        length = self.type.size
+        if length is None or length > _LONGEST_LIST or not elements.integer_bits(self.type.element):
+            return None
+        if (values := self.values()) is None:
+            return None
+        return tuple(values) * (length if len(values) == 1 else 1)  # type: ignore[return-value]
+
+    def tobytes(self) -> bytes | None:
+        """Little-endian, with whole bytes for each element. A splat gives its one element."""
+        data = self._load()
+        if data is None or isinstance(data, bytes):
+            return data
+        return elements.encode(data, self._element)
+
+    def flat(self) -> Array | None:
+        """The elements as an array of rank 1. A splat gives its one element."""
+        data = self.tobytes()
+        return None if data is None else elements.to_array(data, self._element)
+
+    def numpy(self) -> Array | None:
+        """The tensor as a read-only array. That of a splat takes no memory."""
+        import numpy
+
+        flat, shape = self.flat(), self.type.static_shape
+        if flat is None or shape is None:
+            return None
+        return numpy.broadcast_to(flat[0], shape) if flat.size == 1 else flat.reshape(shape)
+
+    def reshaped(self, shape: tuple[int, ...]) -> Constant:
+        """The same flat data in another shape, without reading it."""
+        return Constant(tensor_type(shape, self.type.element), self._data, self.source)
+
+    @property
+    def _element(self) -> str:
+        return storage_element(self.type.element)
+
+    def _load(self) -> Data:
+        if not callable(self._data):
+            return self._data
+        data = self._data()
+        if data is None or len(data) <= _MOST_KEPT:
+            self._data = data
+        return data
 
 
 class Number(NamedTuple):

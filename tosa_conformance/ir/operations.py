@@ -1,19 +1,18 @@
-"""Operations, values and regions.
+"""Operations, values and regions, and how to walk them at any depth.
 
 Nothing here points back at its owner, so a graph and the host objects behind it are freed as
-soon as the last reference goes. `uses` has the way back.
+soon as the last reference goes. `Graph` has the way back.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
-from .attributes import Attribute
-from .constants import Constant
-from .types import FunctionType, Type
+from .attributes import Attribute, Constant
+from .types import FunctionType, Type, tensor_type
 
 FUNCTIONS = ("func.func", "util.func")  # IREE has a function of its own
 CALLS = ("func.call", "util.call")
@@ -25,6 +24,11 @@ DATA_ATTRIBUTES = {"tosa.const": "values", "tosa.const_shape": "values", "arith.
 
 Attributes = MappingProxyType[str, Attribute]
 NO_ATTRIBUTES: Attributes = MappingProxyType({})
+
+Result = TypeVar("Result")
+
+# A generator that writes `inner = yield nested_call()` where a function would recurse.
+Nested = Generator[Any, Any, Result]
 
 
 def frozen(attributes: Mapping[str, Attribute]) -> Attributes:
@@ -167,3 +171,24 @@ def walk(operations: Iterable[Operation]) -> Iterator[Operation]:
                 break
         else:
             pending.pop()
+
+
+def declared_type(form: Form) -> Type | None:
+    element, sizes = form.attributes.get("type"), form.attributes.get("var_shape")
+    shape = sizes.entries() if isinstance(sizes, Constant) else None
+    if not isinstance(element, Type) or shape is None:
+        return None
+    return tensor_type(tuple(None if size == -1 else size for size in shape), element.text)
+
+
+def run_nested(outermost: Nested[Result]) -> Result:
+    stack: list[Nested[Any]] = [outermost]
+    result: Any = None
+    while stack:
+        try:
+            stack.append(stack[-1].send(result))
+            result = None
+        except StopIteration as finished:
+            stack.pop()
+            result = finished.value
+    return result  # type: ignore[no-any-return]

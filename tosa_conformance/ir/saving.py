@@ -11,13 +11,12 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from .files import AnyPath, descriptor_named
+
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-AnyPath = str | os.PathLike[str]
-
 _PRIVATE, _AS_USUAL = 0o600, 0o666  # the first until the draft has the old file's rights
-_MOST_LINKS = 40
 
 
 class Draft:
@@ -88,20 +87,8 @@ def _is_writable(path: Path) -> bool:
 
 
 def is_replaceable(path: AnyPath) -> bool:
-    """As /dev/null and a pipe are not, nor the log that /dev/stdout may lead to."""
+    """Whether a new file may take the path's place: not for a device, a pipe or /dev/stdout."""
     return descriptor_named(path) is None and (os.path.isfile(path) or not os.path.exists(path))
-
-
-def descriptor_named(path: AnyPath) -> int | None:
-    """The open file that a path such as /dev/stdout or /dev/fd/3 stands for."""
-    for _ in range(_MOST_LINKS):
-        folder, name = os.path.split(os.path.abspath(path))
-        if name.isdecimal() and os.path.realpath(folder) == os.path.realpath("/dev/fd"):
-            return int(name)
-        if not os.path.islink(path):
-            break
-        path = os.path.join(folder, os.readlink(path))
-    return None
 
 
 def save(path: AnyPath, pieces: Iterable[bytes]) -> None:

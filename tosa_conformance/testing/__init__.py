@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from .. import TosaValidationOptions, ValidationReport
-from ..api.validation import judge, report_on, require_options, trial_of
+from ..api.validation import examine, options_or, report_on, trials_of
 from ..formats import opened
 from ..validator.report.baseline import Baseline
 
@@ -33,15 +33,14 @@ def assert_conforms(
     has. The other keywords are those of `validate`.
     """
     __tracebackhide__ = True  # pytest then points at the caller
-    require_options(options)
+    options, trials = (
+        options_or(options, TosaValidationOptions()),
+        trials_of(inputs, expected, tolerance),
+    )
     file = file or (module if isinstance(module, os.PathLike) else None)
-    options, trial = options or TosaValidationOptions(), trial_of(inputs, expected, tolerance)
     with opened(module) as document:
         graph = document.graph()
-        verdict = judge(graph, options)
-        if trial:
-            verdict.findings = trial.add_findings(graph, verdict.findings)
-        report_with = partial(report_on, graph, verdict, options)
+        report_with = partial(report_on, graph, examine(graph, options, trials))
         report = report_with(Baseline(baseline).accepted(file) if baseline and file else {})
         if baseline and not file:
             reports = map(report_with, Baseline(baseline).accepted_by_file())

@@ -11,8 +11,7 @@ import numpy
 
 from ...ir import elements
 from ...ir.types import storage_element
-from .arrays import Array, as_unsigned, exact, magnitude, range_of, stored
-from .step import Kernel, Step, can_overflow
+from .step import Array, Kernel, Step, as_unsigned, can_overflow, exact, magnitude, range_of, stored
 
 _ERF_POINTS = 256  # for each unit of its input
 _ERF_IS_ONE = 4  # from here on, in f32

@@ -7,11 +7,9 @@ from typing import Any
 import numpy
 
 from ..shapes import Window, with_size
-from .accumulators import Accumulator
-from .arrays import Array, magnitude, range_of
-from .products import accumulator_type, taps
-from .scaling import apply_scale, reciprocal_scale
-from .step import Kernel, Step
+from .conversion import apply_scale, reciprocal_scale
+from .products import Accumulator, accumulator_type, taps
+from .step import Array, Kernel, Step, magnitude, range_of
 
 
 def _pooled(image: Array, windows: list[Window], join: numpy.ufunc, nothing: Any) -> Array:

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy
 
-from .arrays import Array
-from .step import Kernel, Step
+from .step import Array, Kernel, Step
 
 
 def _box(starts: Array, sizes: tuple[int, ...]) -> tuple[slice, ...]:

@@ -1,4 +1,7 @@
-"""Convolutions and matrix multiplications."""
+"""Operators that combine many elements: convolutions, matrix multiplications and reductions.
+
+A sum of integers must fit after each term, and not only at the end.
+"""
 
 from __future__ import annotations
 
@@ -13,15 +16,97 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ...ir import elements
 from ...ir.elements import is_float
 from ..shapes import Window
-from .accumulators import Accumulator
-from .arrays import Array, magnitude, range_of, stored, widened
 from .elementwise import checked_sum
-from .step import Kernel, Step
+from .step import (
+    Array,
+    Kernel,
+    Step,
+    can_overflow,
+    dtype_of,
+    exact,
+    magnitude,
+    range_of,
+    stored,
+    widened,
+)
+
+_TERMS_AT_ONCE = 1 << 20
 
 Index = tuple[slice, ...]
 
 _MOST_UNROLLED = 1 << 24  # elements of the input that are laid out as a matrix at one time
 _ALL = slice(None)
+
+
+class Accumulator:
+    """A sum for each element of a result. `where` is an index into those.
+
+    `reach` bounds the magnitude of every partial sum of integers. Within it, floats hold the sums
+    exactly and BLAS can make them. Beyond it, the terms are added in order.
+    """
+
+    def __init__(self, step: Step, element: str, reach: int = 0) -> None:
+        self.step = step
+        self.reach = reach
+        self.element = element
+        self.is_ordered = not is_float(element) and (
+            reach >= 1 << 53 or (can_overflow(element) and reach > range_of(element)[1])
+        )
+        if is_float(element):
+            self.dtype: Any = numpy.float64 if element == "f64" else numpy.float32
+        elif self.is_ordered:
+            self.dtype = numpy.int64
+        else:
+            self.dtype = numpy.float32 if reach < 1 << 24 else numpy.float64
+        self._total = numpy.broadcast_to(self.dtype(0), step.shape)  # until there is a term
+        if self.is_ordered:
+            self._total = exact(self._total, element)
+            self._lowest, self._highest = self._total.copy(), self._total.copy()
+
+    def add(self, terms: Array, where: Any = ...) -> None:
+        """Adds a term to each sum. The accumulator may keep the array, and change it."""
+        if self.is_ordered:
+            self.add_along(terms[None], 0, where)
+        elif self._total.flags.writeable:
+            self._total[where] += terms
+        elif where is ...:
+            self._total = terms.astype(self.dtype, copy=False)
+        else:
+            self._total = self._total.copy()
+            self._total[where] = terms
+
+    def add_along(self, terms: Array, axis: int, where: Any = ...) -> None:
+        shape = self._total[where].shape
+        if not self.is_ordered:
+            self.add(terms.sum(axis, self.dtype).reshape(shape), where)
+            return
+        wrapped = exact(stored(terms, self.element), self.element)
+        sums = self._total[where] + numpy.moveaxis(wrapped, axis, 0).reshape(-1, *shape).cumsum(0)
+        self._lowest[where] = numpy.minimum(self._lowest[where], sums.min(0))
+        self._highest[where] = numpy.maximum(self._highest[where], sums.max(0))
+        self._total[where] = sums[-1]
+
+    def add_products(self, rows: Array, columns: Array, where: Any = ...) -> None:
+        """`rows @ columns`."""
+        total = self._total[where]
+        if not self.is_ordered:
+            self.add((rows @ columns).reshape(total.shape), where)
+            return
+        length = max(1, _TERMS_AT_ONCE // total.size)
+        for start in range(0, rows.shape[-1], length):
+            part = slice(start, start + length)
+            self.add_along(rows[..., part, None] * columns[..., None, part, :], -2, where)
+
+    def total(self, what: str = "the accumulator") -> Array:
+        if is_float(self.element):
+            return widened(self._total.astype(dtype_of(self.element), copy=False))
+        if self.is_ordered:
+            is_too_high = self._highest > range_of(self.element)[1]
+            extreme = numpy.where(is_too_high, self._highest, self._lowest)
+            self.step.require_fit(extreme, self.element, what)
+            return stored(self._total, self.element)
+        fits_i32 = self.reach < 1 << 31
+        return stored(self._total.astype(numpy.int32 if fits_i32 else numpy.int64), self.element)
 
 
 def taps(windows: list[Window]) -> Iterator[tuple[tuple[int, ...], Index, Index]]:
@@ -106,7 +191,7 @@ def depthwise_conv2d(
 
 
 def _depthwise_sums(image: Array, weight: Array, windows: list[Window]) -> Any:
-    """In one pass. With a weight for each column, NumPy's inner loop runs along a whole row."""
+    """All the sums at once. With a weight for each column, NumPy's inner loop spans a whole row."""
     rows, columns = windows
     sizes = [each.before + each.length + each.after for each in windows]
     padded = numpy.zeros((len(image), *sizes, image.shape[-1]), image.dtype)
@@ -126,6 +211,31 @@ def transpose_conv2d(
     return _with_bias(step, sums, bias)
 
 
+def _reduction(propagating: numpy.ufunc, ignoring: numpy.ufunc | None = None) -> Kernel:
+    def kernel(step: Step, input: Array) -> Any:
+        function = ignoring if ignoring and step.ignores_nan else propagating
+        return function.reduce(input, step.axis, keepdims=True)
+
+    return kernel
+
+
+def reduce_sum(step: Step, input: Array) -> Any:
+    if step.gives_floats:
+        return input.sum(step.axis, numpy.float64, keepdims=True)
+    sums = Accumulator(step, step.element, input.shape[step.axis] * magnitude(input))
+    sums.add_along(input, step.axis)
+    return sums.total("the sum")
+
+
+def search(step: Step, input: Array) -> Any:
+    """NumPy too gives the first of equals, and the first NaN where NaNs propagate."""
+    is_maximum = step.name == "argmax"
+    if step.ignores_nan:
+        extreme = (numpy.fmax if is_maximum else numpy.fmin).reduce(input, step.axis, keepdims=True)
+        return (input == extreme).argmax(step.axis)
+    return input.argmax(step.axis) if is_maximum else input.argmin(step.axis)
+
+
 KERNELS: dict[str, Kernel] = {
     "conv2d": convolution,
     "conv3d": convolution,
@@ -133,4 +243,12 @@ KERNELS: dict[str, Kernel] = {
     "matmul": matmul,
     "matmul_t": matmul,
     "transpose_conv2d": transpose_conv2d,
+    "argmax": search,
+    "argmin": search,
+    "reduce_all": _reduction(numpy.logical_and),
+    "reduce_any": _reduction(numpy.logical_or),
+    "reduce_max": _reduction(numpy.maximum, numpy.fmax),
+    "reduce_min": _reduction(numpy.minimum, numpy.fmin),
+    "reduce_product": _reduction(numpy.multiply),
+    "reduce_sum": reduce_sum,
 }

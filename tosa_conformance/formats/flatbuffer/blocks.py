@@ -24,14 +24,13 @@ from ...ir import (
     tensor_type,
 )
 from ...ir.attributes import typed
-from ...ir.errors import TosaInputError
-from ...ir.nesting import Nested, run_nested
-from ...ir.uses import StorageTrait
-from .. import limits
-from ..mlir.source import ENCODING
+from ...ir.graph import StorageTrait
+from ...ir.messages import TosaInputError
+from ...ir.operations import Nested, run_nested
+from .. import files
+from ..mlir.scanner import ENCODING
 from . import tensors
-from .decoder import DamagedError, Decoder
-from .schema import Record, Span
+from .decoder import DamagedError, Decoder, Record, Span
 
 GRAPH_ATTRIBUTES = ("then_graph", "else_graph", "cond_graph", "body_graph")
 
@@ -65,7 +64,7 @@ class ModuleBuilder:
         self._times_built: Counter[int] = Counter()
         self._weights = {id(block): _weight(block) for _, block in self.blocks}
         # A block that several operators name is built for each, which could grow without bound.
-        self._budget = min(limits.MAX_OPERATIONS, 10_000 + 16 * sum(self._weights.values()))
+        self._budget = min(files.MAX_OPERATIONS, 10_000 + 16 * sum(self._weights.values()))
 
     def build(self) -> Operation:
         functions: list[Operation] = []
@@ -89,11 +88,11 @@ class ModuleBuilder:
     def block(self, region: str, block: Record, outer: _BlockBuilder | None) -> Nested[Block]:
         if id(block) in self._open_blocks:
             raise DamagedError(f"the block {block['name']!r} contains itself")
-        if len(self._open_blocks) + 2 > limits.MAX_NESTING:  # a module and a function make two
-            raise TosaInputError(limits.TOO_DEEP)
+        if len(self._open_blocks) + 2 > files.MAX_NESTING:  # a module and a function make two
+            raise TosaInputError(files.TOO_DEEP)
         self._budget -= self._weights[id(block)]
         if self._budget < 0:
-            raise TosaInputError(f"{limits.TOO_MANY}, or repeats its blocks too often")
+            raise TosaInputError(f"{files.TOO_MANY}, or repeats its blocks too often")
         self._open_blocks.add(id(block))
         self._times_built[id(block)] += 1
         built = yield from _BlockBuilder(self, region, block, outer).build()

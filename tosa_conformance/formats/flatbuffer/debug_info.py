@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ...ir import Frame
-from ...ir.errors import UsageError
-from ...ir.tables import read_text
+from ...ir.files import read_text
+from ...ir.messages import UsageError
 
 # This text is unchecked, and is searched with patterns.
 _LONGEST_RECORD = 8192
@@ -31,7 +31,7 @@ def read_record(record: str) -> tuple[tuple[Frame, ...], str | None]:
 
 
 def records_beside(path: str) -> dict[str, str]:
-    """By the name of each operator's result. Anyone else's debug.json is none of our business."""
+    """The records of ExecuTorch's debug.json, by each operator's result. Other files give none."""
     with suppress(UsageError, ValueError, LookupError, TypeError, RecursionError):
         events = json.loads(read_text(os.path.join(os.path.dirname(path), "debug.json")))
         return {each["tosa_info"]["node_name"]: _as_record(each) for each in events}
@@ -49,7 +49,7 @@ def target_of_twin(path: str | None) -> str | None:
 
 
 def other_dumps(path: str) -> list[Path]:
-    """Those of the other partitions."""
+    """The .tosa files of the program's other partitions."""
     own = _twin_of(path) or Path(path)
     return [dump for dump in _dumps_beside(path) if dump.name != own.name]
 

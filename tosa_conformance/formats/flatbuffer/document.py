@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
 from ...ir import Graph, Location, Operation
-from ...ir.errors import TosaInputError
-from ..files import Bytes
+from ...ir.edits import Edits
+from ...ir.messages import TosaInputError
+from ..files import Bytes, pieces
 from ..mlir.locations import LocationTable
 from .blocks import ModuleBuilder
 from .debug_info import other_dumps, read_record, records_beside, target_in_name, target_of_twin
-from .decoder import DamagedError, Decoder
-from .schema import READER_VERSION, Record, Schema, tosa_schema
+from .decoder import READER_VERSION, DamagedError, Decoder, Record, Schema, tosa_schema
 
 _BYTES_HELD_PER_OPERATOR = 1024
 _LONGEST_ORIGIN = 8192  # characters
@@ -28,6 +29,8 @@ _OUTLINE = {
 
 
 class TosaFile:
+    format = "tosa"
+
     def __init__(self, buffer: Bytes, file: str | None, path: str | None = None) -> None:
         self._path = path
         self.file = file
@@ -50,6 +53,24 @@ class TosaFile:
         target = target_in_name(self.file) or target_of_twin(self._path)
         targets = {self.module: target} if target else None
         return Graph([self.module], self.locate, (), targets, self.builder.storage_traits)
+
+    def editable(self) -> TosaFile:
+        return self
+
+    def edited(self, edits: Edits) -> Iterable[bytes]:
+        from .writer import write_flatbuffer  # it needs NumPy, which is slow to import
+
+        return write_flatbuffer(self, edits) if edits else pieces(self.decoder.buffer)
+
+    def as_generic(self) -> Iterable[bytes]:
+        from ..mlir.generic import print_graph
+
+        return print_graph(self.graph())
+
+    def as_flatbuffer(self) -> Iterable[bytes]:
+        from .writer import rewrite_flatbuffer
+
+        return rewrite_flatbuffer(self)
 
     def operator_numbers(self) -> dict[tuple[str | None, ...], int]:
         """Each operator's place in its block as the file lists it, by region, block and result."""

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import NoReturn
 
 from ...ir import Graph, Location, Operation, walk
-from ...ir.errors import TosaInputError
-from ...ir.wording import listed
+from ...ir.edits import Edits
+from ...ir.messages import TosaInputError, listed
 from ..files import Bytes
-from .decoder import DamagedError, Decoder
+from ..mlir.generic import print_graph
+from .decoder import DamagedError, Decoder, Record, Schema, Span
 from .document import TosaFile
-from .schema import Record, Schema, Span
 
 # The tables on the way to a delegate's data. "_ ubyte" stands for a field that we do not read.
 _SCHEMA = {
@@ -30,6 +32,8 @@ _DUMP = (
 
 
 class ProgramFile:
+    format = "program"
+
     def __init__(self, buffer: Bytes, file: str | None) -> None:
         self._decoder = Decoder(buffer, Schema({"table": _SCHEMA}))
         self._file = file
@@ -49,12 +53,26 @@ class ProgramFile:
 
         return Graph(list(self._parts), locate, stated_targets=self._targets)
 
+    def editable(self) -> ProgramFile:
+        return self
+
     def only_delegate(self) -> TosaFile:
         (_, first), *others = self._parts.values()
         if others:
             cause = f"a .tosa file holds one graph, and this program has {len(self._parts)}"
             raise TosaInputError(f"{cause}; {_DUMP}", self._file)
         return first
+
+    def edited(self, edits: Edits) -> NoReturn:
+        raise TosaInputError(
+            "a .pte can be checked, but not repaired in place; let OUT end in .tosa or .mlir"
+        )
+
+    def as_generic(self) -> Iterable[bytes]:
+        return print_graph(self.graph())
+
+    def as_flatbuffer(self) -> Iterable[bytes]:
+        return self.only_delegate().as_flatbuffer()
 
     def _read(self, program: Record) -> None:
         others, seen = set(), set()

@@ -6,21 +6,20 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, count
 
-from ...dialect import spec
-from ...dialect.spec.elements import ELEMENT_SINCE
+from ...dialect import ELEMENT_SINCE, spec
 from ...ir import FUNCTIONS, Block, Constant, Form, Graph, Operation, Type, Value, children, walk
 from ...ir.attributes import Number, plain
-from ...ir.errors import TosaInputError
-from ...ir.functions import has_plain_body, only_entry
-from ...ir.uses import captured_values
-from ...ir.variables import declared_type
-from .. import limits
+from ...ir.graph import captured_values, has_plain_body, only_entry
+from ...ir.messages import TosaInputError
+from ...ir.operations import declared_type
+from .. import files
 from ..mlir.locations import print_location
 from ..mlir.names import edge_names
-from .encoder import Blob
-from .records import (
+from .decoder import READER_VERSION, Field, Record, tosa_schema
+from .encoder import (
     DTYPES,
     LARGEST_INT32,
+    Blob,
     attribute_table,
     data_blob,
     encode_graph,
@@ -28,7 +27,6 @@ from .records import (
     operator_record,
     type_fields,
 )
-from .schema import READER_VERSION, Field, Record, tosa_schema
 
 _GRAPHS = {"cond_if": ("then_graph", "else_graph"), "while_loop": ("cond_graph", "body_graph")}
 _OPTIONAL = ("local_bound", "implementation_attrs")
@@ -36,6 +34,9 @@ _FIX = "tosa-conformance fix may mend that"
 
 
 def serialize(graph: Graph) -> Iterator[bytes]:
+    if len(graph.roots) > 1:
+        cause = "a .tosa file holds one module, and another starts here"
+        raise graph.error_at(graph.roots[1], cause)
     return encode_graph(_Serializer(graph).record())
 
 
@@ -137,10 +138,10 @@ class _Serializer:
         what = "a constant whose data is elided, sparse or block-scaled"
         blob = data_blob(data, partial(self.refusal, holder, what))
         self._expanded_bytes += blob.length if data.is_splat else 0
-        if self._expanded_bytes > limits.MAX_EXPANDED_BYTES:
+        if self._expanded_bytes > files.MAX_EXPANDED_BYTES:
             cause = (
                 f"a .tosa file has no splats, and written out these take {self._expanded_bytes:,}"
-                f" bytes, where the limit is {limits.MAX_EXPANDED_BYTES:,}; give the constant"
+                f" bytes, where the limit is {files.MAX_EXPANDED_BYTES:,}; give the constant"
                 " dimensions of 1, and broadcast or tile it"
             )
             raise self.graph.error_at(holder, cause)

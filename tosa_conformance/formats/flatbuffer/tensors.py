@@ -5,12 +5,11 @@ from __future__ import annotations
 from functools import partial
 
 from ...ir import Constant, Number, Opaque, Type, elements, shape_type, tensor_type
-from ...ir.errors import TosaInputError
+from ...ir.messages import TosaInputError
 from ...ir.types import block_size
-from .. import limits
+from .. import files
 from ..files import Bytes
-from .decoder import DamagedError, Decoder
-from .schema import Record, Span
+from .decoder import DamagedError, Decoder, Record, Span
 
 ELEMENTS = {
     "BOOL": "i1",
@@ -99,8 +98,8 @@ def number_of(decoder: Decoder, data: Span, element: str) -> Number | Opaque:
 def _type_of(record: Record) -> Type:
     if "rank" in record:
         return _shape_type(record["rank"])
-    if len(record["shape"]) > limits.MAX_RANK:
-        raise TosaInputError(limits.RANK_TOO_HIGH)
+    if len(record["shape"]) > files.MAX_RANK:
+        raise TosaInputError(files.RANK_TOO_HIGH)
     if record["type"] == "SHAPE":  # how 1.0.0 stored shapes
         return _shape_type(record["shape"][0] if record["shape"] else 0)
 
@@ -114,8 +113,8 @@ def _type_of(record: Record) -> Type:
 
 
 def _shape_type(length: int) -> Type:
-    if length > limits.MAX_RANK:
-        raise TosaInputError(limits.RANK_TOO_HIGH)
+    if length > files.MAX_RANK:
+        raise TosaInputError(files.RANK_TOO_HIGH)
     if length < 0:
         raise DamagedError(f"a shape has the length {length}")
     return shape_type(length)

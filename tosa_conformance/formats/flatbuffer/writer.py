@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
+from typing import TYPE_CHECKING
 
 from ...ir import Block, Constant, Operation, Type, Value
 from ...ir.edits import Edits
-from ...ir.errors import TosaInputError
+from ...ir.messages import TosaInputError
 from ..files import pieces
 from .blocks import GRAPH_ATTRIBUTES
-from .document import TosaFile
-from .encoder import Blob
-from .records import data_blob, encode_graph, identity, operator_record, type_fields
-from .schema import Record, Span
+from .decoder import Record, Span
+from .encoder import Blob, data_blob, encode_graph, identity, operator_record, type_fields
 from .tensors import Types, constant_of, data_of
+
+if TYPE_CHECKING:
+    from .document import TosaFile
 
 _DATA_FIELDS = ("data", "offset", "size", "scale_data", "scale_offset", "scale_size")
 

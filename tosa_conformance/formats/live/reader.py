@@ -11,43 +11,27 @@ from functools import cache
 from typing import Any
 
 from ...ir import FUNCTIONS, Block, Form, Graph, Location, Operation, Symbol, frozen, walk
-from ...ir.errors import TosaInputError
-from ..mlir.document import read_attribute, read_operations
+from ...ir.messages import TosaInputError
+from ..mlir.attributes import read_attribute
+from ..mlir.document import read_operations
 from ..mlir.locations import Origin
-from .hosts import Hosts, bindings_of, parent_of
-from .locations import origin_of
-from .printing import without_weights
+from .hosts import Hosts, bindings_of, origin_of, parent_of, without_weights
 from .weights import Weights
 
 _TARGET = "tosa.target_env"
 
 
-class LiveModule:
-    def __init__(self, source: Any) -> None:
-        self.source = source
-
-    def graph(self) -> Graph:
-        return self.read()[0]
-
-    def printed(self) -> bytes:
-        """In the generic form, with its weights and locations."""
-        operation = self.source.operation.clone(ip=False)  # only such a one prints its resources
-        text: bytes = operation.get_asm(
-            binary=True, print_generic_op_form=True, enable_debug_info=True
-        )
-        return text
-
-    def read(self) -> tuple[Graph, Hosts]:
-        """Each operation's `place` is its position among the hosts."""
-        try:
-            hosts = Hosts(_supported(self.source.operation))
-            return _read(hosts), hosts
-        except TosaInputError as error:  # a line of the printed text would mean nothing to users
-            raise TosaInputError(error.cause) from None
-        except RuntimeError as error:
-            if "invalidated" not in str(error):  # how the bindings refuse an erased operation
-                raise
-            raise TosaInputError(f"cannot read this module: {error}") from error
+def read_module(source: Any) -> tuple[Graph, Hosts]:
+    """Each operation's `place` is its position among the hosts."""
+    try:
+        hosts = Hosts(_supported(source.operation))
+        return _read(hosts), hosts
+    except TosaInputError as error:  # a line of the printed text would mean nothing to users
+        raise TosaInputError(error.cause) from None
+    except RuntimeError as error:
+        if "invalidated" not in str(error):  # how the bindings refuse an erased operation
+            raise
+        raise TosaInputError(f"cannot read this module: {error}") from error
 
 
 def _supported(root: Any) -> Any:

@@ -11,10 +11,10 @@ from functools import partial
 
 from ...ir import DATA_ATTRIBUTES, Constant, Form, Operation, Type, elements, frozen
 from ...ir.types import storage_element
-from ..mlir.document import read_attribute, read_operations
+from ..mlir.attributes import read_attribute
+from ..mlir.document import read_operations
 from ..mlir.literals import ELIDED
 from .hosts import Hosts
-from .resources import only_resource
 
 _LEFT_OUT = "dense_resource<"
 _LEFT_INLINE = f"{_LEFT_OUT}{ELIDED}>"
@@ -23,6 +23,10 @@ _WHOLE = {"print_generic_op_form": True, "assume_verified": True}
 # written alone and has two users.
 _WITHOUT_USE_LISTS = 2
 _MOST_PRINTED_IN_PLACE = 8  # for each, a host numbers all the values of the function
+
+_VERSION_AT = 4
+_RESOURCE_SECTION = 5
+_IS_ALIGNED = 0x80
 
 
 class Weights:
@@ -59,3 +63,30 @@ class Weights:
         blob = only_resource(written.getvalue())
         needed = (type.size or 0) * elements.byte_width(storage_element(type.element))
         return blob if blob is not None and len(blob) == needed else None
+
+
+def only_resource(bytecode: bytes) -> bytes | None:
+    """A resource is its alignment, its size, padding and its data."""
+    _, position = _number(bytecode, _VERSION_AT)
+    position = bytecode.index(0, position) + 1  # past the name of the build
+    while position < len(bytecode):
+        kind = bytecode[position]
+        length, position = _number(bytecode, position + 1)
+        if kind & _IS_ALIGNED:
+            alignment, position = _number(bytecode, position)
+            position += -position % alignment
+        if kind & ~_IS_ALIGNED == _RESOURCE_SECTION and length:
+            alignment, after = _number(bytecode, position)
+            size, after = _number(bytecode, after)
+            start = after + -after % alignment
+            return bytecode[start : start + size] if start + size == position + length else None
+        position += length
+    return None
+
+
+def _number(bytecode: bytes, position: int) -> tuple[int, int]:
+    """A varint, and the position after it. Its first byte's trailing zeros count the others."""
+    first = bytecode[position]
+    width = (first & -first).bit_length() or 9
+    whole = int.from_bytes(bytecode[position : position + width], "little")
+    return whole >> min(width, 8), position + width

@@ -2,59 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from ...ir import FUNCTIONS, Attribute, Constant, Graph, Operation, Value, blocks, walk
 from ...ir.edits import Before, Edits
-from ...ir.errors import TosaInputError
+from ...ir.messages import TosaInputError
 from ...ir.operations import DATA_ATTRIBUTES
 from ..mlir.printer import print_attribute
-from .hosts import Hosts, bindings_of, parent_of
-from .reader import LiveModule
+from .hosts import Hosts, bindings_of
 
 
-class LiveCopy:
-    def __init__(self, original: LiveModule) -> None:
-        root = original.source.operation
-        if root.name not in ("builtin.module", *FUNCTIONS):
-            raise TosaInputError(f"repair takes a module or a function, not a {root.name}")
-        self._ir = bindings_of(root)
-        self._surroundings = original.graph().surroundings if parent_of(root) else ()
-        self.module = root.clone(ip=False)
-        if isinstance(original.source, self._ir.Module):
-            self.module = self._as_module(self.module.operation)
-        self._graph, hosts = self._read()
-        self._order = list(walk(self._graph.roots))
-        self._hosts = dict(zip(self._order, hosts.in_order, strict=True))
-        self._data = {op.form.data: op for op in self._order if op.form.data}
+def clone(source: Any) -> Any:
+    """A Module for a Module, and else an operation."""
+    root = source.operation
+    if root.name not in ("builtin.module", *FUNCTIONS):
+        raise TosaInputError(f"repair takes a module or a function, not a {root.name}")
+    ir, copy = bindings_of(root), root.clone(ip=False)
+    if not isinstance(source, ir.Module):
+        return copy
+    module = ir.Module.create(copy.operation.location)  # the bindings make one only empty
+    for index in range(len(copy.operation.attributes)):
+        named = copy.operation.attributes[index]
+        module.operation.attributes[named.name] = named.attr
+    for operation in list(copy.operation.regions[0].blocks[0].operations):
+        module.body.append(operation)
+    return module
+
+
+def apply_edits(graph: Graph, hosts: Hosts, edits: Edits) -> None:
+    _Writer(graph, hosts, edits).apply(edits)
+
+
+class _Writer:
+    def __init__(self, graph: Graph, hosts: Hosts, edits: Edits) -> None:
+        self._graph = graph
+        self._root = hosts.root
+        self._ir = bindings_of(hosts.root)
+        kept = (each for each in walk(graph.roots) if each not in edits.inserted)
+        as_read = {each: Before(each.form, each.operands) for each in kept}
+        as_read |= edits.erased | edits.changed
+        self._order = sorted(as_read, key=lambda each: each.place)
+        self._hosts = {each: hosts.in_order[each.place] for each in self._order}
+        self._data = {was.form.data: each for each, was in as_read.items() if was.form.data}
         self._values: dict[Value, Any] = {}
         self._owners: dict[Value, tuple[Operation, int]] = {
             result: (operation, position)
-            for operation in self._order
-            for position, result in enumerate(operation.results)
+            for operation, was in as_read.items()
+            for position, result in enumerate(operation.results[: len(was.form.result_types)])
         }
-
-    def graph(self) -> Graph:
-        return self._graph
-
-    def pieces(self) -> Iterable[bytes]:
-        return [self.printed()]
-
-    def printed(self) -> bytes:
-        return LiveModule(self.module).printed()
-
-    @contextmanager
-    def reopened(self, name: str | None) -> Iterator[LiveCopy]:
-        self._graph, _ = self._read()
-        yield self
-        for table in ("_graph", "_order", "_hosts", "_data", "_owners", "_values"):
-            vars(self).pop(table, None)
 
     def apply(self, edits: Edits) -> None:
         hosts, replaced = self._hosts, []
-        with self.module.context:
+        with self._root.context:
             for owner in (each for each in walk(self._graph.roots) if each.regions):
                 self._follow_arguments(owner, is_changed=owner in edits.changed)
             waiting: list[Operation] = []
@@ -73,21 +72,6 @@ class LiveCopy:
         erased = [hosts[each] for each in reversed(self._order) if each in edits.erased]
         for host in [*replaced, *erased]:
             host.erase()
-
-    def _read(self) -> tuple[Graph, Hosts]:
-        graph, hosts = LiveModule(self.module).read()
-        graph.surroundings = self._surroundings
-        return graph, hosts
-
-    def _as_module(self, clone: Any) -> Any:
-        """The bindings make a Module only empty, or from text."""
-        module = self._ir.Module.create(clone.location)
-        for index in range(len(clone.attributes)):
-            named = clone.attributes[index]
-            module.operation.attributes[named.name] = named.attr
-        for operation in list(clone.regions[0].blocks[0].operations):
-            module.body.append(operation)
-        return module
 
     def _host_value(self, value: Value) -> Any:
         if value not in self._values:

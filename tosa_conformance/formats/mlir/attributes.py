@@ -20,10 +20,9 @@ from ...ir import (
     other_type,
 )
 from ...ir.attributes import ENUM_KINDS, typed
-from ...ir.wording import listed, nearest
+from ...ir.messages import listed, nearest
 from .literals import NUMBER, LiteralError, Literals, check_nesting, opaque_constant, parse_number
-from .scanner import STRING, SUFFIX, WORD, Scanner, unquote, without_comments
-from .source import ENCODING
+from .scanner import ENCODING, STRING, SUFFIX, WORD, Scanner, Source, unquote, without_comments
 from .types import TypeParser
 
 Dictionary = dict[str, Attribute]
@@ -301,3 +300,19 @@ def type_of(value: Attribute) -> Type:
     if isinstance(value, bool):
         return other_type("i1")
     return other_type(value.type) if isinstance(value, Number) else UNKNOWN
+
+
+def read_attribute(text: str) -> Attribute:
+    scanner = Scanner(Source(text))
+    return AttributeParser(scanner, TypeParser(scanner)).value()
+
+
+def read_dictionaries(text: str) -> list[dict[str, Attribute]]:
+    """`{...}`, or a list of them."""
+    scanner = Scanner(Source(text))
+    parser = AttributeParser(scanner, TypeParser(scanner))
+    dictionaries: list[dict[str, Attribute]] = []
+    for _ in scanner.entries("]") if scanner.accept("[") else [None]:
+        dictionaries.append({})
+        parser.dictionary(dictionaries[-1])
+    return dictionaries

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
+from typing import TYPE_CHECKING
 
-from ...ir import Attribute, Block, Form, Graph, Location, Operation, walk
-from ...ir.errors import TosaInputError
-from ...ir.nesting import run_nested
-from .. import limits
-from .attributes import AttributeParser
+from ...ir import Block, Form, Graph, Location, Operation, walk
+from ...ir.messages import TosaInputError
+from ...ir.operations import run_nested
+from .. import files
 from .operations import Budget, OperationParser
 from .parser import Span
-from .scanner import STRING, SUFFIX, Scanner, unquote
-from .source import Data, Source
-from .types import TypeParser
+from .scanner import STRING, SUFFIX, Data, Scanner, Source, unquote
+
+if TYPE_CHECKING:
+    from ...ir.edits import Edits
 
 _CHUNK_MARKER = re.compile(r"^[ \t]*// -----(?:[ \t\r]*$|// IR Dump)", re.MULTILINE)
 _ALIAS = re.compile(rf"[#!]{SUFFIX}")
@@ -59,7 +60,7 @@ class Chunk:
             else:
                 operations.append(run_nested(parser.operation()))
             if parser.budget.operations < 0:
-                raise scanner.error(limits.TOO_MANY)
+                raise scanner.error(files.TOO_MANY)
             if _CHUNK_MARKER.search(scanner.text, scanner.token_end, scanner.position):
                 break
         parser.scopes.leave(has_branches=False)
@@ -104,6 +105,8 @@ class Chunk:
 class TextFile:
     """The chunks of a text, and the way from an operation to its location."""
 
+    format = "generic"
+
     def __init__(
         self,
         data: Data,
@@ -116,7 +119,7 @@ class TextFile:
         if not source.text or source.text.isspace():
             raise TosaInputError("the input is empty", file)
         if _has_too_many_operations(source.text):  # before memory is spent on them
-            raise TosaInputError(limits.TOO_MANY, file)
+            raise TosaInputError(files.TOO_MANY, file)
         scanner, budget = Scanner(source), Budget(source.text)
         self.chunks: list[Chunk] = []
         self.roots: list[Operation] = []
@@ -149,6 +152,24 @@ class TextFile:
     def graph(self) -> Graph:
         return Graph(self.roots, self.locate, notes=self.notes)
 
+    def editable(self) -> TextFile:
+        return self
+
+    def edited(self, edits: Edits) -> Iterable[str | bytes]:
+        from .writer import write_text  # a check loads no writer
+
+        return write_text(self, edits)
+
+    def as_generic(self) -> Iterable[bytes]:
+        from .writer import as_bytes, write_portable
+
+        return as_bytes(write_portable(self))
+
+    def as_flatbuffer(self) -> Iterable[bytes]:
+        from ..flatbuffer.serializer import serialize
+
+        return serialize(self.graph())
+
     def locate(self, operation: Operation) -> Location:
         offset, source = operation.start, self.source
         chunk = self.chunks[bisect_right(self._starts, offset) - 1]
@@ -165,23 +186,7 @@ def read_operations(text: str, *, is_part: bool) -> list[Operation]:
     return chunk.operations()
 
 
-def read_attribute(text: str) -> Attribute:
-    scanner = Scanner(Source(text))
-    return AttributeParser(scanner, TypeParser(scanner)).value()
-
-
-def read_dictionaries(text: str) -> list[dict[str, Attribute]]:
-    """`{...}`, or a list of them."""
-    scanner = Scanner(Source(text))
-    parser = AttributeParser(scanner, TypeParser(scanner))
-    dictionaries: list[dict[str, Attribute]] = []
-    for _ in scanner.entries("]") if scanner.accept("[") else [None]:
-        dictionaries.append({})
-        parser.dictionary(dictionaries[-1])
-    return dictionaries
-
-
 def _has_too_many_operations(text: str) -> bool:
-    if text.count("\n") < limits.MAX_OPERATIONS:
+    if text.count("\n") < files.MAX_OPERATIONS:
         return False
-    return any(islice(_OPERATION_LINE.finditer(text), limits.MAX_OPERATIONS - 1, None))
+    return any(islice(_OPERATION_LINE.finditer(text), files.MAX_OPERATIONS - 1, None))

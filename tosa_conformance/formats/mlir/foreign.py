@@ -9,8 +9,8 @@ from __future__ import annotations
 import re
 
 from ...ir import UNKNOWN, Value
-from ...ir.errors import TosaInputError
-from ...ir.nesting import Nested
+from ...ir.messages import TosaInputError
+from ...ir.operations import Nested
 from .parser import Argument, Parser, Parts
 from .scanner import STRING, SUFFIX, WORD, Scanner
 

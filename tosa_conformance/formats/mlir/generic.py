@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from ...dialect.spec.elements import ELEMENT_SINCE
+from ...dialect import ELEMENT_SINCE
 from ...ir import (
     FUNCTIONS,
     Attribute,
@@ -23,20 +23,20 @@ from ...ir import (
     walk,
 )
 from ...ir.elements import is_decodable
-from ...ir.errors import TosaInputError
+from ...ir.messages import TosaInputError
 from ...ir.types import block_size
 from .locations import print_location
 from .printer import print_attribute, print_attributes
-from .scanner import quoted
+from .scanner import ENCODING, quoted
 
 _NAME = re.compile(r"[A-Za-z_][\w.]*", re.ASCII)
 
 
-def print_graph(graph: Graph) -> Iterator[str]:
+def print_graph(graph: Graph) -> Iterator[bytes]:
     printer = _Printer(graph)
     for number, root in enumerate(graph.roots):
-        yield "// -----\n" if number else ""
-        yield from printer.lines(root)
+        yield b"// -----\n" if number else b""
+        yield from (line.encode(*ENCODING) for line in printer.lines(root))
 
 
 class _Printer:
@@ -46,7 +46,7 @@ class _Printer:
         self._names: dict[Value, str] = {}
 
     def lines(self, root: Operation) -> Iterator[str]:
-        """With a stack, as regions may nest deeper than Python's calls."""
+        """An operation's text. It keeps a stack, as regions may nest deeper than Python's calls."""
         for operation in walk([root]):
             self._require_printable(operation)
         pending: list[tuple[Operation | str, str]] = [(root, "")]
@@ -77,7 +77,7 @@ class _Printer:
         yield ("})" if operation.regions else head) + tail, indent
 
     def _name_inputs(self, arguments: Sequence[Value]) -> None:
-        """So that arrays with the file's names still find their inputs."""
+        """Keeps the inputs' names, so that arrays saved under those still find them."""
         for argument in arguments:
             name = f"%{argument.name}"
             if _NAME.fullmatch(name[1:]) and name not in map(self._names.get, arguments):

@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from ...ir import Constant, Scalar, Type, elements
 from ...ir.types import is_unsigned, storage_element
-from .. import limits
-from .scanner import without_comments
-from .source import Source
+from .. import files
+from .scanner import Source, without_comments
 
 NUMBER = r"-?(?:0x[0-9A-Fa-f]+|[0-9]+(?:\.[0-9]*(?:[eE][-+]?[0-9]+)?)?)"
 ELIDED = "__elided__"
@@ -36,8 +35,8 @@ def parse_number(token: str, element: str) -> Scalar:
     """A literal's value in a type."""
     if token in _TRUTH and element == "i1":
         return _TRUTH[token]
-    if len(token) > limits.MAX_NUMBER_LENGTH:
-        raise LiteralError(f"a number is longer than {limits.MAX_NUMBER_LENGTH} characters")
+    if len(token) > files.MAX_NUMBER_LENGTH:
+        raise LiteralError(f"a number is longer than {files.MAX_NUMBER_LENGTH} characters")
     if not _NUMBER.fullmatch(token):
         raise LiteralError(f"{token[:40]!r} is no number of the type {element}")
     whole = None if "." in token else int(token, 16 if "x" in token else 10)

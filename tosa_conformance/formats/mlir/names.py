@@ -5,8 +5,8 @@ from __future__ import annotations
 from contextlib import suppress
 
 from ...ir import FUNCTIONS, Attribute, Opaque, Operation
-from ...ir.errors import TosaInputError
-from .document import read_dictionaries
+from ...ir.messages import TosaInputError
+from .attributes import read_dictionaries
 
 Names = list[str | None]
 

@@ -1,4 +1,11 @@
-"""Operations, blocks and regions in MLIR text."""
+"""Operations, blocks and regions in MLIR text.
+
+The hot path: operations that are printed on one line, as nearly all are.
+
+Most such lines differ from an earlier one only in the names of their values, their location,
+their types or their weights. They get their form from here, without being parsed again. Whatever
+is not recognised exactly goes to the parser, which alone reports errors in syntax.
+"""
 
 from __future__ import annotations
 
@@ -6,13 +13,36 @@ import re
 from collections.abc import Sequence
 from types import MappingProxyType
 
-from ...ir import UNKNOWN, Block, Form, Operation, Region, Value
-from ...ir.nesting import Nested
-from .. import limits
+from ...ir import UNKNOWN, Block, Form, FunctionType, Operation, Region, Value
+from ...ir.messages import TosaInputError
+from ...ir.operations import Attributes, Nested
+from .. import files
 from . import syntax
-from .lines import LINE, LineForms
+from .attributes import AttributeParser
 from .parser import Argument, Body, Parser, Parts
 from .scanner import STRING, SUFFIX, WORD, Scanner, unquote
+
+_LONGEST_LINE = 2000
+
+# The result, the name with the bracket or space after it, the operands, and the rest of the line.
+LINE = re.compile(
+    r'(?:(%\w+) = )?("[\w.]+"\(|[\w.]+ )((?:%\w+(?:#\d+)?(?:, %\w+(?:#\d+)?)*)?)'
+    rf'(?![\w#]|, %)(.{{0,{_LONGEST_LINE}}})(?<!\r)\r?\n\s*(?=[%"}}r])',
+    re.ASCII,
+)
+
+_TYPE = r"(?:tensor<[\w?]+>|!tosa\.shape<\d+>)"
+_SIGNATURE = re.compile(rf"((?:{_TYPE}(?:, {_TYPE})*)?)\) -> ({_TYPE})")
+_DATA = re.compile(r"(dense|dense_resource)<([^<>/(){}]*)> : (tensor<\w+>)")
+_AROUND_DATA = {  # in the generic form and in each custom syntax
+    ('"tosa.const"(', ") <{values = ", "}>"),
+    ('"tosa.const_shape"(', ") <{values = ", "}>"),
+    ("tosa.const_shape ", " {values = ", "}"),
+    ("tosa.const ", "values(", ")"),
+    ("tosa.const_shape ", "values(", ")"),
+    ("tosa.const ", " values(", ")"),
+    ("tosa.const_shape ", " values(", ")"),
+}
 
 _NAME = re.compile(rf"{WORD}|{STRING}")
 _RESULT = re.compile(rf"%{SUFFIX}")
@@ -21,11 +51,67 @@ _ALIAS_AND_BRACKET = re.compile(r"#\w+\)")
 _LABEL = re.compile(rf"\^{SUFFIX}")
 
 
+class LineForms:
+    """A line's tail is what follows its operands, up to its location."""
+
+    def __init__(self, attributes: AttributeParser) -> None:
+        self.by_tail: dict[tuple[str, str], Form] = {}
+        self.aliases: dict[str, str] = {}  # by what follows " loc("
+        self._parser = attributes
+        self._signatures: dict[str, FunctionType] = {}  # those of constants
+        self._by_head: dict[tuple[str, str], Form] = {}  # the tail without its signature
+
+    def remember(self, line: re.Match[str], operands: list[str], end: int, form: Form) -> None:
+        """Keep a form that the parser made, if the line held all of it and nothing else."""
+        tail = line[4].partition(" loc(")[0]
+        is_whole = end == line.start(4) + len(tail) and len(tail) < _LONGEST_LINE
+        if is_whole and ", ".join(operands) == line[3]:
+            self.by_tail[line[2], tail] = form
+            head, _, signature = tail.rpartition(" : (")
+            if _SIGNATURE.fullmatch(signature):
+                self._by_head[line[2], head] = form
+
+    def combine(self, name: str, tail: str, offset: int) -> Form | None:
+        """The form of a new tail whose parts are familiar."""
+        head, _, written = tail.rpartition(" : (")
+        alike = self._by_head.get((name, head))
+        try:
+            signature = self._signatures.get(written) or self._signature(written, offset)
+            attributes = alike.attributes if alike else self._values(name, head, offset)
+        except TosaInputError:
+            return None
+        if signature is None or attributes is None:
+            return None
+        form = Form(alike.name if alike else name.strip('"( '), attributes, *signature)
+        self.by_tail[name, tail] = form
+        return form
+
+    def _signature(self, written: str, offset: int) -> FunctionType | None:
+        if (parts := _SIGNATURE.fullmatch(written)) is None:
+            return None
+        interned = self._parser.types.interned
+        operands = [interned(text, offset) for text in parts[1].split(", ")] if parts[1] else ()
+        signature = FunctionType(tuple(operands), (interned(parts[2], offset),))
+        if not operands:
+            self._signatures[written] = signature
+        return signature
+
+    def _values(self, name: str, head: str, offset: int) -> Attributes | None:
+        data = _DATA.search(head)
+        if data is None or (name, head[: data.start()], head[data.end() :]) not in _AROUND_DATA:
+            return None
+        kind, inside, type = data.groups()
+        offset += data.start()
+        parser = self._parser
+        constant = parser.constant(kind, inside, parser.types.interned(type, offset), offset)
+        return MappingProxyType({"values": constant})
+
+
 class Budget:
     """How much more a file may define."""
 
     def __init__(self, text: str) -> None:
-        self.operations = limits.MAX_OPERATIONS
+        self.operations = files.MAX_OPERATIONS
         self.results = len(text)  # `%0:9` names many at once, but each has its type written out
 
 
@@ -87,8 +173,8 @@ class OperationParser(Parser):
         opening = scanner.position
         scanner.expect("{")
         self.depth += 1
-        if self.depth > limits.MAX_NESTING:
-            raise scanner.error(limits.TOO_DEEP, opening)
+        if self.depth > files.MAX_NESTING:
+            raise scanner.error(files.TOO_DEEP, opening)
         self.scopes.enter(isolated=isolated)
 
         blocks: Region = []
@@ -108,7 +194,7 @@ class OperationParser(Parser):
             elif not (self._fast_path and self._familiar_lines(blocks[-1].operations)):
                 blocks[-1].operations.append((yield from self.operation()))
             if self.budget.operations < 0:
-                raise scanner.error(limits.TOO_MANY)
+                raise scanner.error(files.TOO_MANY)
 
         self.scopes.leave(has_branches=len(blocks) > 1)
         self.depth -= 1

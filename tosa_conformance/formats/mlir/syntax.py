@@ -15,7 +15,7 @@ from ...ir import (
     other_type,
     tensor_type,
 )
-from ...ir.nesting import Nested
+from ...ir.operations import Nested
 from .attributes import type_of
 from .parser import Argument, Parser, Parts
 

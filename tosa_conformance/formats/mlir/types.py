@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ...ir import FunctionType, Type, other_type, shape_type, tensor_type
-from .. import limits
+from .. import files
 from .scanner import SUFFIX, WORD, Scanner, without_comments
 
 _NAME = re.compile(rf"!{SUFFIX}|{WORD}")
@@ -112,8 +112,8 @@ class TypeParser:
             shape = _SHAPE.fullmatch(text)
             if shape is None:
                 raise self.scanner.error("expected a length in !tosa.shape<N>", offset)
-            if len(shape[1]) > 9 or int(shape[1]) > limits.MAX_RANK:
-                raise self.scanner.error(limits.RANK_TOO_HIGH, offset)
+            if len(shape[1]) > 9 or int(shape[1]) > files.MAX_RANK:
+                raise self.scanner.error(files.RANK_TOO_HIGH, offset)
             return shape_type(int(shape[1]))
         return self._element(text, offset)
 
@@ -126,8 +126,8 @@ class TypeParser:
         while not unranked and (dimension := _DIMENSION.match(text, position)):
             if len(dimension[1]) > 19:
                 raise self.scanner.error("a dimension does not fit 64 bits", offset)
-            if len(shape) == limits.MAX_RANK:
-                raise self.scanner.error(limits.RANK_TOO_HIGH, offset)
+            if len(shape) == files.MAX_RANK:
+                raise self.scanner.error(files.RANK_TOO_HIGH, offset)
             shape.append(None if dimension[1] == "?" else int(dimension[1]))
             position = dimension.end()
 

@@ -7,15 +7,17 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import count, pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...ir import FUNCTIONS, Block, Constant, Form, FunctionType, Operation, Value, blocks, walk
 from ...ir.edits import Before, Edits
-from .document import Chunk, TextFile, read_attribute
+from .attributes import read_attribute
 from .parser import OPERAND, Parts
 from .printer import print_attribute, print_attributes
-from .scanner import STRING, quoted, unquote
-from .source import ENCODING
+from .scanner import ENCODING, STRING, quoted, unquote
+
+if TYPE_CHECKING:
+    from .document import Chunk, TextFile
 
 _VALUE_OR_SKIPPED = re.compile(rf"{OPERAND.pattern}|{STRING}|//[^\r\n]*")
 _RESOURCE_USE = re.compile(rf"dense_resource\s*<\s*({STRING}|[^\s>]+)")

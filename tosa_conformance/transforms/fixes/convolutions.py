@@ -6,32 +6,59 @@
     avg_pool2d(x, pad)             ->  a depthwise_conv2d of ones, divided as the pool divides
 
 Each sum has the same terms as before, and otherwise only zeros.
+
+Strides that a device does not take.
+
+    rescale(conv2d(x, stride=[4, 5]))  ->  max_pool2d(rescale(conv2d(x, stride=[2, 1])),
+                                                      kernel=[1, 1], stride=[2, 5])
+
+A stride that divides the old one visits every place that the old one did.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
+from ...dialect import families
 from ...dialect.shapes import Window
 from ...dialect.view import Op
-from ...ir import Value, elements
+from ...ir import Operation, Value, elements
 from ...validator.options import Safety
-from ..rewriting import MOST_PARTS, CannotRewriteError, ints_of, sizes_of, windows_of
-from ..rewriting.accumulators import (
+from .. import (
+    MOST_PARTS,
+    ON_OPERATORS,
+    CannotRewriteError,
+    Fix,
+    Site,
+    ints_of,
+    replacing,
+    sizes_of,
+    whole_windows_of,
+    windows_of,
+)
+from .patterns import (
+    Period,
     Rescaling,
     convolve,
+    every_nth,
+    pick,
     repeated,
+    replace_with_rescale,
     replacing_with_rescale,
     rescaled_to,
 )
-from ..rewriting.picking import Period, pick
-from . import Fix, Site, replacing
 from .pools import divided
 
 if TYPE_CHECKING:
-    from ..rewriting.builder import Builder
+    from ..builder import Builder
+    from ..fix_pass import FixPass
 
 _FLOATS = ("f16", "bf16", "f32")
+
+_STRIDED = ("conv2d", "depthwise_conv2d", "avg_pool2d", "max_pool2d")
 
 
 def _has_constant_weights(site: Site) -> bool:
@@ -98,7 +125,7 @@ def _by_phase(weight: Any, windows: list[Window], zero: int) -> Any:
 
 
 def _padding_for_groups(window: Window) -> tuple[int, int]:
-    """So that there is a group of phases for every place of the result."""
+    """The padding that gives every place of the result a group of phases."""
     first = window.before // window.stride
     last = (window.before + window.length - 1) // window.stride
     return _taps(window) - 1 - first, last - (window.steps - 1)
@@ -175,16 +202,79 @@ def _average(builder: Builder, op: Op) -> Value:
 _AS_CONV2D = {"transpose_conv2d": _transposed, "conv3d": _volume, "matmul": _product}
 
 AS_CONV2D = Fix(
-    "as-conv2d",
-    Safety.EQUIVALENT,
-    "compute it with a conv2d",
-    _has_constant_weights,
-    replacing_with_rescale(_as_conv2d),
+    id="as-conv2d",
+    safety=Safety.EQUIVALENT,
+    description="compute it with a conv2d",
+    rules=(*ON_OPERATORS, "device-stride", "device-kernel"),
+    matches=_has_constant_weights,
+    rewrite=replacing_with_rescale(_as_conv2d),
 )
 AVERAGE_AS_CONV = Fix(
-    "average-as-conv",
-    Safety.EQUIVALENT,
-    "sum with a depthwise convolution, and divide by each window's count",
-    _is_integer_average,
-    replacing(_average),
+    id="average-as-conv",
+    safety=Safety.EQUIVALENT,
+    description="sum with a depthwise convolution, and divide by each window's count",
+    rules=("device-kernel", "device-operator"),
+    matches=_is_integer_average,
+    rewrite=replacing(_average),
+)
+
+
+def _is_too_long(site: Site) -> bool:
+    return site.operator in _STRIDED and site.finding.excess is not None and site.is_static
+
+
+def _rewrite(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
+    for operation in worklist:
+        excesses = [each.excess for each in fix_pass.findings_of(operation) if each.excess]
+        allowed = {each.quantity: each.allowed for each in excesses}
+        stride_y, stride_x = Op(operation).attribute("stride")
+        along_y = _divisors(stride_y, allowed.get("stride_y", stride_y))
+        along_x = _divisors(stride_x, allowed.get("stride_x", stride_x))
+        # The longest strides waste the least.
+        strides = sorted(product(along_y, along_x), key=lambda each: -each[0] * each[1])
+        patterns = [partial(_with_stride, each) for each in strides]
+        if operation.operator in families.POOLS:
+            fix_pass.replace(
+                operation, *[partial(each, rescaling=Rescaling()) for each in patterns]
+            )
+        else:
+            replace_with_rescale(fix_pass, operation, patterns)
+
+
+def _divisors(stride: int, highest: int) -> list[int]:
+    return [each for each in range(1, min(stride, highest) + 1) if stride % each == 0]
+
+
+def _with_stride(stride: tuple[int, int], builder: Builder, op: Op, rescaling: Rescaling) -> Value:
+    windows = whole_windows_of(op)
+    if op.name in families.CONVOLUTIONS:
+        rescaling.require_room(builder, op)
+    dense = rescaling.apply(builder, builder.like(op, [], stride=stride))
+    skips = [
+        each.stride // new if each.steps > 1 else 1
+        for each, new in zip(windows, stride, strict=True)
+    ]
+    return _subsampled(builder, dense, skips)
+
+
+def _subsampled(builder: Builder, image: Value, strides: Sequence[int]) -> Value:
+    _, longest = builder.target.largest_pool("max_pool2d")
+    element = image.type.element
+    can_pool = element in ("i8", "i16") and builder.target.supports("max_pool2d", in_out_t=element)
+    if can_pool and 1 < max(strides) <= longest:
+        return builder.emit(
+            "max_pool2d", [image], kernel=(1, 1), stride=tuple(strides), pad=(0,) * 4
+        )
+    for axis, stride in enumerate(strides, 1):
+        image = every_nth(builder, image, axis, stride)
+    return image
+
+
+SMALLER_STRIDE = Fix(
+    id="smaller-stride",
+    safety=Safety.EQUIVALENT,
+    description="use a stride that the device takes, and keep every so many results",
+    rules=("device-stride",),
+    matches=_is_too_long,
+    rewrite=_rewrite,
 )

@@ -13,18 +13,17 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from ...dialect import families
 from ...dialect.shapes import Window, around, with_size
-from ...dialect.spec import families
 from ...dialect.view import Op
 from ...ir import Operation, Value, elements
 from ...validator.options import Safety
-from ..rewriting import MOST_PARTS, CannotRewriteError, sizes_of, whole_windows_of
-from ..rewriting.picking import every_nth
-from . import Fix, Site
+from .. import MOST_PARTS, CannotRewriteError, Fix, Site, sizes_of, whole_windows_of
+from .patterns import every_nth
 
 if TYPE_CHECKING:
-    from ..rewriting.builder import Builder
-    from ..rewriting.fix_pass import FixPass
+    from ..builder import Builder
+    from ..fix_pass import FixPass
 
 _MOST_COUNTS = 1 << 16  # positions of a padded average that have a divisor of their own
 
@@ -47,7 +46,7 @@ def _rewrite(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
 
 
 def _windows(op: Op) -> dict[int, Window]:
-    """By their axis."""
+    """The pool's windows, by their axis."""
     windows = whole_windows_of(op)
     # A window that does not move may have any stride.
     return dict(enumerate((w._replace(stride=1) if w.steps == 1 else w for w in windows), 1))
@@ -179,7 +178,7 @@ def _require_few_counts(number: int) -> None:
 
 def divided(builder: Builder, total: Value, windows: list[Window], zero_point: Value) -> Value:
     """Integer sums, divided by their counts as a pool divides."""
-    from ...dialect.kernels.scaling import reciprocal_scale  # it needs NumPy
+    from ...dialect.kernels.conversion import reciprocal_scale  # it needs NumPy
 
     rows, columns = _counts(windows)
     _require_few_counts(len(rows) * len(columns))
@@ -198,9 +197,10 @@ def divided(builder: Builder, total: Value, windows: list[Window], zero_point: V
 
 
 SPLIT_POOL = Fix(
-    "split-pool",
-    Safety.EQUIVALENT,
-    "pool in smaller steps, or with a reduction",
-    _is_too_large,
-    _rewrite,
+    id="split-pool",
+    safety=Safety.EQUIVALENT,
+    description="pool in smaller steps, or with a reduction",
+    rules=("level-kernel", "level-stride", "device-kernel", "device-stride"),
+    matches=_is_too_large,
+    rewrite=_rewrite,
 )

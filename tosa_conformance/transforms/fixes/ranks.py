@@ -14,18 +14,17 @@ from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from ...dialect import families
 from ...dialect.shapes import around, with_size
-from ...dialect.spec import families
 from ...dialect.view import Op
 from ...ir import CONTROL_FLOW, FUNCTIONS, Operation, Value, blocks
-from ...ir.functions import ends_of, is_free_to_change
+from ...ir.graph import ends_of, is_free_to_change
 from ...validator.options import Safety
-from ..rewriting import Sizes, ints_of, sizes_of
-from . import FIXES, Fix, Site
+from .. import Fix, Site, Sizes, ints_of, sizes_of
 
 if TYPE_CHECKING:
-    from ..rewriting.builder import Builder
-    from ..rewriting.fix_pass import FixPass, Pattern
+    from ..builder import Builder
+    from ..fix_pass import FixPass, Pattern
 
 _AT_EDGES = ("tosa.const", "tosa.reshape", "tosa.yield", *FUNCTIONS, *CONTROL_FLOW)
 
@@ -40,7 +39,7 @@ def _rewrite(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
         edges.lower_entries(operation)
     for operation in worklist:
         if pattern := _PATTERNS.get(operation.operator):
-            inherited = FIXES["lower-rank"].rules
+            inherited = LOWER_RANK.rules
             fix_pass.replace(operation, partial(_reshaped_back, pattern), tolerating=inherited)
         elif operation.name == "tosa.reshape" and edges.can_bypass(operation):
             fix_pass.replace(operation, lambda b, op: b.reshape(op.data[0], sizes_of(op.result)))
@@ -226,9 +225,10 @@ _PATTERNS: dict[str, Pattern] = {
 }
 
 LOWER_RANK = Fix(
-    "lower-rank",
-    Safety.EQUIVALENT,
-    "drop dimensions of 1, merge neighbours, or split the operation",
-    _has_view,
-    _rewrite,
+    id="lower-rank",
+    safety=Safety.EQUIVALENT,
+    description="drop dimensions of 1, merge neighbours, or split the operation",
+    rules=("level-rank", "device-rank"),
+    matches=_has_view,
+    rewrite=_rewrite,
 )

@@ -14,11 +14,10 @@ from ...dialect.shapes import Window
 from ...dialect.view import Op
 from ...ir import Value
 from ...validator.options import Safety
-from ..rewriting import ints_of, windows_of
-from . import Fix, Site, replacing
+from .. import Fix, Site, ints_of, replacing, windows_of
 
 if TYPE_CHECKING:
-    from ..rewriting.builder import Builder
+    from ..builder import Builder
 
 
 def _reaches_the_input(site: Site) -> bool:
@@ -47,9 +46,10 @@ def _trimmed(builder: Builder, op: Op) -> Value:
 
 
 TRIM_REMAINDER = Fix(
-    "trim-remainder",
-    Safety.EQUIVALENT,
-    "trim the padding or the input that the window never reaches",
-    _reaches_the_input,
-    replacing(_trimmed),
+    id="trim-remainder",
+    safety=Safety.EQUIVALENT,
+    description="trim the padding or the input that the window never reaches",
+    rules=("stride-remainder",),
+    matches=_reaches_the_input,
+    rewrite=replacing(_trimmed),
 )

@@ -16,17 +16,15 @@ from ...dialect.shapes import with_size
 from ...dialect.view import Op
 from ...ir import Value
 from ...validator.options import Safety
-from ..rewriting import CannotRewriteError, ints_of, sizes_of
-from ..rewriting.accumulators import Rescaling, convolve, replace_with_rescale, rescaled_to
-from ..rewriting.picking import Period, pick
-from . import Fix, Site
+from .. import CannotRewriteError, Fix, Site, ints_of, sizes_of
+from .patterns import Period, Rescaling, convolve, pick, replace_with_rescale, rescaled_to
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from ...ir import Operation
-    from ..rewriting.builder import Builder
-    from ..rewriting.fix_pass import FixPass
+    from ..builder import Builder
+    from ..fix_pass import FixPass
 
 _LARGEST_WEIGHT = 127
 _LARGEST_MATRIX = 1 << 18  # elements; past it, the products cost more than the other way
@@ -138,9 +136,10 @@ def _by_neighbours(builder: Builder, op: Op, rescaling: Rescaling) -> Value:
 
 
 EXPAND_RESIZE = Fix(
-    "expand-resize",
-    Safety.EQUIVALENT,
-    "resize with slices and concats, or interpolate with convolutions",
-    _can_be_exact,
-    _rewrite,
+    id="expand-resize",
+    safety=Safety.EQUIVALENT,
+    description="resize with slices and concats, or interpolate with convolutions",
+    rules=("device-resize", "device-dimension", "device-operator"),
+    matches=_can_be_exact,
+    rewrite=_rewrite,
 )

@@ -10,7 +10,7 @@ from collections.abc import Collection, Hashable, Iterator
 from typing import NamedTuple
 
 from ...ir import Block, Constant, Form, Graph, Location, Operation, Value
-from ..rewriting.snapshot import Snapshot
+from ..rewriter import Snapshot
 
 _LONGEST = 500  # operations on one side
 _SMALL = 64  # elements of a constant that is told from others by its contents

@@ -7,15 +7,16 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from ...api.validation import engine_of, judge
-from ...ir import Finding, Graph, Operation
-from ...ir.functions import root_of
+from ...ir import FUNCTIONS, Finding, Graph, Located, Operation, walk
+from ...ir.graph import root_of
+from ...validator import ENGINE, check, leaves_no_meaning
+from ...validator.engine import Verdict
 from ...validator.options import Safety, Severity, TosaValidationOptions
-from ..fixes import FIXES, Fix, fix_named, has_later_fix
+from .. import Fix
+from ..fix_pass import FixPass, PassRecord
+from ..fixes import FIXES, fixes_for, has_later_fix, with_fixes
 from ..fixes.shapes import InputShapes, giving, shapes_by_argument
-from ..rewriting.fix_pass import FixPass, PassRecord
-from ..rewriting.rewriter import Rewriter
-from ..rewriting.snapshot import Snapshot
+from ..rewriter import Rewriter, Snapshot
 from .parts import PassDiff
 from .seeded import Tally
 from .verifier import Verifier
@@ -42,7 +43,8 @@ class Passes:
         self.options = options
         self.safety = safety
         self.rewriter = Rewriter(graph)
-        self.verdict = judge(graph, options)
+        self.verdict = self._check()
+        self._checks_signatures = options.validate_function_signature  # as the user asked
         self.broken = next((f for _, f in self.verdict.findings if f.rule in _BROKEN_WIRING), None)
         self.records: dict[str, PassRecord] = {}  # by the fix
         self.verifier = Verifier(self.rewriter, safety)
@@ -51,13 +53,13 @@ class Passes:
         self._snapshot: Snapshot | None = None
 
     def run(self, input_shapes: InputShapes | None, inputs: Any) -> None:
-        """On the user's inputs, each pass is run only if the results of them all differ."""
+        """The user's inputs are run once at the end, and after each pass only if that differs."""
         if self.broken:
             return
         shapes = shapes_by_argument(self.graph, input_shapes)
-        for id in (id for id, entry in FIXES.items() if entry.gives_meaning):
+        for id in (id for id, entry in FIXES.items() if entry.takes_invalid):
             if worklist := self._worklist(id):
-                self._apply(fix_named(id), worklist)
+                self._apply(FIXES[id], worklist)
         first = giving(shapes) if shapes and not self._old_roots() else None
         if inputs is not None and (first or any(map(self._worklist, FIXES))):
             self.verifier.record_results(inputs, shapes, self.verdict)
@@ -81,14 +83,14 @@ class Passes:
     def is_wanted(self, finding: Finding) -> bool:
         if finding.fix is None or finding.rule in self.options.ignore:
             return False
-        return fix_named(finding.fix).safety is Safety.EQUIVALENT or self.is_error(finding)
+        return FIXES[finding.fix].safety is Safety.EQUIVALENT or self.is_error(finding)
 
     def reason_for(self, operation: Operation | None, finding: Finding) -> str:
         if finding.fix is None:
             return "there is no fix for it"
         if not self.is_wanted(finding):
             return "its fix is not equivalent, so it is made only for an error, as in strict mode"
-        if not self.safety.includes(needed := fix_named(finding.fix).safety):
+        if not self.safety.includes(needed := FIXES[finding.fix].safety):
             return f"the fix {finding.fix} needs the safety {str(needed)!r}"
         if (
             finding.fix != "upgrade"
@@ -99,6 +101,33 @@ class Passes:
         known = self._reasons.get((operation, finding.fix)) if operation else None
         return known or "it serves an operation that could not be mended"
 
+    def testify(self, graph: Graph, verdict: Verdict) -> list[Located]:
+        """The findings on the graph as it was written, each error with the reason that it is left.
+
+        That graph's operations are the edited graph's, one for one.
+        """
+        twins = dict(zip(walk(graph.roots), walk(self.graph.roots), strict=False))
+        fatal = dict(
+            each for each in verdict.findings if leaves_no_meaning(verdict.analysis, *each)
+        )
+        findings = []
+        for operation, finding in verdict.findings:
+            if not self._checks_signatures and _is_declared_type(operation, finding):
+                continue
+            if finding.fix or self.is_error(finding):
+                first = self.broken if finding.fix else fatal.get(operation)
+                if first and fixes_for(finding.rule) and first.rule != finding.rule:
+                    whose = "the graph's" if finding.fix else "its"
+                    reason = f"{whose} {first.rule} error must go first"
+                else:
+                    reason = self.reason_for(twins.get(operation), finding)
+                finding = finding._replace(hint=f"Not mended: {reason}. {finding.hint}", fix=None)
+            findings.append((operation, finding))
+        return findings
+
+    def _check(self) -> Verdict:
+        return check(self.graph, self.options, find_fixes=with_fixes)
+
     def _sweep(self, first: Fix | None) -> None:
         if first and self.safety.includes(first.safety):
             self._apply(first, [])
@@ -106,14 +135,14 @@ class Passes:
             has_changed = False
             for id in FIXES:
                 if worklist := self._worklist(id):
-                    has_changed |= self._apply(fix_named(id), worklist)
+                    has_changed |= self._apply(FIXES[id], worklist)
             if not has_changed:
                 return
 
     def _worklist(self, id: str) -> list[Operation]:
         findings = (each for each in self.verdict.findings if each[1].fix == id)
         wanting = dict.fromkeys(each for each, finding in findings if self.is_wanted(finding))
-        if wanting and not self.safety.includes(fix_named(id).safety):
+        if wanting and not self.safety.includes(FIXES[id].safety):
             return []
         if wanting and id != "upgrade" and (old := self._old_roots()):
             wanting = {each: None for each in wanting if root_of(self.graph, each) not in old}
@@ -153,10 +182,9 @@ class Passes:
         self, fix: Fix, worklist: Sequence[Operation], taken_back: dict[Operation, str]
     ) -> FixPass:
         """A graph that is being mended to conform gets a conforming signature too."""
-        engine = engine_of(self.options)
-        later = partial(has_later_fix, fix.id)
+        later = partial(has_later_fix, fix)
         fix_pass = FixPass(
-            fix.id, self.safety, self.rewriter, self.verdict, engine, taken_back, later
+            fix.id, self.safety, self.rewriter, self.verdict, ENGINE, taken_back, later
         )
         steps = self.rewriter.steps
         fix.rewrite(fix_pass, worklist)
@@ -168,7 +196,7 @@ class Passes:
             self._snapshot = None
             if self.options.strict_op_spec_alignment:
                 self.options = replace(self.options, validate_function_signature=True)
-            self.verdict = judge(self.graph, self.options)
+            self.verdict = self._check()
         return fix_pass
 
     def _checkpoint(self) -> _Checkpoint:
@@ -177,8 +205,14 @@ class Passes:
     def _restore(self, checkpoint: _Checkpoint) -> None:
         checkpoint.snapshot.restore()
         self._snapshot, self.options, self.records, self.verifier.tally = checkpoint
-        self.verdict = judge(self.graph, self.options)
+        self.verdict = self._check()
 
     def _current(self) -> Snapshot:
         self._snapshot = self._snapshot or Snapshot(self.rewriter)
         return self._snapshot
+
+
+def _is_declared_type(operation: Operation, finding: Finding) -> bool:
+    """Whether a finding is about the signature of a function that is defined elsewhere."""
+    is_declaration = operation.name in FUNCTIONS and not any(operation.regions)
+    return is_declaration and finding.rule not in ("function-definition", "symbol-duplicate")

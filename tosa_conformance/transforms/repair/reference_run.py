@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from ...dialect.kernels import Array
 from ...interpreter.comparison import Difference, aligned, coarsest_type, compare
 from ...interpreter.execution import RandomInputs, on_drawn_inputs
 from ...interpreter.inputs import bind_input, bind_inputs
-from ...interpreter.interpreter import Interpreter, Observer
+from ...interpreter.listeners import Listener, Tensor
+from ...interpreter.runner import Runner
 from ...interpreter.steps import StoppedError
-from ...interpreter.tracing import Tensor
 from ...ir import Operation, Shape, Value, walk
-from ...ir.errors import TosaInputError, UsageError
-from ...ir.functions import ends_of, entry_function
-from ...ir.wording import show
-from ..rewriting.rewriter import Rewriter
+from ...ir.graph import ends_of, entry_function
+from ...ir.messages import TosaInputError, UsageError, show
+from ..rewriter import Rewriter
 from .parts import Part, PassDiff
 
 _Faults = dict[tuple[Operation, str], str]  # messages, by the input's operation and the rule
@@ -33,6 +31,19 @@ class DifferenceError(Exception):
         self.culprits = culprits
 
 
+class _Recorder(Listener):
+    """Keeps what some values hold, each time that they are computed."""
+
+    def __init__(self, wanted: Collection[Value]) -> None:
+        self._wanted = wanted
+        self.values: dict[Value, list[Tensor]] = {}
+
+    def finished(self, operation: Operation, operands: list[Tensor], results: list[Tensor]) -> None:
+        for value, tensor in zip(operation.results, results, strict=False):
+            if value in self._wanted:
+                self.values.setdefault(value, []).append(Tensor(tensor.array))
+
+
 class ReferenceRun:
     """`shapes` are those that the user names. Raises StoppedError if the graph cannot be run."""
 
@@ -40,7 +51,7 @@ class ReferenceRun:
         self._rewriter = rewriter
         self._function = entry_function(rewriter.graph)
         if isinstance(inputs, RandomInputs):
-            inputs = on_drawn_inputs(rewriter.graph, self._function, shapes=shapes).inputs
+            inputs = on_drawn_inputs(Runner(rewriter.graph), self._function, shapes=shapes).inputs
         self._inputs = bind_inputs(self._function, inputs)
         for index, argument in enumerate(ends_of(self._function)[0]):
             found, named = self._inputs[index].shape, shapes.get(argument)
@@ -74,26 +85,16 @@ class ReferenceRun:
     def first_difference(self, diff: PassDiff) -> tuple[Part, str] | None:
         """Runs the graph before and after a pass, to find the first part whose value differs."""
         parts = {part.new.output: part for part in diff.parts() if part}
-        earlier: dict[Value, list[Array]] = {part.old.output: [] for part in parts.values()}
-        found: list[tuple[Part, str]] = []
-
-        def record(operation: Operation, arrays: Sequence[Array]) -> None:
-            for value, array in zip(operation.results, arrays, strict=False):
-                earlier.get(value, []).append(array)
-
-        def check(operation: Operation, arrays: Sequence[Array]) -> None:
-            for value, array in zip(operation.results, arrays, strict=False):
-                part = None if found else parts.get(value)
-                waiting = earlier[part.old.output] if part else []
-                text = waiting and self._difference(Tensor(array), Tensor(waiting.pop(0)))
-                if part and text:
-                    found.append((part, text))
-
+        old, new = _Recorder({part.old.output for part in parts.values()}), _Recorder(parts)
         diff.before.restore()
-        self._run(record)
+        self._run(old)
         diff.after.restore()
-        self._run(check)
-        return next(iter(found), None)
+        self._run(new)
+        for value, tensors in new.values.items():
+            for pair in zip(tensors, old.values.get(parts[value].old.output, ()), strict=False):
+                if text := self._difference(*pair):
+                    return parts[value], text
+        return None
 
     def _run_changed(self) -> tuple[list[Tensor], _Faults]:
         try:
@@ -107,16 +108,18 @@ class ReferenceRun:
         self.largest_difference = max(gaps, default=0)
         self.broken_rules = _rules_of(faults)
 
-    def _run(self, observe: Observer | None = None) -> tuple[list[Tensor], _Faults]:
+    def _run(self, *listeners: Listener) -> tuple[list[Tensor], _Faults]:
         inputs = []
         for index, argument in enumerate(ends_of(self._function)[0]):
             try:
                 inputs.append(bind_input(self._inputs[index], argument, index, reshaping=True))
             except TosaInputError as error:
                 raise DifferenceError(f"your {error}", self._rewriter.users_of(argument)) from None
-        interpreter = Interpreter(self._rewriter.graph, observe=observe)
-        results, original = interpreter.call(self._function, inputs), self._rewriter.edits.original
-        findings = interpreter.tracer.findings.values()
+        results, findings = Runner(self._rewriter.graph).run(self._function, inputs, *listeners)
+        if results is None:
+            operation, stop = findings[-1]
+            raise StoppedError(operation, stop.rule, stop.message, stop.hint)
+        original = self._rewriter.edits.original
         return results, {(original(each), found.rule): found.message for each, found in findings}
 
     def _difference(self, found: Tensor, expected: Tensor) -> str:

@@ -12,15 +12,14 @@ import numpy
 
 from ...dialect.analysis import Analysis
 from ...dialect.kernels import Array
-from ...dialect.kernels.arrays import holds_floats, stored
-from ...dialect.signatures import signature_of
+from ...dialect.kernels.step import holds_floats, stored
+from ...dialect.view import signature_of
 from ...interpreter.comparison import TOLERANCES, Difference, aligned, compare, finite_magnitudes
-from ...interpreter.interpreter import Interpreter
-from ...interpreter.steps import StoppedError
-from ...interpreter.tracing import FaultTracer, Tensor
+from ...interpreter.listeners import Tensor
+from ...interpreter.runner import Run, Runner
 from ...ir import Value, elements
-from ...validator.specification import analysis_of
-from ..rewriting.costs import products_of
+from ...validator import analysis_of
+from ..fix_pass import products_of
 from .parts import Part, PassDiff, Side, contents_of
 from .sources import KINDS, Source
 
@@ -108,20 +107,17 @@ def _work(side: Side, inputs: list[Value]) -> int:
 class _Runner:
     def __init__(self, side: Side, inputs: list[Value]) -> None:
         graph, self._function = side.as_function(inputs)
-        self._interpreter = Interpreter(graph)
+        self._runner = Runner(graph)
         analysis = analysis_of(graph.producers)
         operations = (each for each in graph.producers.values() if signature_of(each.form))
         self.is_sound = all(each.form.data or analysis.is_sound(each) for each in operations)
 
-    def run(self, arrays: list[Array]) -> tuple[Tensor, list[str]]:
-        """With the message of each failed requirement."""
+    def run(self, arrays: list[Array]) -> Run:
         inputs = []
         for array, argument in zip(arrays, self._function.regions[0][0].arguments, strict=True):
             array, shape = stored(array, argument.type.element), argument.type.static_shape
             inputs.append(array if shape is None else array.reshape(shape))
-        self._interpreter.tracer = tracer = FaultTracer()
-        (result,) = self._interpreter.call(self._function, inputs)
-        return result, [finding.message for _, finding in tracer.findings.values()]
+        return self._runner.run(self._function, inputs)
 
 
 class _Comparison:
@@ -146,19 +142,17 @@ class _Comparison:
                 arrays = [each for each in drawn if each is not None]
                 if len(arrays) < len(drawn):
                     break
-                try:
-                    expected, old_faults = old.run(arrays)
-                except StoppedError:
+                expected, old_faults = old.run(arrays)
+                if expected is None:
                     continue
                 if not new.is_sound:
                     return PartResult(difference="the new operations do not fit together")
-                try:
-                    found, faults = new.run(arrays)
-                except StoppedError as stop:
-                    return PartResult(difference=str(stop))
+                found, faults = new.run(arrays)
+                if found is None:
+                    return PartResult(difference=faults[-1][1].message)
                 if faults and not old_faults and not self._narrows:
-                    return PartResult(difference=f"on seeded data, {faults[0]}")
-                difference, scale = self._difference(found, expected, arrays)
+                    return PartResult(difference=f"on seeded data, {faults[0][1].message}")
+                difference, scale = self._difference(found[0], expected[0], arrays)
             if difference.count:
                 return PartResult(difference=f"on seeded data, a value {difference.text}")
             largest, has_compared = max(largest, difference.largest / scale), True

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy
 
-from ...dialect.analysis import Analysis, Bounds
+from ...dialect.analysis import Analysis
+from ...dialect.bounds import Bounds
 from ...dialect.kernels import HIGHEST_RANK, Array
-from ...dialect.kernels.arrays import dtype_of, range_of, stored
+from ...dialect.kernels.step import dtype_of, range_of, stored
 from ...ir import Constant, Type, Value, elements
 from ...ir.elements import is_float
 from ...ir.types import storage_element

@@ -3,22 +3,79 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...interpreter.steps import StoppedError
 from ...ir import FUNCTIONS, Finding, Operation, Shape, Value
-from ...validator import Verdict
+from ...ir.messages import counted, listed
+from ...validator import leaves_no_meaning
+from ...validator.engine import Verdict
 from ...validator.options import Safety
-from ...validator.specification import leaves_no_meaning
-from ..fixes import FIXES, Fix, fix_named
-from ..rewriting.fix_pass import FixPass, PassRecord
-from ..rewriting.rewriter import Rewriter
+from .. import Fix
+from ..fix_pass import FixPass, PassRecord
+from ..fixes import FIXES
+from ..rewriter import Rewriter
 from .parts import PassDiff
 from .reference_run import DifferenceError, ReferenceRun
-from .result import NO_MEANING, Verification
 from .seeded import SeededCheck, Tally
 
+NO_MEANING = "their source has no meaning in TOSA 1.0"
+
 _Differences = list[tuple[Sequence[Operation], str]]
+
+
+class Verification(NamedTuple):
+    """What was run to check a repair.
+
+    `largest_difference` is between the results on the user's inputs. Without those, it is that of
+    the parts on seeded data, as a share of each one's largest value.
+    """
+
+    has_changes: bool
+    is_approximate: bool
+    on_inputs: bool
+    largest_difference: float
+    parts_run: int
+    parts_skipped: Mapping[str, int]  # by the reason
+    without_inputs: str | None  # why the inputs that were given were not run
+    broken_rules: tuple[str, ...]  # on those inputs, as they were by the source
+    taken_back: tuple[str, ...]  # fixes that changed results somewhere
+
+    def __str__(self) -> str:
+        if self.taken_back and not self.has_changes:
+            return (
+                f"nothing was changed, as a run showed other results for {listed(self.taken_back)}"
+            )
+        if not self.has_changes:
+            return "nothing was run, as nothing was changed"
+        largest = f"difference {_roughly(self.largest_difference)}"
+        if self.on_inputs:
+            return self._about_inputs(largest)
+        clauses = []
+        if self.parts_run:
+            parts = counted(self.parts_run, "changed part")
+            clauses.append(f"same results on seeded data in {parts}, largest relative {largest}")
+        for reason, count in self.parts_skipped.items():
+            clauses.append(f"{counted(count, 'part')} not run, as {reason}")
+        if self.is_approximate:
+            clauses.append("what is approximate was not run, for lack of inputs")
+        if self.without_inputs:
+            clauses.append(f"your inputs were not run: {self.without_inputs}")
+        if not self.parts_run:
+            return f"nothing was run: {'; '.join(clauses) or 'no value is computed anew'}"
+        return "; ".join(clauses)
+
+    def _about_inputs(self, largest: str) -> str:
+        results = "approximate results" if self.is_approximate else "same results"
+        since = ", from where the graph could be run" if NO_MEANING in self.parts_skipped else ""
+        sentence = f"{results} on your inputs{since}, largest {largest}"
+        if self.broken_rules:
+            sentence += f"; but they set off {listed(self.broken_rules)}, as check --inputs shows"
+        return sentence
+
+
+def _roughly(number: float) -> str:
+    return f"{number:,.0f}" if 1 <= number < 1e9 else f"{number:.1g}".replace("e-0", "e-")
 
 
 class Verifier:
@@ -66,7 +123,7 @@ class Verifier:
         if diff.leaves_values_undefined():
             reason = f"the fix {fix.id} was taken back, as it leaves a value undefined"
             return dict.fromkeys(self._rewriter.graph.roots, reason)
-        if FIXES[fix.id].gives_meaning:
+        if FIXES[fix.id].takes_invalid:
             tally.skipped[NO_MEANING] = len(fix_pass.record.rewritten)
         elif fix.safety is Safety.APPROXIMATE or fix_pass.record.changes_results:
             self._accept_new_results()
@@ -87,10 +144,10 @@ class Verifier:
         }
 
     def verification(self, records: Mapping[str, PassRecord]) -> Verification:
-        has_comparable_changes = any(not FIXES[id].gives_meaning for id in records)
+        has_comparable_changes = any(not FIXES[id].takes_invalid for id in records)
         tally, reference = self.tally, self._reference if has_comparable_changes else None
         is_approximate = any(
-            each.changes_results or fix_named(id).safety is Safety.APPROXIMATE
+            each.changes_results or FIXES[id].safety is Safety.APPROXIMATE
             for id, each in records.items()
         )
         return Verification(

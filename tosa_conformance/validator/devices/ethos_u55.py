@@ -5,15 +5,22 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from math import gcd, prod
 
-from ...dialect.spec.families import CONVOLUTIONS
+from ...dialect.families import CONVOLUTIONS
 from ...dialect.view import Op
 from ...ir import Finding, elements
 from ...ir.findings import Excess
-from ...ir.wording import show
-from ..engine.call import Call, Findings
-from ..engine.rules import on, rule
+from ...ir.messages import show
+from ..call import Call, Findings
+from ..rules import on, rule
 from .limits import device_of
-from .vela_transposes import is_reshape, only_reshapes, transpose_excess
+from .neighbours import (
+    number_in,
+    producer_of,
+    sole_producers_of,
+    sound_producer_of,
+    users_of,
+)
+from .vela import is_reshape, only_reshapes, transpose_excess
 
 _LARGEST_STRIDE = 3
 _LARGEST_DILATION = 2
@@ -23,12 +30,8 @@ _JOINING = ("concat", "pad", "tile")
 _WIDE_ACCUMULATORS = [f"tosa.{name}" for name in (*CONVOLUTIONS, "matmul")]
 
 
-def _is_u55(call: Call) -> bool:
-    return call.target.is_a("ethos-u55")
-
-
 def _static_shape(call: Call, name: str) -> list[int] | None:
-    shape = call.shape(name)
+    shape = call.shape_of(name)
     sizes = [size for size in shape or () if size is not None]
     return sizes if shape is not None and len(sizes) == len(shape) else None
 
@@ -39,7 +42,6 @@ def _static_shape(call: Call, name: str) -> list[int] | None:
     "avg_pool2d",
     "max_pool2d",
     "conv3d",
-    when=_is_u55,
     values=["input_zp"],
     neighbours=True,
 )
@@ -69,12 +71,16 @@ def long_strides(call: Call) -> Findings:
 
 def _absorbs_a_pad(call: Call) -> bool:
     """Vela makes a pad of zeros the convolution's own padding, if the kernel is larger."""
-    pad = call.producing_op("input") if call.name in ("conv2d", "depthwise_conv2d") else None
+    pad = sound_producer_of(call, "input") if call.name in ("conv2d", "depthwise_conv2d") else None
     sizes = call.known("KH", "dilation_y", "KW", "dilation_x")
     if pad is None or pad.name != "pad" or sizes is None or call.integer("input_zp") != 0:
         return False
     amounts = pad.ints("padding") or ()
-    if not any(amounts) or any(amounts[:2] + amounts[6:]) or call.number(pad.input("pad_const")):
+    if (
+        not any(amounts)
+        or any(amounts[:2] + amounts[6:])
+        or number_in(call, pad.input("pad_const"))
+    ):
         return False
     height, width = ((size - 1) * spacing + 1 for size, spacing in (sizes[:2], sizes[2:]))
     return max(amounts[2:4]) < height and max(amounts[4:6]) < width
@@ -94,7 +100,7 @@ def _dilation(symbols: Mapping[str, int], axis: str) -> int:
     return 1 if is_one_wide else symbols.get(f"dilation_{axis}", 1)
 
 
-@rule("transpose_conv2d", when=_is_u55)
+@rule("transpose_conv2d")
 def transposed_strides(call: Call) -> Findings:
     if known := call.known("stride_y", "stride_x", "IH", "KH", "IW", "KW"):
         y, x, *sizes = known
@@ -110,7 +116,7 @@ def transposed_strides(call: Call) -> Findings:
             )
 
 
-@rule("argmax", when=_is_u55)
+@rule("argmax")
 def argmax_batch(call: Call) -> Findings:
     shape = _static_shape(call, "input") or []
     if prod(shape[:-3]) > 1:
@@ -121,7 +127,7 @@ def argmax_batch(call: Call) -> Findings:
         )
 
 
-@rule("reverse", when=_is_u55)
+@rule("reverse")
 def reversed_axis(call: Call) -> Findings:
     shape, axis = _static_shape(call, "input1"), call.attributes.get("axis")
     if shape is None or axis is None or not 0 <= axis < len(shape):
@@ -137,7 +143,7 @@ def reversed_axis(call: Call) -> Findings:
         )
 
 
-@rule("transpose", when=_is_u55, neighbours=True)
+@rule("transpose", neighbours=True)
 def transposed_sizes(call: Call) -> Findings:
     shape, perms = _static_shape(call, "input1"), call.attributes.get("perms")
     if (
@@ -156,9 +162,9 @@ def transposed_sizes(call: Call) -> Findings:
 def _as_vela_sees(
     call: Call, shape: Sequence[int], perms: Sequence[int]
 ) -> tuple[Sequence[int], Sequence[int]]:
-    """It transposes ahead of a reshape that only adds or drops dimensions of 1."""
-    reshape = call.producing_op("input1")
-    is_alone = reshape and reshape.name == "reshape" and len(call.users("input1")) <= 1
+    """A transpose as Vela does it: ahead of a reshape that only adds or drops sizes of 1."""
+    reshape = sound_producer_of(call, "input1")
+    is_alone = reshape and reshape.name == "reshape" and len(users_of(call, "input1")) <= 1
     earlier = reshape.input("input1").type.static_shape if reshape and is_alone else None
     if earlier is None or [n for n in earlier if n > 1] != [n for n in shape if n > 1]:
         return shape, perms
@@ -167,19 +173,19 @@ def _as_vela_sees(
     return earlier, [moved.get(axis, axis) for axis in range(len(earlier))]
 
 
-@rule("matmul", when=_is_u55)
+@rule("matmul")
 def transposed_factor(call: Call) -> Findings:
     if shape := _static_shape(call, "B"):
         excess = transpose_excess(shape, (0, 2, 1), "i8")
         yield from _too_long(call, excess, "Vela's transpose of B", "Multiply by slices of B.")
 
 
-@rule("depthwise_conv2d", when=_is_u55, neighbours=True)
+@rule("depthwise_conv2d", neighbours=True)
 def transposed_multiplier(call: Call) -> Findings:
     """Vela convolves once for each step of the multiplier, and then interleaves the results."""
     sizes = call.known("M", "OH", "OW", "C")
     if sizes and sizes[0] > 1 and sizes[3] > 1:
-        users = call.users("output")
+        users = users_of(call, "output")
         is_fused = [user.name for user in users] == ["tosa.rescale"]
         result = users[0].form.result_types[0].element if is_fused else call.element("output")
         excess = transpose_excess(sizes, (1, 2, 3, 0), result or "")
@@ -196,9 +202,9 @@ def _too_long(call: Call, excess: Excess | None, subject: str, hint: str) -> Fin
         yield Finding("device-dimension", message, hint, excess=excess)
 
 
-@rule(*CONVOLUTIONS, when=lambda call: _is_u55(call) and on("i16")(call), neighbours=True)
+@rule(*CONVOLUTIONS, when=on("i16"), neighbours=True)
 def shared_accumulator(call: Call) -> Findings:
-    users = call.users("output")
+    users = users_of(call, "output")
     if len(users) > 1 and all(user.name == "tosa.rescale" for user in users):
         yield Finding(
             "device-follower",
@@ -208,16 +214,14 @@ def shared_accumulator(call: Call) -> Findings:
         )
 
 
-@rule(
-    "rescale", when=lambda call: _is_u55(call) and call.element("input") == "i48", neighbours=True
-)
+@rule("rescale", when=lambda call: call.element("input") == "i48", neighbours=True)
 def wide_rescale(call: Call) -> Findings:
-    producer = call.producer("input")
+    producer = producer_of(call, "input")
     # A resize that changes the size has a finding of its own, whose fix takes the rescale in.
     is_resized = (
         producer
         and producer.operator == "resize"
-        and producer.form.operand_types[0].shape != call.shape("input")
+        and producer.form.operand_types[0].shape != call.shape_of("input")
     )
     if producer is None or not (is_resized or producer.name in _WIDE_ACCUMULATORS):
         yield Finding(
@@ -227,10 +231,10 @@ def wide_rescale(call: Call) -> Findings:
         )
 
 
-@rule("reduce_min", when=lambda call: _is_u55(call) and on("i8", "i16")(call), neighbours=True)
+@rule("reduce_min", when=on("i8", "i16"), neighbours=True)
 def widened_minimum(call: Call) -> Findings:
     """Vela fuses the rescale in, and then has no such operator."""
-    users = call.users("output")
+    users = users_of(call, "output")
     results = [result.type.element for user in users for result in user.results]
     if results == ["i32"] and [user.name for user in users] == ["tosa.rescale"]:
         yield Finding(
@@ -241,14 +245,14 @@ def widened_minimum(call: Call) -> Findings:
         )
 
 
-@rule("rescale", when=_is_u55, values=["shift"], neighbours=True)
+@rule("rescale", values=["shift"], neighbours=True)
 def joined_channels(call: Call) -> Findings:
     """Vela splits a rescale of i32 by its shifts, and crashes where several copies write those."""
     has_i32 = "i32" in map(call.element, ("input", "output"))
     shifts = (call.values("shift") or ()) if has_i32 else ()
     if len(set(shifts)) < 2:
         return
-    for op in call.sole_producers("input"):
+    for op in sole_producers_of(call, "input"):
         if op.name in _JOINING and _channels_per_copy(op) < len(shifts):
             yield Finding(
                 "device-follower",
@@ -266,7 +270,7 @@ def _channels_per_copy(op: Op) -> int:
     return after[-1] if after and before[-1:] == after[-1:] else 1
 
 
-@rule("resize", when=_is_u55, neighbours=True)
+@rule("resize", neighbours=True)
 def resize_factors(call: Call) -> Findings:
     names = ("scale_y_n", "scale_y_d", "scale_x_n", "scale_x_d", "offset_y", "offset_x")
     known = call.known(*names, "border_y", "border_x", "IH", "IW", "OH", "OW")
@@ -312,18 +316,18 @@ def resize_factors(call: Call) -> Findings:
 
 def _is_only_widened(call: Call) -> bool:
     """Whether the result's one user is a rescale that changes nothing but the width."""
-    users = call.users("output")
+    users = users_of(call, "output")
     if [(user.operator, len(user.operands), len(user.results)) for user in users] != [_RESCALE]:
         return False
     (rescale,), element = users, call.element("output") or "i8"
     is_wider = elements.bit_width(rescale.results[0].type.element) > elements.bit_width(element)
-    multiplier, shift, zero_point = map(call.number, rescale.operands[1:4])
+    multiplier, shift, zero_point = (number_in(call, each) for each in rescale.operands[1:4])
     return is_wider and zero_point == 0 and shift in range(32) and multiplier == 2 ** (shift or 0)
 
 
 def _written_sizes(call: Call, own: Sequence[int]) -> Sequence[int]:
     """Vela has an operator write straight into the pad or the concat that alone uses it."""
-    users = call.users("output")
+    users = users_of(call, "output")
     if len(users) != 1 or users[0].operator not in ("pad", "concat"):
         return own
     is_used_once = sum(each is users[0].operands[0] for each in users[0].operands) == 1

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from ...dialect.spec.families import CONVOLUTIONS
-from ...ir import FUNCTIONS, Finding, Operation
+from ...dialect.families import CONVOLUTIONS
+from ...ir import FUNCTIONS, Finding, Graph, Located, Operation
 from ...ir.findings import DYNAMIC, UNRANKED
-from ..engine.call import Call, Findings
-from ..engine.rules import rule, structure_rule
-from ..engine.scope import Scope
+from ..call import Call, Findings
+from ..rules import Scope, rule, structure_rule
 
 # Those of `iree-opt --show-dialects` that a frontend may leave in a graph.
-DIALECTS = (
+_DIALECTS = (
     *("affine", "arith", "bufferization", "builtin", "cf", "check", "chlo", "complex", "flow"),
     *("func", "hal", "iree_encoding", "iree_linalg_ext", "iree_tensor_ext", "linalg", "math"),
     *("memref", "ml_program", "quant", "scf", "shape", "stablehlo", "stream", "tensor"),
@@ -24,11 +23,10 @@ _MOST_INLINED_BYTES = 256  # IREE copies a constant of up to this size into the 
 
 @rule(
     *(*CONVOLUTIONS, "avg_pool2d", "resize", "scatter"),
-    when=lambda call: call.target.is_a("iree"),
 )
 def static_dimensions(call: Call) -> Findings:
     for name, first_axis in _static_from(call):
-        if None in (call.shape(name) or ())[first_axis:]:
+        if None in (call.shape_of(name) or ())[first_axis:]:
             where = "only in the batch" if first_axis else "in no dimension"
             yield Finding(
                 "device-shape",
@@ -51,12 +49,12 @@ def _static_from(call: Call) -> Iterator[tuple[str, int]]:
     if call.name == "transpose_conv2d":
         yield "input", 0 if is_strided else 1
     if call.name == "depthwise_conv2d" and call.known("KH", "KW") == [1, 1] and not is_strided:
-        batch, *_ = call.shape("input") or (1,)
+        batch, *_ = call.shape_of("input") or (1,)
         if batch is None:
             yield "input", 0
 
 
-@rule("scatter", when=lambda call: call.target.is_a("iree"))
+@rule("scatter")
 def scatter_width(call: Call) -> Findings:
     """IREE lowers repeated indices, but its verifier refuses shapes that force them."""
     width, rows = call.known("W", "K") or (0, 0)
@@ -67,8 +65,7 @@ def scatter_width(call: Call) -> Findings:
 
 @structure_rule(*FUNCTIONS)
 def signature_types(function: Operation, scope: Scope) -> Findings:
-    signature, device = function.form.function_type, scope.module.options.device
-    if signature and device and device.is_a("iree"):
+    if signature := function.form.function_type:
         for type in signature.inputs + signature.results:
             if type.is_unranked:
                 yield Finding(
@@ -85,8 +82,8 @@ def signature_types(function: Operation, scope: Scope) -> Findings:
 @structure_rule("tosa.const")
 def resources(constant: Operation, scope: Scope) -> Findings:
     """IREE emulates bf16 in its code, and packs fp8 beside it. Neither step reads a resource."""
-    data, device = constant.form.data, scope.module.options.device
-    if not (data and data.is_resource and device and device.is_a("iree")):
+    data = constant.form.data
+    if not (data and data.is_resource):
         return
     element, size = data.type.element, data.type.size or 0
     is_emulated = element == "bf16" and 2 * size <= _MOST_INLINED_BYTES
@@ -98,3 +95,13 @@ def resources(constant: Operation, scope: Scope) -> Findings:
             "Write it as dense<...>.",
             cause=f"iree cannot compile these resources of {element}",
         )
+
+
+def review(graph: Graph, findings: Sequence[Located]) -> Iterator[Located]:
+    """An operation of another dialect is an error if IREE lacks that dialect."""
+    for operation, finding in findings:
+        dialect = operation.name.partition(".")[0]
+        if finding.rule == "foreign-operation" and dialect not in _DIALECTS:
+            message = f"iree does not have the dialect {dialect}"
+            finding = Finding("device-operator", message, "Lower it to TOSA first.", message)
+        yield operation, finding

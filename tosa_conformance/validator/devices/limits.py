@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from math import prod
 
 from ...ir import Finding
 from ...ir.findings import DYNAMIC, Excess, rank_trait
-from ...ir.wording import listed
-from ..engine.call import Call, Findings
-from ..engine.rules import EVERY_INPUT, Condition, rule
-from ..options.device import Device, Limit
-from .quantities import value_of
+from ...ir.messages import listed
+from ..call import Call, Findings
+from ..options.target import Device, Limit
+from ..rules import EVERY_INPUT, Condition, rule
+from .neighbours import (
+    users_of,
+)
 
 # The rule for a bound, by the beginning of the name that it is put on.
 _RULE_BY_NAME = {
@@ -27,8 +30,13 @@ def device_of(call: Call) -> Device:
     return call.target.device
 
 
+def tolerated(finding: Finding, why: str) -> Finding:
+    """The warning that takes the place of a fault which the device lets pass."""
+    return Finding("device-tolerated", f"{finding.message}; {why}", finding.hint, fix=finding.fix)
+
+
 def _with_limits(field: str) -> Condition:
-    return lambda call: call.target.device and any(getattr(each, field) for each in _limits(call))
+    return lambda call: any(getattr(each, field) for each in _limits(call))
 
 
 def _limits(call: Call) -> list[Limit]:
@@ -37,7 +45,7 @@ def _limits(call: Call) -> list[Limit]:
 
 
 def limits_in_force(call: Call) -> Iterator[tuple[Limit, str]]:
-    """Each with the words for its condition."""
+    """The limits that hold for an operation, each with the words for its condition."""
     for limit in _limits(call):
         values = {name: value_of(call, name) for name in limit.when}
         if all(value is not None and limit.when[n].admits(value) for n, value in values.items()):
@@ -53,7 +61,7 @@ def _breach(call: Call, limit: Limit, rule_id: str, message: str, hint: str) -> 
     return Finding("device-documented-limit", message, limit.hint or "Test it on the device.")
 
 
-@rule(when=lambda call: call.target.device, shapes=False)
+@rule(shapes=False)
 def operators_and_types(call: Call) -> Findings:
     device = device_of(call)
     if call.name in device.table.missing_operators:
@@ -74,9 +82,9 @@ def operators_and_types(call: Call) -> Findings:
             )
 
 
-@rule(when=lambda call: call.target.device)
+@rule()
 def ranks_and_static_shapes(call: Call) -> Findings:
-    """Beyond what the level asks, which has findings of its own."""
+    """The device's limits on shapes. Those of the level have findings of their own."""
     device, target = device_of(call), call.target
     highest = device.table.max_rank or target.limits["MAX_RANK"]
     level_is_static = (target.version, target.level) == ("1.0", "8k")
@@ -149,7 +157,7 @@ def constant_inputs(call: Call) -> Findings:
 def followers(call: Call) -> Findings:
     for limit, condition in limits_in_force(call):
         results = (key for output in call.operator.outputs for key in call.entries(output.name))
-        users = {user.name for result in results for user in call.users(result)}
+        users = {user.name for result in results for user in users_of(call, result)}
         others = sorted(users - {f"tosa.{limit.followed_by}"})
         if limit.followed_by and others:
             message = (
@@ -158,3 +166,36 @@ def followers(call: Call) -> Findings:
             )
             hint = f"Put a {limit.followed_by} right after it."
             yield _breach(call, limit, "device-follower", message, hint)
+
+
+def value_of(call: Call, expression: str) -> int | None:
+    """The value of a name such as KH, or a product such as KH*dilation_y; None if unknown."""
+    return _product(_quantity(call, name) for name in expression.split("*"))
+
+
+def _quantity(call: Call, name: str) -> int | None:
+    if name in call.symbols:
+        return call.symbols[name]
+    if name == "padding":
+        return max(call.attributes.get("pad", ()), default=None)
+    shape = call.shape_of(next(iter(call.types), ""))
+    if shape is None:
+        return None
+    if name in ("rank", "size", "last_size"):
+        return len(shape) if name == "rank" else _product(shape if name == "size" else shape[-1:])
+    axis = call.attributes.get("axis", -1)
+    if not 0 <= axis < len(shape):
+        return None
+    return {
+        "axis": axis,
+        "axis_size": shape[axis],
+        "axes_after": len(shape) - axis - 1,
+        "size_before_axis": _product(shape[:axis]),
+        "size_after_axis": _product(shape[axis + 1 :]),
+    }.get(name)
+
+
+def _product(factors: Iterable[int | None]) -> int | None:
+    given = list(factors)
+    known = [factor for factor in given if factor is not None]
+    return prod(known) if len(known) == len(given) else None

@@ -1,37 +1,155 @@
-"""A project's configuration: tosa-conformance.toml, or its table in pyproject.toml."""
+"""The table of settings, and their layers: a configuration file, its overrides, the flags."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from ...ir.errors import UsageError
-from ...ir.paths import matches
-from ...ir.tables import checked, one_of, read_text, read_toml, within
-from .device_files import is_device_file
-from .names import Safety
-from .settings import KEYWORDS, UPSTREAM_PASSES, Layer
+from ...ir.files import checked, matches, one_of, read_text, read_toml, within
+from ...ir.messages import UsageError
+from .device_files import find_device, is_device_file
+from .names import Safety, split
+from .strings import Settings, device_settings, parse_target_string
 
-FORMATS = ("text", "json", "sarif", "github", "junit", "model-explorer")
+Layer = Mapping[str, Any]  # only what was given, by long flag
+
+UPSTREAM_PASSES = ("tosa-attach-target", "tosa-validate")
+
+
+class Option(NamedTuple):
+    """A setting, which is a long flag of the command and a key of the configuration.
+
+    `keyword` is the argument of TosaValidationOptions that it sets, if it sets one directly.
+    """
+
+    name: str
+    group: Literal["target", "rules", "repair", "baseline", "files", "output"]
+    kind: type  # bool, int, str, list, or dict for a list of KEY=VALUE
+    help: str
+    metavar: str | None = None
+    keyword: str | None = None
+    aliases: tuple[str, ...] = ()
+    short: str | None = None
+    choices: tuple[str, ...] | None = None
+
+
+def _switch(name: str, help: str, **others: Any) -> Option:
+    """A switch of TosaValidationOptions."""
+    return Option(name, "rules", bool, help, keyword=name.replace("-", "_"))._replace(**others)
+
+
+OPTIONS = [
+    Option(
+        "target",
+        "target",
+        str,
+        "a string such as TOSA-1.0+INT+FP+8k, a device (ethos-u55, ethos-u65, ethos-u85, iree, vgf"
+        " or a .toml file), or auto for the one that the input states",
+    ),
+    Option("profiles", "target", list, "pro_int, pro_fp, none", "A,B", "profiles"),
+    Option("extensions", "target", list, "such as bf16,int16", "A,B", "extensions"),
+    Option("level", "target", str, "8k or none", keyword="level"),
+    Option(
+        "specification-version",
+        "target",
+        str,
+        "1.0 or 1.1.draft",
+        "VERSION",
+        "specification_version",
+        aliases=("spec-version",),
+    ),
+    *(
+        Option(name, "target", str, "the options of MLIR's pass, as written", "OPTIONS")
+        for name in UPSTREAM_PASSES
+    ),
+    _switch(
+        "strict",
+        "refuse all that the specification forbids on the target",
+        keyword="strict_op_spec_alignment",
+        aliases=("strict-op-spec-alignment",),
+    ),
+    _switch(
+        "allow-invalid-op-datatype-combinations", "let type combinations pass that no row lists"
+    ),
+    _switch("validate-function-signature", "check the arguments and results of functions too"),
+    _switch("warnings-as-errors", "fail on warnings", short="-Werror"),
+    Option("ignore", "rules", list, "drop a rule", "RULE"),
+    Option("severity", "rules", dict, "make a rule an error or a warning", "RULE=LEVEL"),
+    Option(
+        "safety",
+        "repair",
+        str,
+        "the least safe kind of fix to make (default: assuming)",
+        choices=tuple(map(str, Safety)),
+    ),
+    Option("baseline", "baseline", str, "fail only on findings not in it", "FILE"),
+    Option("exclude", "files", list, "in directories", "PATTERN"),
+    Option("force-exclude", "files", bool, "exclude named files too"),
+    Option(
+        "format",
+        "output",
+        str,
+        "of the report",
+        choices=("text", "json", "sarif", "github", "junit", "model-explorer"),
+    ),
+    Option("output", "output", str, "write the report here", "FILE", short="-o"),
+    Option("all", "output", bool, "list every diagnostic, not the causes"),
+    Option("causes", "output", bool, "one SARIF result or annotation a cause"),
+    Option("show-context", "output", bool, "show producers and users too"),
+    Option("quiet", "output", bool, "print the findings alone", short="-q"),
+    Option(
+        "jobs", "output", int, "processes; by default, all cores for many files", "N", short="-j"
+    ),
+]
+
+_BY_KEY = {key: option for option in OPTIONS for key in (option.name, *option.aliases)}
+_TOML_TYPES: dict[type, tuple[type, ...]] = {list: (list, str), dict: (dict, list, str)}
+_FOR_EACH_FILE = ("target", "rules", "repair", "baseline")  # the groups that an override may set
+_TARGET = ("profiles", "extensions", "level", "specification_version", "device")
 
 _NAME = "tosa-conformance"
 _MAY_HOLD_OURS = re.compile(r"tool\W*(tosa|\]|=)")  # [tool.tosa-..., [tool] or tool = {
-_NAMES = (list, str)
-_FOR_EACH_FILE: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(KEYWORDS, bool),
-    **dict.fromkeys(["target", "level", "spec-version", "specification-version"], str),
-    **dict.fromkeys([*UPSTREAM_PASSES, "baseline", "safety"], str),
-    **dict.fromkeys(["profiles", "extensions", "ignore"], _NAMES),
-    "severity": (dict, list, str),
-}
-_FOR_THE_RUN: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(["all", "causes", "force-exclude", "quiet", "show-context"], bool),
-    **{"format": str, "output": str, "jobs": int, "exclude": _NAMES, "overrides": list},
-}
-_CHOICES = {"format": FORMATS, "safety": tuple(map(str, Safety))}
+
+
+def keywords_of(layers: Iterable[Layer]) -> Settings:
+    """Later layers win, but ignored rules and severities add up."""
+    settings: Settings = {}
+    implied: Settings = {}  # by the last target string, which any setting of its own outranks
+    ignored: list[str] = []
+    severities: dict[str, str] = {}
+    for layer in layers:
+        strings = [f"--{name} {layer[name]}" for name in UPSTREAM_PASSES if name in layer]
+        if "target" in layer:
+            implied = parse_target_string(layer["target"])
+            replaced = (*_TARGET, *implied, *_implied_by_device(implied))
+            settings = {key: value for key, value in settings.items() if key not in replaced}
+        for string in strings:
+            settings |= parse_target_string(string)
+        for key, option in _BY_KEY.items():
+            if option.keyword and key in layer:
+                settings[option.keyword] = layer[key]
+        ignored += split(layer.get("ignore", ()))
+        severities |= _severities(layer.get("severity", {}))
+    return implied | settings | {"ignore": ignored, "severities": severities}
+
+
+def _implied_by_device(settings: Settings) -> Settings:
+    return device_settings(find_device(settings["device"])) if "device" in settings else {}
+
+
+def _severities(given: Mapping[str, str] | Iterable[str]) -> dict[str, str]:
+    if isinstance(given, Mapping):
+        return dict(given)
+    severities = {}
+    for change in split(given):
+        rule, equals, severity = change.partition("=")
+        if not equals:
+            raise UsageError(f"--severity takes RULE=error or RULE=warning, not {change!r}")
+        severities[rule] = severity
+    return severities
 
 
 class Override(NamedTuple):
@@ -78,11 +196,11 @@ def read_configuration(path: str | os.PathLike[str]) -> Configuration:
         table = _own_table(whole)
         if table is None and os.path.basename(path) == "pyproject.toml":
             raise UsageError(f"it has no [tool.{_NAME}]")
-        settings = _layer(whole if table is None else table, _FOR_THE_RUN, folder)
+        settings = _layer(whole if table is None else table, folder, is_override=False)
         overrides = []
         for number, entry in enumerate(settings.pop("overrides", ()), 1):
             with within(f"entry {number} of overrides"):
-                layer = _layer(entry, {"files": _NAMES}, folder)
+                layer = _layer(entry, folder, is_override=True)
                 if not layer.get("files"):
                     raise UsageError('files is missing; give patterns such as ["models/npu/*"]')
                 overrides.append(Override(_as_list(layer.pop("files")), layer))
@@ -96,16 +214,22 @@ def _own_table(whole: dict[str, Any]) -> object:
     return tools.get(_NAME, tools.get(_NAME.replace("-", "_")))
 
 
-def _layer(table: object, more: dict[str, type | tuple[type, ...]], folder: str) -> dict[str, Any]:
+def _layer(table: object, folder: str, *, is_override: bool) -> dict[str, Any]:
     """Paths in it count from the file's own folder."""
-    layer = checked(table, _FOR_EACH_FILE | more)
+    kinds = {
+        key: _TOML_TYPES.get(option.kind, (option.kind,))
+        for key, option in _BY_KEY.items()
+        if option.group in _FOR_EACH_FILE or not is_override
+    }
+    kinds |= {"files": _TOML_TYPES[list]} if is_override else {"overrides": (list,)}
+    layer = checked(table, kinds)
     for key, value in layer.items():
         if "\\x00" in repr(value):
             raise UsageError(f"{key} holds a null character")
         if value == "" and key not in UPSTREAM_PASSES:
             raise UsageError(f"{key} is empty")
-        if key in _CHOICES:
-            one_of(key, value, _CHOICES[key])
+        if key in _BY_KEY and (choices := _BY_KEY[key].choices):
+            one_of(key, value, choices)
         elif key in ("baseline", "output") or (key == "target" and is_device_file(value)):
             layer[key] = os.path.join(folder, value)
         elif isinstance(value, list) and key != "overrides":

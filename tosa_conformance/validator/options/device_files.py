@@ -8,13 +8,12 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import Any
 
-from ...dialect import spec
-from ...dialect.spec.elements import ELEMENT_SINCE
-from ...dialect.spec.quantities import quantities_of
-from ...ir.errors import UsageError
-from ...ir.tables import checked, one_of, read_toml, within
-from .device import Device, DeviceTable, Limit, Range, Tolerance
+from ...dialect import ELEMENT_SINCE, spec
+from ...dialect.spec import quantities_of
+from ...ir.files import checked, one_of, read_toml, within
+from ...ir.messages import UsageError
 from .names import Severity, parse_name, parse_rule_id
+from .target import Device, DeviceTable, Limit, Range, Tolerance
 
 BUILT_IN = ("ethos-u55", "ethos-u65", "ethos-u85", "iree", "vgf")
 FORMAT_VERSION = 1
@@ -38,7 +37,7 @@ _TOLERANCE_KEYS = {"operators": list, "rules": list, "for-types": list, "same-ty
 
 
 def built_in_name(text: str) -> str | None:
-    """Without the MAC count of names such as ethos-u55-128, which changes no limit."""
+    """The built-in device that a text names. A MAC count, as in ethos-u55-128, changes nothing."""
     name = text.strip().lower().replace("_", "-")
     family, _, count = name.rpartition("-")
     if family in _MAC_COUNTS and count.isdigit():

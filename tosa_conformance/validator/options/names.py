@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import TypeVar
 
-from ...ir.errors import UsageError
-from ...ir.wording import listed, nearest
+from ...ir.messages import UsageError, listed, nearest
 from .catalog import RULES
 
 
@@ -22,7 +21,7 @@ class Name(str, Enum):
 
 
 class Safety(Name):
-    """Of a fix. Each includes those before it."""
+    """How far a fix may depart from its source. Each level includes those before it."""
 
     EQUIVALENT = "equivalent"
     ASSUMING = "assuming"

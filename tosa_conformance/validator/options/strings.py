@@ -1,16 +1,18 @@
-"""Targets written as one string: upstream's pass options, ExecuTorch's strings, and devices."""
+"""Targets as text: read from upstream's options or ExecuTorch's strings, and written to paste."""
 
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ...ir.errors import UsageError
-from ...ir.tables import within
-from ...ir.wording import nearest
-from .device import Device
+from ...ir.files import within
+from ...ir.messages import UsageError, nearest
 from .device_files import BUILT_IN, built_in_name, find_device, is_device_file
 from .names import Extension, Level, Profile, find_name, unknown_name
+from .target import Device
+
+if TYPE_CHECKING:
+    from . import TosaValidationOptions
 
 Settings = dict[str, Any]  # keyword arguments of TosaValidationOptions
 
@@ -26,7 +28,7 @@ _UPSTREAM_VALUES = {
     "device": "device",
     "specification-version": "specification_version",
 }
-_UPSTREAM_FLAGS = (
+UPSTREAM_FLAGS = (
     "strict-op-spec-alignment",
     "allow-invalid-op-datatype-combinations",
     "validate-function-signature",
@@ -42,6 +44,8 @@ _ATTACHED: Settings = {
 }
 
 _PASS_NAME = re.compile(r",?(?:--?)?(tosa-validate|tosa-attach-target)\b=?")
+
+_EXECUTORCH_NAMES = {"pro_int": "INT", "pro_fp": "FP", "controlflow": "cf", "variable": "var"}
 
 
 def parse_target_string(text: str) -> Settings:
@@ -61,7 +65,7 @@ def device_settings(device: Device) -> Settings:
         settings = parse_target_string(device.table.target or "")
         if "device" in settings or "target_from_input" in settings:
             raise UsageError("this is a TOSA target; name a device with extends")
-        for flag in _UPSTREAM_FLAGS[1:]:
+        for flag in UPSTREAM_FLAGS[1:]:
             if flag.replace("-", "_") in settings:
                 raise UsageError(f"{flag} is no part of a device; give it as an option")
     return settings
@@ -114,7 +118,7 @@ def _parse_upstream(text: str) -> Settings:
     for option in options.split():
         written, _, value = option.partition("=")
         key = written.lstrip("-").lower().replace("_", "-")
-        if key in _UPSTREAM_FLAGS:
+        if key in UPSTREAM_FLAGS:
             if value.lower() not in _BOOLEANS:
                 raise UsageError(f"{written} is true or false, not {value!r}")
             given[key.replace("-", "_")] = _BOOLEANS[value.lower()]
@@ -123,6 +127,64 @@ def _parse_upstream(text: str) -> Settings:
         elif key in _UPSTREAM_VALUES:
             given[_UPSTREAM_VALUES[key]] = value
         else:
-            known = [*_UPSTREAM_VALUES, *_UPSTREAM_FLAGS, AUTO, *BUILT_IN]
+            known = [*_UPSTREAM_VALUES, *UPSTREAM_FLAGS, AUTO, *BUILT_IN]
             raise unknown_name("option or preset", written, known)
     return settings | given
+
+
+def _parts(options: TosaValidationOptions) -> tuple[str, list[str], list[str], str]:
+    values = options.resolve().to_dict()
+    return (
+        values["specification_version"],
+        values["profiles"],
+        values["extensions"],
+        values["level"],
+    )
+
+
+def as_words(options: TosaValidationOptions) -> str:
+    version, profiles, extensions, level = _parts(options)
+    features = "+".join(profiles + extensions) or "no profile"
+    mode = "strict" if options.strict_op_spec_alignment else "relaxed"
+    words = f"TOSA {version}, {features}, level {level}, {mode}"
+    return f"{options.device}: {words}" if options.device else words
+
+
+def as_flags(options: TosaValidationOptions) -> str:
+    version, profiles, extensions, level = _parts(options)
+    return (
+        f"--strict --spec-version {version} --profiles {','.join(profiles) or 'none'}"
+        f" --extensions {','.join(extensions) or 'none'} --level {level}"
+    )
+
+
+def as_python(options: TosaValidationOptions) -> str:
+    version, profiles, extensions, level = _parts(options)
+    return (
+        f"TosaValidationOptions(specification_version={version!r}, profiles={profiles},"
+        f" extensions={extensions}, level={level!r}, strict_op_spec_alignment=True)"
+    )
+
+
+def as_attach_options(options: TosaValidationOptions) -> str:
+    """The options of upstream's tosa-attach-target."""
+    version, profiles, extensions, level = _parts(options)
+    lists = {"profiles": profiles, "extensions": extensions}
+    named = "".join(f" {key}={','.join(names)}" for key, names in lists.items() if names)
+    return f"specification_version={version} level={level}{named}"
+
+
+def as_upstream(options: TosaValidationOptions) -> str:
+    return (
+        f'--tosa-attach-target="{as_attach_options(options)}"'
+        ' --tosa-validate="strict-op-spec-alignment"'
+    )
+
+
+def as_executorch(options: TosaValidationOptions) -> str:
+    version, profiles, extensions, level = _parts(options)
+    # The grammar needs a profile, even for a graph that needs none.
+    words = [_EXECUTORCH_NAMES.get(name, name) for name in (profiles or ["pro_int"]) + extensions]
+    if level == "8k":
+        words.append(level)
+    return "+".join([f"TOSA-{version.removesuffix('.draft')}", *words])

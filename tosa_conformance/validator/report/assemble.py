@@ -3,22 +3,34 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from ...ir import Finding, Graph, Located, Operation
-from ..options import Severity, TosaValidationOptions
-from .diagnostics import Cause, Diagnostic
-from .identity import Fingerprints, Position, accepting, former_kind, positions_of
-from .origins import OriginFinder
-from .validation_report import ValidationReport
+from ...ir import (
+    CONTROL_FLOW,
+    DATA_ATTRIBUTES,
+    FUNCTIONS,
+    Finding,
+    Graph,
+    Located,
+    Location,
+    Operation,
+    Value,
+)
+from ...ir.findings import carries
+from ..engine import Verdict
+from ..options import Severity
+from . import Cause, Diagnostic, Origin, OriginKind, Report
+from .identity import Fingerprints, Position, accepting, positions_of
 
 _NEIGHBOURS_SHOWN = 8
 _MOST_MERGED = 4
+
+_ORDER = {"input": 0, "operation": 1, "constant": 2}
 
 
 class _Member(NamedTuple):
@@ -29,15 +41,14 @@ class _Member(NamedTuple):
 
 def assemble(
     graph: Graph,
-    findings: Sequence[Located],
-    options: TosaValidationOptions,
-    op_counts: Mapping[str, int],
-    skipped_checks: int,
+    verdict: Verdict,
     baseline: Mapping[str, int],
     *,
     with_context: bool,
-) -> ValidationReport:
+) -> Report:
     """`baseline` says how many findings of each kind are accepted."""
+    findings, options = verdict.findings, verdict.options
+    assert options is not None
     positions, fingerprints = positions_of(graph, dict(findings)), Fingerprints()
     unused = Counter(baseline)
     locate, severity_of = graph.locate, cache(options.severity_of)
@@ -52,11 +63,8 @@ def assemble(
             continue
         kind, number = fingerprints.next(rule, operation.form, position.function)
         severity = severity_of(rule, finding.is_observed)
-        if baseline:
-            kinds = (kind, former_kind(rule, operation.form, position.function))
-            if key := next(filter(unused.__getitem__, (accepting(kind, severity), *kinds)), None):
-                unused[key] -= 1
-                continue
+        if baseline and _accept(unused, kind, severity, rule, operation, position):
+            continue
         diagnostic = Diagnostic(
             rule,
             severity,
@@ -79,17 +87,37 @@ def assemble(
         causes = [_in_context(*pair, graph) for pair in zip(causes, firsts, strict=True)]
     causes.sort(key=lambda cause: (cause.severity is not Severity.ERROR, -cause.count))
     device_note = options.device.table.note if options.device else None
-    return ValidationReport(
+    return Report(
         diagnostics=tuple(diagnostics),
         causes=tuple(causes),
         options=options,
-        op_counts=dict(op_counts),
-        skipped_checks=skipped_checks,
+        op_counts=dict(verdict.op_counts),
+        skipped_checks=verdict.skipped,
         ignored=dict(ignored),
         accepted=sum(baseline.values()) - unused.total(),
         gone=unused.total(),
+        is_of_run=verdict.is_of_run,
         notes=[device_note, *graph.notes] if device_note else list(graph.notes),
     )
+
+
+def _accept(
+    unused: Counter[str],
+    kind: str,
+    severity: Severity,
+    rule: str,
+    operation: Operation,
+    position: Position,
+) -> bool:
+    """Whether a baseline has an entry left for a finding, which then uses it up."""
+    from .migrations import fingerprint_in_0_2
+
+    former = fingerprint_in_0_2(rule, operation.form, position.function)
+    for key in (accepting(kind, severity), kind, former):
+        if unused[key]:
+            unused[key] -= 1
+            return True
+    return False
 
 
 def _hint(finding: Finding) -> str:
@@ -160,3 +188,109 @@ def _fix(members: list[_Member]) -> str | None:
 def _commonest(names: Iterable[str]) -> str:
     counts = Counter(names)
     return max(counts, key=counts.__getitem__)
+
+
+class _Entry(NamedTuple):
+    kind: OriginKind
+    description: str
+    location: Location
+
+
+class OriginFinder:
+    def __init__(self, graph: Graph, locate: Callable[[Operation], Location]) -> None:
+        self.graph = graph
+        self._locate = locate
+        self._located: Mapping[Operation, Location] = {}
+
+    def locate(self, operation: Operation) -> Location:
+        return self._located.get(operation) or self._locate(operation)
+
+    def origins(
+        self, operations: Mapping[Operation, Location], traits: frozenset[str]
+    ) -> tuple[Origin, ...]:
+        """Where a fault enters. One without traits to follow starts at its own operations."""
+        self._located = operations
+        if traits:
+            entries: Iterable[_Entry] = self._trace(list(operations), traits)
+        else:
+            entries = (_Entry("operation", op.name, place) for op, place in operations.items())
+
+        firsts: dict[Hashable, _Entry] = {}
+        counts: Counter[Hashable] = Counter()
+        lines: dict[Hashable, Hashable] = {}  # a few frames serve many operations
+        for entry in entries:
+            place = entry.location
+            if (stack := (place.frames, place.name)) not in lines:
+                lines[stack] = place.source, place.library_frame
+            alike = entry.kind, entry.description, lines[stack]
+            firsts.setdefault(alike, entry)
+            counts[alike] += 1
+        origins = [Origin(*first, count=counts[alike]) for alike, first in firsts.items()]
+        origins.sort(key=lambda each: (_ORDER[each.kind], -each.count, each.location.line or 0))
+        return tuple(origins)
+
+    def _trace(self, operations: list[Operation], traits: frozenset[str]) -> Iterator[_Entry]:
+        pending: list[Operation | Value] = list(reversed(operations))
+        seen = set()
+        while pending:
+            item = pending.pop()
+            if item in seen:
+                continue
+            seen.add(item)
+            if isinstance(item, Operation):
+                carriers = [value for value in _inputs(item) if carries(value.type, traits)]
+                pending += carriers
+                if not carriers:
+                    yield self._made_by(item)
+            elif item in self.graph.producers:
+                pending.append(self.graph.producers[item])
+            elif (passed := self._passed_in(item)) is not None:
+                pending.append(passed)
+            else:
+                yield self._given_as(item)
+
+    def _made_by(self, operation: Operation) -> _Entry:
+        form, location = operation.form, self.locate(operation)
+        if form.name in DATA_ATTRIBUTES:
+            results = operation.results
+            return _Entry("constant", form.name, self._with_frames(location, results))
+        description = form.name
+        if form.name == "tosa.cast" and form.operand_types and form.result_types:
+            description += (
+                f" from {form.operand_types[0].element} to {form.result_types[0].element}"
+            )
+        return _Entry("operation", description, location)
+
+    def _passed_in(self, argument: Value) -> Value | None:
+        """The operand that control flow hands to a region's argument."""
+        owner, index = self.graph.parameters.get(argument, (None, 0))
+        if owner is None or owner.form.name not in CONTROL_FLOW:
+            return None
+        index += owner.form.name == "tosa.cond_if"  # past the condition
+        return owner.operands[index] if index < len(owner.operands) else None
+
+    def _given_as(self, value: Value) -> _Entry:
+        if value not in self.graph.parameters:  # it comes from outside what was passed
+            return _Entry(
+                "input", f"an input, {value.type}", self._with_frames(Location(), [value])
+            )
+        owner, index = self.graph.parameters[value]
+        name = owner.form.attributes.get("sym_name")
+        of = f"@{name}" if isinstance(name, str) else owner.form.name
+        location = self._with_frames(replace(self.locate(owner), frames=()), [value])
+        return _Entry("input", f"input {index} of {of}, {value.type}", location)
+
+    def _with_frames(self, location: Location, values: Iterable[Value]) -> Location:
+        """Frontends give no source line to inputs and many constants, so borrow the first use's."""
+        for value in () if location.frames else values:
+            for user in self.graph.users.get(value, ()):
+                frames = self.locate(user).frames
+                return replace(location, frames=frames) if frames else location
+        return location
+
+
+def _inputs(operation: Operation) -> Sequence[Value]:
+    """A function's signature is at fault because of its arguments."""
+    if operation.form.name in FUNCTIONS and operation.regions and operation.regions[0]:
+        return operation.regions[0][0].arguments
+    return operation.operands

@@ -7,11 +7,10 @@ import os
 from collections import Counter
 from typing import Any
 
-from ...ir.errors import UsageError
-from ...ir.paths import relative_path
+from ...ir.files import checked, read_text, relative_path, within
+from ...ir.messages import UsageError
 from ...ir.saving import save
-from ...ir.tables import checked, read_text, within
-from .contents import ReportContents
+from . import Report
 from .identity import accepting
 
 FORMAT_VERSION = 1
@@ -45,7 +44,7 @@ class Baseline:
     def accepted_by_file(self) -> list[Accepted]:
         return list(map(_accepted, self.files.values()))
 
-    def record(self, file: str, report: ReportContents) -> None:
+    def record(self, file: str, report: Report) -> None:
         kinds = Counter(
             (
                 each.rule,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from ...ir import (
 from ...ir.attributes import plain
 from ...ir.types import storage_element
 
-_DEFAULT: tuple[str, Attribute] = ("nan_mode", Enum("nan_mode", "PROPAGATE"))
+DEFAULT_NAN_MODE: tuple[str, Attribute] = ("nan_mode", Enum("nan_mode", "PROPAGATE"))
 
 
 class Position(NamedTuple):
@@ -58,39 +58,34 @@ class Fingerprints:
     def __init__(self) -> None:
         self._seen: Counter[str] = Counter()
         self._descriptions: dict[Hashable, str] = {}
-        self._kind = cache(_kind)
+        self._kind = cache(kind_of)
 
     def next(self, rule: str, form: Form, function: str | None) -> tuple[str, int]:
         if (description := self._descriptions.get(key := form.kind)) is None:
-            description = self._descriptions[key] = _description(form)
+            description = self._descriptions[key] = description_of(form)
         kind = self._kind(rule, function, description)
         number = self._seen[kind] = self._seen.get(kind, 0) + 1
         return kind, number
 
 
-def former_kind(rule: str, form: Form, function: str | None) -> str:
-    """As if the default nan_mode were spelt out, which 0.2.0 counted where it was."""
-    return _kind(rule, function, _description(form, with_default=True))
-
-
-def _description(form: Form, *, with_default: bool = False) -> str:
+def description_of(form: Form, attributes: Mapping[str, Attribute] | None = None) -> str:
+    """The part of a fingerprint that an operation gives. By default, of its own attributes."""
     # The scale of a quantized type changes with the weights.
     types = [
         [(type.shape, storage_element(type.element)) for type in side]
         for side in (form.operand_types, form.result_types)
     ]
-    written = {name: each for name, each in form.attributes.items() if (name, each) != _DEFAULT}
-    if with_default:
-        written.setdefault(*_DEFAULT)
-    attributes = [
+    if attributes is None:
+        attributes = dict(each for each in form.attributes.items() if each != DEFAULT_NAN_MODE)
+    counted = [
         (name, plain(value))
-        for name, value in sorted(written.items())
+        for name, value in sorted(attributes.items())
         if isinstance(value, Integers | Enum) or (isinstance(value, Number) and name == "axis")
     ]
-    return f"{form.name!a}, {types!a}, {attributes!a}"
+    return f"{form.name!a}, {types!a}, {counted!a}"
 
 
-def _kind(rule: str, function: str | None, description: str) -> str:
+def kind_of(rule: str, function: str | None, description: str) -> str:
     from hashlib import sha256  # slow to import, and a sound graph has no need of it
 
     return sha256(f"[{rule!a}, {function!a}, {description}]".encode()).hexdigest()[:16]

@@ -5,17 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from ...ir.errors import TosaInputError
-from ...ir.wording import printable
-from . import text
-from .contents import ReportContents
+from ...ir.messages import TosaInputError, printable
+from . import Report, text
 
 _NAME = "tosa-conformance"
 
 
-def to_junit(
-    reports: Sequence[tuple[str, ReportContents]], unreadable: Sequence[TosaInputError]
-) -> str:
+def to_junit(reports: Sequence[tuple[str, Report]], unreadable: Sequence[TosaInputError]) -> str:
     counts = {
         "tests": str(len(reports) + len(unreadable)),
         "failures": str(sum(not report.ok for _, report in reports)),

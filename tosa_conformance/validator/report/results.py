@@ -1,19 +1,23 @@
-"""What a code host shows at one line: a diagnostic, or a whole cause."""
+"""Findings where other tools show them: at a line of a repository, or on a node of a graph."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...ir import Location
-from ...ir.paths import relative_path
-from ...ir.wording import counted
+from ...ir.files import relative_path
+from ...ir.messages import TosaInputError, counted, printable
 from ..options import Severity
-from .contents import ReportContents
-from .diagnostics import Cause
+from . import Cause, Report
+
+_IN_DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_IN_PROPERTY = _IN_DATA | str.maketrans({":": "%3A", ",": "%2C"})
+
+_COLOURS = {Severity.ERROR: "#f28b82", Severity.WARNING: "#fdd663"}
 
 
 class Place(NamedTuple):
@@ -58,7 +62,7 @@ class Repository:
         return next((Place(name, frame.line) for name in names if name), None)
 
 
-def by_diagnostic(report: ReportContents, repository: Repository) -> Iterator[Result]:
+def by_diagnostic(report: Report, repository: Repository) -> Iterator[Result]:
     for each in report.diagnostics:
         frame = each.location.user_frame
         yield Result(
@@ -73,7 +77,7 @@ def by_diagnostic(report: ReportContents, repository: Repository) -> Iterator[Re
         )
 
 
-def by_cause(report: ReportContents, repository: Repository) -> Iterator[Result]:
+def by_cause(report: Report, repository: Repository) -> Iterator[Result]:
     for cause in report.causes:
         first = cause.diagnostics[0].location
         in_graph, in_source = repository.in_graph(first), _source_of(cause, repository)
@@ -96,3 +100,41 @@ def _source_of(cause: Cause, repository: Repository) -> Place | None:
 
 def _in_graph(location: Location) -> Place:
     return Place(location.file or "<input>", location.line, location.column)
+
+
+def annotation(result: Result) -> str:
+    message = f"{printable(result.message)}\n{printable(result.hint)}"
+    return _command(
+        str(result.severity), result.place, f"tosa-conformance ({result.rule})", message
+    )
+
+
+def for_unreadable(error: TosaInputError, repository: Repository) -> str:
+    file = error.file or "<input>"
+    place = Place(repository.name_of(file) or file, error.line, error.column)
+    return _command("error", place, "tosa-conformance", printable(error.cause))
+
+
+def _command(level: str, place: Place, title: str, message: str) -> str:
+    properties = {"file": place.file, "line": place.line, "col": place.column, "title": title}
+    written = ",".join(
+        f"{name}={printable(str(value).translate(_IN_PROPERTY))}"
+        for name, value in properties.items()
+        if value
+    )
+    return f"::{level} {written}::{message.translate(_IN_DATA)}\n"
+
+
+def to_overlay(report: Report, numbers: Mapping[tuple[str | None, ...], int]) -> dict[str, Any]:
+    """The TOSA adapter makes its ids from `numbers`, the operators' places in their blocks."""
+    results: dict[str, dict[str, str]] = {}
+    for each in [*report.errors, *report.warnings]:
+        location = each.location
+        if (place := (location.region, location.block, location.tensor)) in numbers:
+            node = f"{location.region}/op{numbers[place]}"
+            message = printable(f"{each.message} [{each.rule}]")
+            if node in results:
+                results[node]["value"] += f"; {message}"
+            else:
+                results[node] = {"value": message, "bgColor": _COLOURS[each.severity]}
+    return {"name": "tosa-conformance", "results": results}

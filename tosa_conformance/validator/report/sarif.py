@@ -8,10 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ...ir import Location
-from ...ir.errors import TosaInputError
-from ...ir.version import VERSION
-from ...ir.wording import printable
+from ...ir import VERSION, Location
+from ...ir.messages import TosaInputError, printable
 from ..options.catalog import RULES
 from .results import Place, Repository, Result
 
@@ -26,7 +24,7 @@ def to_sarif(
     unreadable: Sequence[TosaInputError],
     repository: Repository,
 ) -> Json:
-    """Its results are an iterator, for `streaming`."""
+    """Its results are an iterator, for `json_pieces`."""
     rules = sorted(rule_ids)
     driver = {"name": "tosa-conformance", "version": VERSION, "rules": list(map(_rule, rules))}
     notifications = [

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...ir import Frame, Location
-from ...ir.errors import TosaInputError
+from ...ir.messages import TosaInputError
 from ..options import Severity, TosaValidationOptions
-from .contents import ReportContents
-from .diagnostics import Cause, Diagnostic, Origin
+from . import Cause, Diagnostic, Origin, Report
+from .migrations import completed_report
 
 FORMAT_VERSION = 1
 
@@ -17,16 +18,17 @@ Json = dict[str, Any]
 
 _LOCATION_FIELDS = ("file", "line", "column", "name", "region", "block", "tensor", "ir")
 _IDENTITY = ("fingerprint", "function", "op_index")
+_ABOUT_THE_CHECK = ("notes", "accepted", "gone", "is_of_run")
 _NEIGHBOURS = ("producers", "users")
 
 
-def to_dict(report: ReportContents) -> Json:
+def to_dict(report: Report) -> Json:
     lazy = _lazily(report)
     return lazy | {key: list(lazy[key]) for key in ("causes", "diagnostics")}
 
 
-def _lazily(report: ReportContents) -> Json:
-    """With iterators for the long lists."""
+def _lazily(report: Report) -> Json:
+    """A report as JSON values, with iterators for the long lists."""
     index_of = {id(diagnostic): index for index, diagnostic in enumerate(report.diagnostics)}
     return {
         "format_version": FORMAT_VERSION,
@@ -35,11 +37,10 @@ def _lazily(report: ReportContents) -> Json:
         "op_counts": dict(report.op_counts),
         "skipped_checks": report.skipped_checks,
         "ignored": dict(report.ignored),
-        **_if_set(report, "notes", "accepted", "gone", "is_of_run"),
+        **_pick(report, *_ABOUT_THE_CHECK),
         "causes": (
             {
-                **_pick(cause, "title", "rule", "hint", "count", "op_counts"),
-                **_if_set(cause, "fix"),
+                **_pick(cause, "title", "rule", "hint", "count", "op_counts", "fix"),
                 "severity": str(cause.severity),
                 "origins": [
                     {**_pick(each, "kind", "description", "count"), **_with_location(each.location)}
@@ -56,8 +57,7 @@ def _lazily(report: ReportContents) -> Json:
         ),
         "diagnostics": (
             {
-                **_pick(each, "rule", "op_name", "message", "hint"),
-                **(_pick(each, *_IDENTITY) if each.fingerprint else {}),
+                **_pick(each, "rule", "op_name", "message", "hint", *_IDENTITY),
                 "severity": str(each.severity),
                 **_with_location(each.location),
             }
@@ -67,9 +67,9 @@ def _lazily(report: ReportContents) -> Json:
 
 
 def run_to_dict(
-    reports: Sequence[tuple[str, ReportContents]], unreadable: Sequence[TosaInputError]
+    reports: Sequence[tuple[str, Report]], unreadable: Sequence[TosaInputError]
 ) -> Json:
-    """The reports of one command, each with the name of its file, for `streaming`."""
+    """The reports of one command, each with the name of its file, for `json_pieces`."""
     return {
         "format_version": FORMAT_VERSION,
         "ok": not unreadable and all(report.ok for _, report in reports),
@@ -83,15 +83,14 @@ def fields_from_dict(stored: Mapping[str, Any]) -> Json:
     if version != FORMAT_VERSION:
         raise ValueError(f"the report has format_version {version!r}; we read {FORMAT_VERSION}")
     try:
+        stored = completed_report(stored)
         diagnostics = tuple(map(_diagnostic, stored["diagnostics"]))
         return {
             "diagnostics": diagnostics,
             "causes": tuple(_cause(each, diagnostics) for each in stored["causes"]),
             "options": TosaValidationOptions(**stored["options"]),
             **{key: stored[key] for key in ("op_counts", "skipped_checks", "ignored")},
-            **{key: stored.get(key, 0) for key in ("accepted", "gone")},
-            "notes": stored.get("notes", []),
-            "is_of_run": stored.get("is_of_run", False),
+            **{key: stored[key] for key in _ABOUT_THE_CHECK},
         }
     except (LookupError, TypeError) as error:
         raise ValueError(f"this is not one whole report: {error!r}") from error
@@ -99,11 +98,6 @@ def fields_from_dict(stored: Mapping[str, Any]) -> Json:
 
 def _pick(source: object, *names: str) -> Json:
     return {name: getattr(source, name) for name in names}
-
-
-def _if_set(source: object, *names: str) -> Json:
-    """So that a report of 0.1.0, which has none of these, is written back as it was."""
-    return {name: value for name, value in _pick(source, *names).items() if value}
 
 
 def _with_location(location: Location) -> Json:
@@ -118,8 +112,7 @@ def _location(owner: Json) -> Location:
 
 
 def _diagnostic(stored: Json) -> Diagnostic:
-    texts = {name: stored[name] for name in ("rule", "op_name", "message", "hint")}
-    texts |= {name: stored[name] for name in _IDENTITY if name in stored}
+    texts = {name: stored[name] for name in ("rule", "op_name", "message", "hint", *_IDENTITY)}
     return Diagnostic(severity=Severity(stored["severity"]), location=_location(stored), **texts)
 
 
@@ -137,6 +130,32 @@ def _cause(stored: Json, diagnostics: tuple[Diagnostic, ...]) -> Cause:
         stored["hint"],
         origins,
         members,
-        stored.get("fix"),
+        stored["fix"],
         *(tuple(map(_location, stored.get(side, ()))) for side in _NEIGHBOURS),
     )
+
+
+def json_pieces(value: object, indent: str = "\n") -> Iterator[str]:
+    """An iterator is written as a list, with one line for each entry."""
+    inner = indent + " "
+    if isinstance(value, Iterator):
+        yield "["
+        for index, entry in enumerate(value):
+            yield f"{',' * bool(index)}{inner}{_encoded(entry)}"
+        yield indent + "]"
+    elif isinstance(value, dict) and value:
+        for index, (key, entry) in enumerate(value.items()):
+            yield f"{',' if index else '{'}{inner}{_encoded(key)}: "
+            yield from json_pieces(entry, inner)
+        yield indent + "}"
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        for index, entry in enumerate(value):
+            yield f"{',' if index else '['}{inner}"
+            yield from json_pieces(entry, inner)
+        yield indent + "]"
+    else:
+        yield _encoded(value)
+
+
+def _encoded(value: object) -> str:
+    return json.dumps(value).replace("##[", "##\\u005b")  # a CI log would take it for a command

@@ -7,15 +7,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ...ir import Location
-from ...ir.wording import counted, printable
-from ...transforms.fixes import FIXES, fix_named
+from ...ir.messages import counted, printable
 from ..options import Safety, Severity, TosaValidationOptions
-from ..options.spellings import as_words
-from .contents import ReportContents
-from .diagnostics import Cause, Diagnostic, Origin
+from ..options.strings import as_words
+from . import Cause, Diagnostic, Origin, Remedy, Report
 
 Span = tuple[str, str]
 Line = list[Span]
@@ -31,9 +29,13 @@ _OPERATORS_SHOWN = 5
 _TRAILING_LOCATION = re.compile(r" loc\(.*")
 _PACKAGES_FOLDER = re.compile(r"(?:site|dist)-packages[/\\]")
 
+_ROWS_SHOWN = 20
+
+_Row = tuple[Severity, str, str]
+
 
 def render(
-    report: ReportContents,
+    report: Report,
     *,
     every_diagnostic: bool = False,
     name: str | None = None,
@@ -44,25 +46,25 @@ def render(
     yield from render_verdict(report, name, _repair_call(report) if suggests_repair else None)
 
 
-def _repair_call(report: ReportContents) -> str:
-    needed = safety_needed(causes_to_fix(report, report.options))
+def _repair_call(report: Report) -> str:
+    needed = safety_needed(report, report.options)
     safety = f', safety="{needed}"' if needed is Safety.APPROXIMATE else ""
     return f"repair(module, options{safety})"
 
 
 def render_findings(
-    report: ReportContents, *, every_diagnostic: bool, hints_shown: set[str] | None = None
+    report: Report, *, every_diagnostic: bool, hints_shown: set[str] | None = None
 ) -> Iterator[Line]:
-    """With `hints_shown`, a hint is given only the first time."""
+    """The causes or the diagnostics. With `hints_shown`, a hint is given only once."""
     if every_diagnostic:
         for diagnostic in report.diagnostics:
             yield from _diagnostic(diagnostic, hints_shown)
     else:
-        yield from render_causes(report.causes, hints_shown)
+        yield from render_causes(report, report.causes, hints_shown)
 
 
 def render_verdict(
-    report: ReportContents,
+    report: Report,
     name: str | None,
     fixer: str | None,
     fixer_options: TosaValidationOptions | None = None,
@@ -77,25 +79,22 @@ def render_verdict(
     yield [(f"{name}: ", "bold"), verdict] if name else [verdict]
 
 
-def causes_to_fix(report: ReportContents, options: TosaValidationOptions) -> list[Cause]:
+def causes_to_fix(report: Report, options: TosaValidationOptions) -> list[Cause]:
     """A repair fixes what its options make an error, and warnings whose fix is equivalent."""
     return [
         cause
         for cause in report.causes
-        if cause.fix in FIXES
-        and (
-            fix_named(cause.fix).safety is Safety.EQUIVALENT
-            or options.severity_of(cause.rule) is Severity.ERROR
-        )
+        if (fix := report.remedy(cause))
+        and (fix.safety is Safety.EQUIVALENT or options.severity_of(cause.rule) is Severity.ERROR)
     ]
 
 
-def safety_needed(causes: Iterable[Cause]) -> Safety:
-    safeties = {fix_named(cause.fix).safety for cause in causes}
-    return max(safeties, key=list(Safety).index, default=Safety.EQUIVALENT)
+def safety_needed(report: Report, options: TosaValidationOptions) -> Safety:
+    fixes = filter(None, map(report.remedy, causes_to_fix(report, options)))
+    return max((fix.safety for fix in fixes), key=list(Safety).index, default=Safety.EQUIVALENT)
 
 
-def notes(report: ReportContents) -> Iterator[Line]:
+def notes(report: Report) -> Iterator[Line]:
     """What the verdict does not cover."""
     yield from map(note, report.notes)
     if report.skipped_checks:
@@ -111,20 +110,22 @@ def notes(report: ReportContents) -> Iterator[Line]:
     yield from gone_notes(report)
 
 
-def gone_notes(report: ReportContents) -> Iterator[Line]:
+def gone_notes(report: Report) -> Iterator[Line]:
     if report.gone:
         findings = counted(report.gone, "accepted finding")
         yield note(f"{findings} now gone; --write-baseline prunes the baseline")
 
 
-def render_causes(causes: tuple[Cause, ...], hints_shown: set[str] | None) -> Iterator[Line]:
+def render_causes(
+    report: Report, causes: Sequence[Cause], hints_shown: set[str] | None
+) -> Iterator[Line]:
     for cause in causes[:_CAUSES_SHOWN]:
-        yield from _cause(cause, hints_shown)
+        yield from _cause(cause, report.remedy(cause), hints_shown)
     if len(causes) > _CAUSES_SHOWN:
         yield note(f"{len(causes) - _CAUSES_SHOWN} more causes; --all lists every diagnostic")
 
 
-def finding_counts(report: ReportContents) -> str:
+def finding_counts(report: Report) -> str:
     counts = []
     for severity in Severity:
         causes = [cause for cause in report.causes if cause.severity is severity]
@@ -134,7 +135,7 @@ def finding_counts(report: ReportContents) -> str:
     return ", ".join(counts)
 
 
-def summary(report: ReportContents) -> str:
+def summary(report: Report) -> str:
     if report.is_of_run:
         return f"the run met {finding_counts(report) or 'no fault'}"
     checked = sum(count for name, count in report.op_counts.items() if name.startswith("tosa."))
@@ -144,7 +145,7 @@ def summary(report: ReportContents) -> str:
     return f"{'passes' if report.ok else 'fails'} ({as_words(report.options)}): {found}"
 
 
-def unchecked(report: ReportContents) -> str:
+def unchecked(report: Report) -> str:
     return f"{counted(report.unchecked_operations, 'operation')} of other dialects not checked"
 
 
@@ -172,7 +173,7 @@ def plain(lines: Iterable[Line]) -> str:
     return "\n".join("".join(text for text, _ in safe(line)) for line in lines)
 
 
-def _cause(cause: Cause, hints_shown: set[str] | None) -> Iterator[Line]:
+def _cause(cause: Cause, fix: Remedy | None, hints_shown: set[str] | None) -> Iterator[Line]:
     first, place = cause.diagnostics[0], lead(cause.location)
     yield headline(place, cause.severity, cause.title, cause.rule)
     example = f"{first.op_name}: {first.message}"
@@ -190,8 +191,7 @@ def _cause(cause: Cause, hints_shown: set[str] | None) -> Iterator[Line]:
         if rest := cause.origins[_ORIGINS_SHOWN:]:
             yield labelled("from", counted(len(rest), "more place"))
     yield from _hint(cause.hint, hints_shown)
-    if cause.fix in FIXES:
-        fix = fix_named(cause.fix)
+    if fix:
         yield labelled("fix", f"{fix.description} ({fix.safety})")
     yield []
 
@@ -257,3 +257,34 @@ def _cut(text: str, length: int) -> str:
     """Drops the middle, since both ends of a line of IR say the most."""
     half = (length - len(" ... ")) // 2
     return text if len(text) <= length else f"{text[:half]} ... {text[-half:]}"
+
+
+class Overview:
+    def __init__(self) -> None:
+        self._files: Counter[_Row] = Counter()
+        self._findings: Counter[_Row] = Counter()
+
+    def add(self, report: Report) -> None:
+        for cause in report.causes:
+            row = (cause.severity, cause.rule, cause.title)
+            self._files[row] += 1
+            self._findings[row] += cause.count
+
+    def render(self) -> Iterator[Line]:
+        """Errors first, then what most files have."""
+        rows = sorted(
+            self._files, key=lambda row: (row[0], -self._files[row], -self._findings[row])
+        )
+        if rows:
+            yield from [[], [("files  findings  cause", "bold")]]
+        for row in rows[:_ROWS_SHOWN]:
+            severity, rule, title = row
+            counts = f"{self._files[row]:5}  {self._findings[row]:8}  "
+            yield [
+                (counts, ""),
+                (f"{severity}: ", STYLES[severity]),
+                (title, ""),
+                (f" [{rule}]", "dim"),
+            ]
+        if rest := rows[_ROWS_SHOWN:]:
+            yield note(f"{len(rest)} more causes")

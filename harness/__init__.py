@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: other projects' tools as oracles, and makers of graphs."""

@@ -1,1 +1,0 @@
-"""The rules that are written by hand, in a file for each chapter of the specification."""

@@ -1,1 +1,0 @@
-"""Advice that looks for the mistake behind a fault."""

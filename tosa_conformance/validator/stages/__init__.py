@@ -1,1 +1,0 @@
-"""The checks that the specification's tables drive, for all operators alike."""

@@ -1,1 +1,0 @@
-"""The rules about an operation's place: in its block, its function and its module."""
