@@ -11,19 +11,25 @@ from ..api.repairing import STRICT, RepairResult, repair_document
 from ..api.validation import Witness, options_or
 from ..formats import opened
 from ..ir.messages import printable
+from ..validator.options.names import parse_name
 from .notices import log
 
 
 def repaired(
     module: Any,
     options: TosaValidationOptions | None,
+    safety: str = "assuming",
     example: Sequence[Any] | None = None,
     witnesses: Sequence[Witness] = (),
 ) -> RepairResult:
     """A new signature or an assumption is logged as a warning, so that it is never silent."""
     with opened(module) as document:
         result = repair_document(
-            document, options_or(options, STRICT), inputs=example, witnesses=witnesses
+            document,
+            options_or(options, STRICT),
+            safety=parse_name(Safety, safety),
+            inputs=example,
+            witnesses=witnesses,
         )
     log.info("%s", printable(f"tosa-conformance: {result.verification}"))
     for change in result.changes:

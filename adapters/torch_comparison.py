@@ -13,12 +13,16 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
+from ..dialect.kernels import Array
 from ..formats import opened
-from ..interpreter.comparison import TOLERANCES, Difference, aligned, coarsest_type, compare
-from ..interpreter.execution import run_graph
+from ..interpreter.differences import aligned
+from ..interpreter.execution import Execution, run_graph
 from ..interpreter.inputs import as_array
+from ..interpreter.listeners import Tensor
+from ..interpreter.runner import Runner
+from ..interpreter.tolerance import ArrayTolerance, Mismatch, Side, require_tolerance
 from ..interpreter.trials import merged
-from ..ir import Finding, Frame, Graph, Located, Location, walk
+from ..ir import Finding, Frame, Graph, Located, Location
 from ..ir.elements import SIGNIFICANT_BITS
 from ..ir.graph import ends_of, entry_function
 from ..validator.engine import Verdict
@@ -35,37 +39,72 @@ _HALF_HINT = "Compute it in float32, as PyTorch does inside many operators: f(x.
 _INTEGER_HINT = "Compute it in float32, and round the result as you want it."
 _LARGE_HINT = "Keep its values within int32, in which torch-mlir computes many operators."
 _RANDOM_HINT = "It draws random numbers: call model.eval(), or pass them in as an input."
+_HALVES = {"bf16", "f16"}
 _EXACT_IN_F32 = 1 << SIGNIFICANT_BITS["f32"]
 
 
 class Comparison:
-    """`lowered` is what `fx.export_and_import` made of the other arguments."""
+    """`lowered` is what `fx.export_and_import` made of the example."""
 
-    def __init__(
-        self, lowered: Any, model: Any, args: Sequence[Any], keywords: Mapping[str, Any]
-    ) -> None:
-        with opened(lowered) as document:  # a repair may take out roundings that PyTorch makes
-            self._element = coarsest_type(walk(document.graph().roots))
+    def __init__(self, lowered: Any, example: Example, tolerance: float | None) -> None:
+        require_tolerance(tolerance)
+        self._lowered, self._tolerance = lowered, tolerance
         self._export = TORCH_MLIR.load("fx").export_and_import
-        self._model, self._keywords = model, keywords
-        self._example = Example(model, args, keywords)
+        self._model, self._example = example.model, example
 
     def testify(self, graph: Graph, verdict: Verdict) -> list[Located]:
         execution = run_graph(graph, self._example.inputs, reshaping=True)
         findings = merged(verdict.findings, execution.findings)
         if execution.outputs is None:
             return findings
-        element = max(self._element, coarsest_type(walk(graph.roots)), key=TOLERANCES.__getitem__)
-        # Buffers that the model updates come first among a lowering's results.
         expected = self._eager_results()
-        pairs = zip(execution.outputs[::-1], expected[::-1], strict=False)
-        differences = [_difference(found, wanted, element) for found, wanted in pairs][::-1]
-        for index, difference in enumerate(differences):
-            if difference.count:
-                message = f"result {index} {difference.text}"
-                at_the_end = ends_of(entry_function(graph))[1], _mismatch(message, _HINT)
-                return [*findings, self._first_difference(graph, element) or at_the_end]
+        is_for_device = bool(verdict.options and verdict.options.device)
+        mismatches = self._mismatches(graph, execution, expected, any_rank=is_for_device)
+        # A repair may have taken out roundings that PyTorch makes, so the lowering has a say too.
+        if mismatches and self._is_within_the_lowering(execution, expected, is_for_device):
+            return findings
+        for index, text, _ in mismatches[:1]:
+            end = ends_of(entry_function(graph))[1]
+            findings.append(
+                self._first_difference(graph) or (end, _mismatch(f"result {index} {text}", _HINT))
+            )
         return findings
+
+    def _mismatches(
+        self,
+        graph: Graph,
+        execution: Execution,
+        tensors: Sequence[Any],
+        *,
+        any_rank: bool = False,
+        own: Sequence[Array] | None = None,
+    ) -> list[Mismatch]:
+        """The noise is the graph's, whose `own` results may be others than the execution's."""
+        outputs = list(execution.outputs or ())
+        if len(tensors) > len(outputs):
+            return [Mismatch(len(outputs), f"is missing: the model has {len(tensors)} results")]
+        # Buffers that the model updates come first among a lowering's results.
+        expected = outputs[: len(outputs) - len(tensors)]
+        expected += (as_array(each, "a result of the model") for each in tensors)
+        found = [aligned(*pair, any_rank=any_rank) for pair in zip(outputs, expected, strict=True)]
+        tolerance = ArrayTolerance(Side(Runner(graph), entry_function(graph)), self._tolerance)
+        inputs = self._example.inputs or []
+        return tolerance.mismatches(inputs, found, list(map(Tensor, expected)), own or outputs)
+
+    def _is_within_the_lowering(
+        self, execution: Execution, tensors: Sequence[Any], any_rank: bool
+    ) -> bool:
+        with opened(self._lowered) as document:
+            graph = document.graph()
+            elements = Side(Runner(graph), entry_function(graph)).elements
+            own = (
+                run_graph(graph, self._example.inputs).outputs
+                if elements.keys() & _HALVES
+                else None
+            )
+            return bool(own) and not self._mismatches(
+                graph, execution, tensors, any_rank=any_rank, own=own
+            )
 
     def _eager_results(self) -> list[Any]:
         is_program = isinstance(self._model, torch.export.ExportedProgram)
@@ -76,7 +115,7 @@ class Comparison:
         with _unchanged(model):
             return [each.clone() for each in tensors_in(model(*args, **kwargs))]
 
-    def _first_difference(self, graph: Graph, element: str) -> Located | None:
+    def _first_difference(self, graph: Graph) -> Located | None:
         probe = _Probe(self._program().module())
         with _unchanged(probe):
             expected = probe(*[each.clone() for each in self._example.tensors])
@@ -87,12 +126,11 @@ class Comparison:
         except TORCH_MLIR.load("compiler_utils").TorchMlirCompilerError:
             return None  # some value can be lowered only together with its user
         with opened(module) as document:
-            outputs = run_graph(document.graph(), self._example.inputs).outputs or ()
-
-        differences: dict[Any, Difference] = {}
-        for node, found, wanted in zip(nodes, outputs, expected, strict=False):
-            if (difference := _difference(found, wanted, element)).count:
-                differences.setdefault(node, difference)
+            execution = run_graph(probed := document.graph(), self._example.inputs)
+            if len(execution.outputs or ()) != len(nodes):
+                return None
+            mismatches = self._mismatches(probed, execution, expected)
+        differences = {nodes[each.result]: each for each in mismatches}
         culprit = _earliest_cause(probe.program.graph.output_node(), nodes, differences)
         if culprit is None:
             return None
@@ -103,13 +141,13 @@ class Comparison:
     def _program(self) -> Any:
         if isinstance(self._model, torch.export.ExportedProgram):
             return self._model
-        keywords = {"strict": False, **self._chosen(_OF_THE_PROGRAM)}
+        keywords = self._chosen(_OF_THE_PROGRAM)
         return torch.export.export(
             self._model, self._example.args, self._example.kwargs, **keywords
         )
 
     def _chosen(self, names: Sequence[str]) -> dict[str, Any]:
-        return {name: self._keywords[name] for name in names if name in self._keywords}
+        return {name: each for name, each in self._example.settings.items() if name in names}
 
 
 class _Probe(torch.nn.Module):
@@ -138,7 +176,7 @@ class _Probe(torch.nn.Module):
         return tuple(value for _, value in values)
 
 
-def _earliest_cause(end: Any, compared: list[Any], differing: Mapping[Any, Difference]) -> Any:
+def _earliest_cause(end: Any, compared: list[Any], differing: Mapping[Any, Mismatch]) -> Any:
     """A difference that dies out on its way to the results is no cause."""
     agreeing = set(compared) - differing.keys()
     causes = _ancestors(end, lambda node: node not in agreeing)
@@ -165,11 +203,6 @@ def _unchanged(model: Any) -> Iterator[None]:
         finally:
             for buffer, before in saved:
                 buffer.copy_(before)
-
-
-def _difference(found: Any, tensor: Any, element: str) -> Difference:
-    expected = as_array(tensor, "a result of the model")
-    return compare(aligned(found, expected), expected, element)
 
 
 def _mismatch(message: str, hint: str) -> Finding:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,16 +9,19 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from .hosts import TORCH_MLIR
-
 
 class Example:
-    """The arguments are those of `fx.export_and_import`."""
+    """What `fx.export_and_import` was given. `settings` are its own keywords, not the model's."""
 
-    def __init__(self, model: Any, args: Sequence[Any], keywords: Mapping[str, Any]) -> None:
-        settings = inspect.signature(TORCH_MLIR.load("fx").export_and_import).parameters
-        self.args = tuple(args)
-        self.kwargs = {name: each for name, each in keywords.items() if name not in settings}
+    def __init__(
+        self,
+        model: Any,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        settings: Mapping[str, Any],
+    ) -> None:
+        self.model, self.settings = model, settings
+        self.args, self.kwargs = tuple(args), dict(kwargs)
         if isinstance(model, torch.export.ExportedProgram):
             given = (self.args, self.kwargs) if self.args or self.kwargs else model.example_inputs
             self.args, self.kwargs = _as_exported(given or ((), {}), model.call_spec.in_spec)

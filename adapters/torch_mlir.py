@@ -5,17 +5,24 @@ from __future__ import annotations
 import inspect
 import re
 import threading
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .. import TosaValidationOptions, ValidationReport
+from .. import Safety, TosaValidationOptions, ValidationReport
 from ..api.validation import Witness, validate_source
+from ..ir.messages import UsageError
+from ..validator.options.names import parse_name
 from .hosts import TORCH_MLIR
 from .notices import Uint8Notice, log
 from .passes import add_validation_pass, attach_target
+
+if TYPE_CHECKING:
+    from .torch_examples import Example
 
 __all__ = ["add_validation_pass", "attach_target", "export_and_validate", "post_lowering_hook"]
 
@@ -30,18 +37,28 @@ _NOTHING_SEEN = (
     " those that its own thread makes through torch_mlir.fx or torch_mlir.compiler_utils; for any"
     " other, call validate on the result."
 )
+_NO_EXAMPLE = (
+    "compare=True needs the model and an example with data, which only fx.export_and_import gives;"
+    " for any other lowering, call validate with inputs and expected"
+)
 
 
+@dataclass(eq=False)
 class _Hook:
-    def __init__(
-        self, options: TosaValidationOptions | None, *, raises: bool, repairs: bool
-    ) -> None:
-        self.options = options
-        self.raises = raises
-        self.repairs = repairs
-        self.example: list[Any] | None = None
-        self.reports: list[ValidationReport] = []
-        self.thread = threading.get_ident()
+    options: TosaValidationOptions | None
+    raises: bool
+    repairs: bool
+    compares: bool
+    tolerance: float | None
+    safety: str
+    reports: list[ValidationReport] = field(default_factory=list)
+    thread: int = field(default_factory=threading.get_ident)
+
+    def __post_init__(self) -> None:
+        if self.tolerance is not None and not self.compares:
+            raise UsageError("a tolerance is for compare=True")
+        if parse_name(Safety, self.safety) is not Safety.ASSUMING and not self.repairs:
+            raise UsageError("a safety is for repair=True")
 
 
 _hooks: ContextVar[tuple[_Hook, ...]] = ContextVar("tosa_conformance_hooks", default=())
@@ -98,14 +115,18 @@ def post_lowering_hook(
     *,
     raise_on_error: bool = True,
     repair: bool = False,
+    compare: bool = False,
+    tolerance: float | None = None,
+    safety: str = "assuming",
 ) -> Iterator[list[ValidationReport]]:
     """Validate each lowering to TOSA that this thread has torch-mlir make in the block.
 
     Gives the list that collects their reports. A lowering with errors raises TosaValidationError,
     unless `raise_on_error` is false. With `repair`, each lowering gives the repaired module, and
-    the report is of that.
+    the report is of that. With `compare`, the module is run on the export's example, and must give
+    what the model gives.
     """
-    hook = _Hook(options, raises=raise_on_error, repairs=repair)
+    hook = _Hook(options, raise_on_error, repair, compare, tolerance, safety)
     with _hooked(hook):
         yield hook.reports
     if not hook.reports:
@@ -126,50 +147,58 @@ def export_and_validate(
     model: Any,
     *args: Any,
     options: TosaValidationOptions | None = None,
+    raise_on_error: bool = True,
     repair: bool = False,
     compare: bool = False,
+    tolerance: float | None = None,
+    safety: str = "assuming",
     **kwargs: Any,
 ) -> Any:
-    """`fx.export_and_import` to TOSA. Returns the module, or raises TosaValidationError.
+    """`fx.export_and_import` to TOSA, in a `post_lowering_hook`. Returns the module.
 
-    With `compare`, the module is run on the example, and must give what the model gives.
+    Without `raise_on_error`, a report with errors is logged.
     """
     output_type = kwargs.pop("output_type", "tosa")
     if not _is_tosa(output_type):
         raise ValueError(f"export_and_validate lowers to TOSA, not to {output_type!r}")
-    fx = TORCH_MLIR.load("fx")
-    TORCH_MLIR.require(fx, "export_and_import")
-    hook = _Hook(options, raises=True, repairs=repair)
-    if repair:
-        from .torch_examples import Example
-
-        hook.example = Example(model, args, kwargs).inputs
-    if not compare:
-        with _hooked(hook):
-            return fx.export_and_import(model, *args, output_type="tosa", **kwargs)
-
-    from .torch_comparison import Comparison
-
-    module = fx.export_and_import(model, *args, output_type="tosa", **kwargs)
-    comparison = Comparison(module, model, args, kwargs)
-    token = _hooks.set(())  # a lowering that the comparison makes is none of the user's
-    try:
-        module, report = _checked(module, hook, comparison)
-    finally:
-        _hooks.reset(token)
-    report.raise_for_errors()
+    hook = _Hook(options, raise_on_error, repair, compare, tolerance, safety)
+    with _hooked(hook):
+        module = TORCH_MLIR.load("fx").export_and_import(model, *args, output_type="tosa", **kwargs)
+    for report in (each for each in hook.reports if not each.ok):
+        log.warning("%s", report)
     return module
 
 
-def _checked(module: Any, hook: _Hook, *witnesses: Witness) -> tuple[Any, ValidationReport]:
+def _checked(module: Any, hook: _Hook, witnesses: list[Witness]) -> tuple[Any, ValidationReport]:
+    example = _example() if hook.repairs or hook.compares else None
+    if hook.compares:
+        if example is None or example.inputs is None:
+            raise UsageError(_NO_EXAMPLE)
+        from .torch_comparison import Comparison
+
+        witnesses = [Comparison(module, example, hook.tolerance)]  # it sees what a notice suspects
     if not hook.repairs:
         return module, validate_source(module, hook.options, witnesses)
     from .repairs import repaired
 
     # A model's mutable buffers are inputs too, and the example has none for those.
-    fits = hook.example is not None and len(hook.example) == _input_count(module)
-    result = repaired(module, hook.options, hook.example if fits else None, witnesses)
+    inputs = example.inputs if example else None
+    fits = inputs is not None and len(inputs) == _input_count(module)
+    result = repaired(module, hook.options, hook.safety, inputs if fits else None, witnesses)
     return result.module, result.report
+
+
+def _example() -> Example | None:
+    """That of the export that is under way in this thread, if one is."""
+    export = inspect.unwrap(TORCH_MLIR.load("fx").export_and_import)
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    if (frame := next((each for each in frames if each.f_code is export.__code__), None)) is None:
+        return None
+    from .torch_examples import Example
+
+    (model, *settings), args, kwargs, values = inspect.getargvalues(frame)
+    chosen = {name: values[name] for name in settings}
+    return Example(values[model], values[args or ""], values[kwargs or ""], chosen)
 
 
 def _input_count(module: Any) -> int:
@@ -223,12 +252,16 @@ def _validating(run_pipeline: Any) -> Any:
         module = given["module"]
         notice = Uint8Notice.of(module)
         if notice and not all(
-            hook.options and notice.RULE in hook.options.ignore for hook in hooks
+            hook.compares or (hook.options and notice.RULE in hook.options.ignore) for hook in hooks
         ):
             notice.warn()
         outcome = run_pipeline(*args, **kwargs)
         for hook in reversed(hooks):  # an outer hook sees what an inner one has repaired
-            checked, report = _checked(module, hook, *filter(None, [notice]))
+            token = _hooks.set(())  # a lowering that a comparison makes is none of the user's
+            try:
+                checked, report = _checked(module, hook, [notice] if notice else [])
+            finally:
+                _hooks.reset(token)
             hook.reports.append(report)
             if checked is not module:  # a pipeline works in place
                 _swap_bodies(module, checked)

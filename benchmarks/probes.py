@@ -123,6 +123,18 @@ def run_memory(path: Path) -> list[float]:
     return [time.perf_counter() - start, _peak_megabytes() - before]
 
 
+def compare_beside_run(path: Path) -> list[float]:
+    """Seconds to compare a graph with the file beside it, and to run it once."""
+    from tosa_conformance import compare, run
+
+    inputs, other = _drawn_inputs(path), path.with_suffix(".other.mlir")
+    run(path, inputs)  # so that the imports do not count
+    compare(SMALL_FAILING, SMALL_FAILING)
+    times = 20 if path.stat().st_size < 10_000 else 1
+    ours = min(repeat(lambda: compare(path, other), number=1, repeat=times))
+    return [ours, min(repeat(lambda: run(path, inputs), number=1, repeat=times))]
+
+
 def _drawn_inputs(path: Path) -> list[object]:
     from tosa_conformance.formats import opened
     from tosa_conformance.interpreter.sampling import draw_inputs
@@ -179,6 +191,7 @@ PROBES = {
     for each in (
         *(live, live_after_lowering, text, by_function, shared_locations),
         *(live_repair, text_repair, upstream_repair, run_beside_reference, run_memory),
+        compare_beside_run,
     )
 }
 

@@ -202,6 +202,19 @@ def run_memory(bench: Bench) -> Rows:
         yield within(work, growth, 435 + 500)
 
 
+def small_comparison(bench: Bench) -> Rows:
+    pair = bench.middle_probe("compare_beside_run", workloads.agreeing_pair(bench.folder))
+    yield at_most("Comparing two small graphs that agree, against a run of one", pair, 100)
+
+
+def heavy_comparison(bench: Bench) -> Rows:
+    path = bench.folder / "resnet50.mlir"
+    for what, other in workloads.changed_resnets(path):
+        pair = bench._replace(repeats=1).middle_probe("compare_beside_run", path)
+        yield at_most(f"Comparing resnet50 with {what}, against a run", pair, 30)
+        yield within("The same, resident memory", bench.command("compare", path, other)(), 1000)
+
+
 def against_checkout(other: Path, bench: Bench) -> Rows:
     """Each row's work, by this checkout and another. Both run without the collector."""
     benches, folder = (bench, bench._replace(checkout=other)), bench.folder
@@ -270,6 +283,7 @@ GROUPS: dict[str, list[Subject]] = {
         partial(run_speed, "mobilenet_1.0_224", 4, 10),
         run_memory,
     ],
+    "compare": [small_comparison, heavy_comparison],
     "convert": [conversion],
 }
 

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from random import Random
+
+from .graphs import chain
 
 NETWORKS = ("resnet50", "bert_base")
 MOBILENETS = {"mobilenet_0.25_96": (0.25, 96), "mobilenet_1.0_224": (1.0, 224)}
@@ -250,3 +253,27 @@ def pooled_constant(folder: Path, element: str) -> Path:
         "\n".join([*lines, f"return %v8 : {image} }}"])
     )
     return path
+
+
+def agreeing_pair(folder: Path) -> Path:
+    """x * (y + 3) beside x * y + x * 3, whose results differ by rounding."""
+    type, shift, path = "4x8xf32", "1xi8=0", folder / "distributed.mlir"
+    three = f"{type}=3.0"
+    path.write_text(chain([type] * 2, ("add", [1, three], type), ("mul", [0, -1, shift], type)))
+    products = [("mul", [0, factor, shift], type) for factor in (1, three)]
+    other = chain([type] * 2, *products, ("add", [2, 3], type))
+    path.with_suffix(".other.mlir").write_text(other)
+    return path
+
+
+def changed_resnets(path: Path) -> Iterator[tuple[str, Path]]:
+    """One after another, in the file beside the network's."""
+    text, other = path.read_text(), path.with_suffix(".other.mlir")
+    for what, old, new in [
+        ("its last sum made a difference", '"tosa.add"', '"tosa.sub"'),
+        ("its last ReLU made a ReLU6", "max_val = 3.40282347E+38", "max_val = 6.0"),
+    ]:
+        head, found, tail = text.rpartition(old)
+        assert found
+        other.write_text(head + new + tail)
+        yield what, other

@@ -19,6 +19,7 @@ from .validator.options import (
 from .validator.report import Cause, Diagnostic, Origin
 
 if TYPE_CHECKING:
+    from .api.comparing import ComparisonResult, compare
     from .api.converting import convert
     from .api.inference import minimal_target
     from .api.repairing import RepairResult, repair
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 # A plain check loads none of these.
 _ON_DEMAND = {
     "Change": "transforms.repair.changes",
+    "compare": "api.comparing",
+    "ComparisonResult": "api.comparing",
     "convert": "api.converting",
     "minimal_target": "api.inference",
     "repair": "api.repairing",
@@ -39,6 +42,7 @@ _ON_DEMAND = {
 __all__ = [
     "Cause",
     "Change",
+    "ComparisonResult",
     "Diagnostic",
     "Extension",
     "Frame",
@@ -56,6 +60,7 @@ __all__ = [
     "TosaValidationOptions",
     "ValidationReport",
     "__version__",
+    "compare",
     "convert",
     "minimal_target",
     "repair",

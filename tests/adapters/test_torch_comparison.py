@@ -145,3 +145,28 @@ def test_the_hint_fits_the_cause(model, example, words):
         export_and_validate(model, example, options=LENIENT, compare=True)
     (mismatch,) = [each for each in raised.value.report.errors if each.rule == "result-mismatch"]
     assert words in mismatch.hint
+
+
+class Average(nn.Module):
+    def forward(self, x):
+        return nn.functional.avg_pool1d(x, 2)
+
+
+def test_the_hook_compares_an_unchanged_export():
+    example = torch.tensor([[[1, 2, 5, 8]]])
+    with post_lowering_hook(compare=True, raise_on_error=False) as reports:
+        fx.export_and_import(Average(), example, output_type="tosa")
+        fx.export_and_import(Average(), example.float(), output_type="tosa")
+    found = [[each.rule == "result-mismatch" for each in report.errors] for report in reports]
+    assert list(map(any, found)) == [True, False]
+
+
+def test_errors_may_be_logged_in_place_of_raised(caplog):
+    example = torch.tensor([[[1, 2, 5, 8]]])
+    assert export_and_validate(Average(), example, compare=True, raise_on_error=False)
+    assert "result-mismatch" in caplog.text
+
+
+def test_a_comparison_without_an_example_is_no_pass():
+    with pytest.raises(ValueError, match="example with data"), post_lowering_hook(compare=True):
+        fx.export_and_import(Average(), torch.zeros(1, 1, 4, device="meta"), output_type="tosa")

@@ -133,7 +133,7 @@ def test_no_source_is_replaced_by_another_format(folder, place):
 def test_an_expected_graph_with_other_inputs_is_named(folder, capsys):
     (folder / "other.mlir").write_text(chain(["2xi32"], ("abs", [0], "2xi32")))
     assert main(["check", "sum.mlir", "--inputs", "x.npz", "--expected", "other.mlir"]) == 2
-    assert "other.mlir: error: the expected graph takes other inputs" in capsys.readouterr().err
+    assert "cannot take the same data: this has 2 inputs, but had 1" in capsys.readouterr().err
 
 
 NUMBERS = numpy.float32([1.5, -24, 0.375])

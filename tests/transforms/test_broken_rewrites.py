@@ -20,8 +20,8 @@ from harness.graphs import op
 from harness.repair_samples import SAMPLES
 from tosa_conformance import TosaValidationOptions, repair, run
 from tosa_conformance.formats import opened
-from tosa_conformance.interpreter.comparison import compare
-from tosa_conformance.interpreter.sampling import draw
+from tosa_conformance.interpreter.domains import Domain
+from tosa_conformance.interpreter.sampling import Sampler
 from tosa_conformance.ir import Constant, Operation, walk
 from tosa_conformance.ir.graph import ends_of, entry_function
 from tosa_conformance.transforms.fix_pass import FixPass
@@ -111,18 +111,24 @@ def _mutant(
     return (result.module if result.ok and any(mutated) else None), bool(mutated)
 
 
+def _are_close(found, expected):
+    return numpy.allclose(
+        *(each.ravel().astype(float) for each in (found, expected)), 1e-4, 1e-4, True
+    )
+
+
 def _computes_the_same(source: str, mutant: str) -> bool:
     with opened(source) as document:
         arguments, _ = ends_of(entry_function(document.graph()))
     with opened(mutant) as document:
         new_arguments, _ = ends_of(entry_function(document.graph()))
-    random = numpy.random.default_rng(1)
+    sampler = Sampler([Domain(each.type.static_shape, each.type.element) for each in arguments])
     for _ in range(_TRIALS):
-        inputs = [draw(random, each.type.static_shape, each.type.element) for each in arguments]
+        inputs = sampler.draw("ordinary").arrays
         reshaped = [a.reshape(b.type.shape) for a, b in zip(inputs, new_arguments, strict=True)]
         expected, found = run(source, inputs).outputs, run(mutant, reshaped).outputs
         pairs = zip(found or (), expected, strict=False)
-        if found is None or any(compare(a.ravel(), b.ravel(), "f32").count for a, b in pairs):
+        if found is None or not all(_are_close(*pair) for pair in pairs):
             return False
     return True
 

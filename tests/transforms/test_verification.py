@@ -34,7 +34,7 @@ def test_the_users_inputs_can_disprove_an_assumption():
     assert (refused.ok, refused.module) == (False, HASH)
     assert "narrow-i64 was taken back" in reasons(refused)
     assert refused.verification.taken_back == ("narrow-i64",)
-    assert f"the tosa.mul at <input>:4:3 is {60_000 * 36313 - 2**32} at [1]" in reasons(refused)
+    assert "it starts at the tosa.mul at <input>:4:3" in reasons(refused)
 
 
 def test_only_the_island_that_differs_is_taken_back():

@@ -84,6 +84,10 @@ def _dispatch(arguments: Namespace) -> int:
         from .running import run
 
         return run(arguments)
+    if arguments.command == "compare":
+        from .comparing import compare
+
+        return compare(arguments)
     if arguments.command == "convert":
         from .converting import convert
 

@@ -10,7 +10,7 @@ from typing import NoReturn
 from ..ir import VERSION
 from ..ir.files import descriptor_named
 from ..ir.messages import UsageError
-from ..validator.options.configuration import OPTIONS, UPSTREAM_PASSES
+from ..validator.options.configuration import OPTIONS, UPSTREAM_PASSES, Option
 from ..validator.options.strings import UPSTREAM_FLAGS
 
 _STANDARD_OUTPUT = 1
@@ -34,6 +34,7 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
         ("check", "validate graphs", _add_check),
         ("fix", "repair a graph so that it conforms", _add_fix),
         ("run", "run a graph, and find the faults that depend on data", _add_run),
+        ("compare", "search for inputs on which two graphs differ", _add_compare),
         ("convert", "write a graph as generic MLIR or as a .tosa file", _add_convert),
         ("infer", "find the smallest target that graphs pass", _add_infer),
         ("explain", "describe a rule, a fix or an operator", _add_explain),
@@ -42,7 +43,7 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
         if name in arguments:  # the others' flags would only slow the start
             add_flags(command)
 
-    parsed, rest = parser.parse_known_args(_with_array_flags(_with_pass_values(arguments)))
+    parsed, rest = parser.parse_known_args(_with_data_flags(_with_pass_values(arguments)))
     # argparse stops collecting files at the first flag.
     files = [each for each in rest if each == "-" or not each.startswith("-")]
     if rest and ("files" not in parsed or files != rest):
@@ -62,10 +63,13 @@ def _with_pass_values(arguments: Sequence[str]) -> list[str]:
     return result
 
 
-def _with_array_flags(arguments: Sequence[str]) -> list[str]:
-    """Several .npy files may follow one flag, and the graphs may follow them."""
+def _with_data_flags(arguments: Sequence[str]) -> list[str]:
+    """Several .npy files may follow one flag, and a range that starts with a minus is no flag."""
     result: list[str] = []
     for argument in arguments:
+        if result[-1:] == ["--input-range"]:
+            result[-1] += f"={argument}"
+            continue
         if result[-2:-1] in (["--inputs"], ["--expected"]) and argument.lower().endswith(".npy"):
             result.append(result[-2])
         result.append(argument)
@@ -84,8 +88,27 @@ def _add_inputs(parser: argparse._ActionsContainer) -> None:
 def _add_run(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a graph, or - for standard input")
     _add_inputs(parser)
+    parser.add_argument("--function", metavar="NAME", help="by default, @main or the only one")
     parser.add_argument("--output", "-o", metavar="OUT", help="an .npz, or a .npy for one result")
     parser.add_argument("--all", action="store_true", help="list every diagnostic, not the causes")
+
+
+def _add_compare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("before", metavar="BEFORE", help="a graph, or - for standard input")
+    parser.add_argument("after", metavar="AFTER", help="the graph that must give its results")
+    _add_inputs(parser)
+    _add_options(parser, "data")
+    parser.add_argument("--finite", action="store_true", help="try no NaN and no infinity")
+    _add_tolerance(parser)
+    parser.add_argument("--save-inputs", metavar="OUT", help="an .npz for those that differ")
+    output = parser.add_argument_group("output")
+    _add_flags(output, [each for each in OPTIONS if each.name in ("format", "output", "quiet")])
+
+
+def _add_tolerance(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--tolerance", type=float, metavar="T", help="for floats; by default, the graph gives it"
+    )
 
 
 def _add_convert(parser: argparse.ArgumentParser) -> None:
@@ -132,7 +155,7 @@ def _add_check(parser: argparse.ArgumentParser) -> None:
     running.add_argument(
         "--expected", action="append", metavar="ARRAYS", help="the right results, or a graph"
     )
-    running.add_argument("--tolerance", type=float, help="for floats; by default, their type's")
+    _add_tolerance(running)
     baseline = parser.add_argument_group("baseline")
     _add_options(baseline, "baseline")
     baseline.add_argument("--write-baseline", metavar="FILE", help="accept today's findings")
@@ -179,7 +202,11 @@ def _shape(text: str) -> list[int] | None:
 
 
 def _add_options(parser: argparse._ActionsContainer, *groups: str) -> None:
-    for option in (each for each in OPTIONS if each.group in groups):
+    _add_flags(parser, [each for each in OPTIONS if each.group in groups])
+
+
+def _add_flags(parser: argparse._ActionsContainer, options: Sequence[Option]) -> None:
+    for option in options:
         flags = [f"--{name}" for name in (option.name, *option.aliases)]
         flags += [option.short] if option.short else []
         if option.kind is bool:  # with --no-..., so that a flag can outrank a file

@@ -13,10 +13,12 @@ import numpy
 from ..dialect.kernels import Array
 from ..dialect.kernels.step import widened
 from ..formats import is_graph_name
+from ..interpreter.domains import InputRanges
 from ..interpreter.execution import RandomInputs
 from ..interpreter.trials import Trial
 from ..ir.messages import TosaInputError, UsageError
 from ..ir.saving import save
+from ..validator.options.names import split
 
 RANDOM = "random"
 _NPY, _ZIP, _PICKLE = b"\x93NUMPY", b"PK", b"\x80"  # how such files start
@@ -29,7 +31,27 @@ def trial_of(arguments: Namespace) -> Trial:
         expected = Path(expected[0])
     elif expected:
         expected = read_arrays(expected)
-    return Trial(read_inputs(arguments.inputs), expected, arguments.tolerance)
+    inputs = read_inputs(arguments.inputs) if arguments.inputs else None
+    return Trial(inputs, expected, arguments.tolerance)
+
+
+def read_ranges(given: str | Sequence[str] | None) -> InputRanges | None:
+    if given is None:
+        return None
+    return [None if each == "_" else _range(each) for each in split(given)]
+
+
+def _range(text: str) -> tuple[float, float]:
+    try:
+        lowest, highest = (
+            int(end) if end.strip().lstrip("+-").isdecimal() else float(end)
+            for end in text.split(":")
+        )
+    except ValueError:
+        raise UsageError(
+            f"--input-range takes LO:HI, such as 0:30521, or _; not {text!r}"
+        ) from None
+    return lowest, highest
 
 
 def read_inputs(paths: Sequence[str] | None) -> Any:

@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
         if arguments.inputs is None and (entry := only_entry(graph)) and ends_of(entry)[0]:
             raise UsageError(f"{name} has inputs; add --inputs ARRAYS, or --inputs random")
         with progress_bar("Running") as progress:
-            result = result_of(graph, inputs, progress)
+            result = result_of(graph, inputs, arguments.function, progress)
     if output is not None and result.outputs is not None:
         write_arrays(output, result.outputs)
 

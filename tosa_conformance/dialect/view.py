@@ -241,3 +241,12 @@ class Op(View):
         if known is not None and len(known) == length:
             return known
         return None if length is None else (None,) * length
+
+
+def products_of(form: Form) -> int:
+    """How many a convolution or a matmul makes, roughly."""
+    if form.operator not in (*families.CONVOLUTIONS, *families.MATMULS):
+        return 0
+    result, weight = form.result_types[0], form.operand_types[1]
+    channels = (result.shape or (1,))[-1] or 1
+    return (result.size or 1) * (weight.size or 1) // channels

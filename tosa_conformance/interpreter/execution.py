@@ -14,13 +14,12 @@ from ..validator.options import largest_target
 from .inputs import bind_inputs
 from .listeners import Listener, NonFiniteTracer, Progress, ProgressListener
 from .runner import Runner
-from .sampling import draw_inputs
+from .sampling import HALVINGS, draw_inputs
 
 ANY_TARGET = largest_target()
 
 # Faults that no kernel sees, and in spite of which a frontend's graph has a meaning.
 _SEEN_BY_RULES = ("stride-remainder", "int4-range")
-_HALVINGS = (0, 1, 3, 6, 64)  # of the range of drawn indices, until they are in range
 
 
 class Execution(NamedTuple):
@@ -40,12 +39,13 @@ def run_graph(
     *,
     verdict: Verdict | None = None,
     reshaping: bool = False,
+    function: Operation | None = None,
 ) -> Execution:
     """`verdict` is the graph's on ANY_TARGET, if the caller has it."""
     verdict = verdict or check(graph, ANY_TARGET)
     if fatal := [each for each in verdict.findings if leaves_no_meaning(verdict.analysis, *each)]:
         return Execution(None, _observed(fatal))
-    runner, function = Runner(graph), entry_function(graph)
+    runner, function = Runner(graph), function or entry_function(graph)
     listeners = [ProgressListener(graph, progress)] if progress else []
     if isinstance(inputs, RandomInputs):
         execution = on_drawn_inputs(runner, function, listeners)
@@ -62,7 +62,7 @@ def on_drawn_inputs(
     listeners: Sequence[Listener] = (),
     shapes: Mapping[Value, Shape] = {},
 ) -> Execution:
-    for halvings in _HALVINGS:
+    for halvings in HALVINGS:
         inputs = draw_inputs(runner.graph, function, halvings, shapes)
         execution = _execute(runner, function, inputs, listeners)
         if all(finding.rule != "index-range" for _, finding in execution.findings):

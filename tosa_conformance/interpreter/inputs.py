@@ -16,7 +16,7 @@ from ..ir.elements import is_float
 from ..ir.graph import ends_of
 from ..ir.messages import TosaInputError, counted, listed, show
 from ..ir.types import shapes_agree, storage_element
-from .comparison import with_sign_of
+from .differences import with_sign_of
 
 _SAVED_AS_RAW_BYTES = {1: "f8E4M3FN", 2: "bf16"}  # by their width; f8E5M2 is saved otherwise
 

@@ -89,7 +89,7 @@ class FaultTracer(Tracer):
     def computed(
         self, operation: Operation, step: Step, operands: list[Tensor], results: list[Tensor]
     ) -> list[Tensor]:
-        marks = inherited = _spread(step, operands)
+        marks = inherited = inherited_marks(step, operands)
         for fault in step.faults:
             if fault.input is None:
                 spoiled, earlier = fault.wrong, inherited
@@ -98,7 +98,7 @@ class FaultTracer(Tracer):
                 earlier = operands[position].marks
                 faulty = [Tensor(each.array) for each in operands]
                 faulty[position] = Tensor(operands[position].array, fault.wrong)
-                spoiled = _highest([_spread(step, faulty)])
+                spoiled = _highest([inherited_marks(step, faulty)])
             self._report(operation, fault, earlier)
             if step.name == "pow":  # where it gives a number, that is what frontends mean
                 spoiled = spoiled & ~numpy.isfinite(results[0].array)
@@ -157,7 +157,7 @@ class NonFiniteTracer(Tracer):
     def computed(
         self, operation: Operation, step: Step, operands: list[Tensor], results: list[Tensor]
     ) -> list[Tensor]:
-        inherited, traced = _highest([_spread(step, operands), numpy.zeros((), int)]), []
+        inherited, traced = _highest([inherited_marks(step, operands), numpy.zeros((), int)]), []
         for result, _ in results:
             found = _non_finite(result)
             is_new = (inherited == 0) | ((inherited == _GIVEN_INFINITY) & (result != result))
@@ -200,7 +200,7 @@ def _highest(marks: Sequence[Array | None]) -> Array:
     return numpy.asarray(reduce(numpy.maximum, [each for each in marks if each is not None]))
 
 
-def _spread(step: Step, operands: Sequence[Tensor]) -> Array | None:
+def inherited_marks(step: Step, operands: Sequence[Tensor]) -> Array | None:
     """For each element of the result, the highest mark of those that it is computed from."""
     if all(each.marks is None for each in operands):
         return None

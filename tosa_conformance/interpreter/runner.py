@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy
+
 from ..dialect.kernels import Array
 from ..ir import (
     CALLS,
@@ -50,10 +52,17 @@ class Run(NamedTuple):
 
 
 class Runner:
-    """Runs the functions of a graph that has a meaning, as often as is asked."""
+    """Runs the functions of a graph that has a meaning, as often as is asked.
 
-    def __init__(self, graph: Graph) -> None:
+    From one run to the next, it keeps `room` bytes of the constants that it has decoded.
+    """
+
+    def __init__(self, graph: Graph, room: int = 0) -> None:
         self.graph = graph
+        self.most_repeats = MOST_ITERATIONS
+        self.repeats: Counter[str] = Counter()  # the last run's iterations and calls
+        self._room = room
+        self._kept: dict[Value, Array] = {}
         self._steps = Steps(graph.producers)
         self._schedules: dict[int, list[_Scheduled]] = {}
         self._captures: dict[Operation, list[Value]] = {}
@@ -65,18 +74,23 @@ class Runner:
         inputs: Sequence[Array],
         *listeners: Listener,
         tracer: Tracer | None = None,
+        state: Sequence[str | None] = (),
     ) -> Run:
-        """Runs a function. The default tracer reports each REQUIRE that fails."""
+        """The default tracer reports each REQUIRE that fails.
+
+        What the variables in `state` hold at the end follows the results.
+        """
         tracer = tracer or FaultTracer()
         self._listeners = (*listeners, tracer)
         self._variables: dict[str | None, Tensor] = {}
-        self._repeats: Counter[str] = Counter()
+        self.repeats.clear()
         self._open_calls: set[Operation] = set()
         self._recursions: list[int] = []  # the bytes that each recursive call holds
         try:
             results = run_nested(
                 self._block(function.regions[0][0], list(map(self._given, inputs)), {})
             )
+            results += map(self._left_in, state)
         except StoppedError as stop:
             return Run(None, [*tracer.findings.values(), stop.located])
         return Run(results, list(tracer.findings.values()))
@@ -179,9 +193,9 @@ class Runner:
             state = yield self._block(body, state, frame)
 
     def _count(self, what: str, operation: Operation) -> None:
-        self._repeats[what] += 1
-        if self._repeats[what] > MOST_ITERATIONS:
-            message = f"the run has not ended after {MOST_ITERATIONS:,} {what}"
+        self.repeats[what] += 1
+        if self.repeats[what] > self.most_repeats:
+            message = f"the run has not ended after {self.most_repeats:,} {what}"
             raise over_limit(operation, message, "See that its condition becomes false.")
 
     def _body_called_by(self, call: Operation) -> Block:
@@ -194,7 +208,11 @@ class Runner:
     def _read(self, value: Value, frame: Frame) -> Tensor:
         """A constant's data is read when it is first used, so that weights do not pile up."""
         constant = self.graph.producers[value]
-        array = load(constant, constant.form.data, value.type.element)
+        if (array := self._kept.get(value)) is None:
+            array = load(constant, constant.form.data, value.type.element)
+            if array.nbytes <= self._room:
+                self._room -= array.nbytes
+                self._kept[value] = array
         frame[value] = self._given(array, constant)
         return frame[value]
 
@@ -205,7 +223,7 @@ class Runner:
         if operation.name != "tosa.variable_read":
             return []
         if name not in self._variables:
-            declaration = self._declarations.get(name)
+            declaration = self.declarations.get(name)
             initial = declaration.form.attributes.get("initial_value") if declaration else None
             if not isinstance(initial, Constant):
                 message = f"the variable {name!r} is read before anything is written to it"
@@ -216,8 +234,17 @@ class Runner:
         _require_shapes(operation, operation.results, [self._variables[name]])
         return [self._variables[name]]
 
+    def _left_in(self, name: str | None) -> Tensor:
+        """A variable that holds nothing gives an empty tensor."""
+        if name in self._variables:
+            return self._variables[name]
+        initial = self.declarations[name].form.attributes.get("initial_value")
+        if not isinstance(initial, Constant):
+            return Tensor(numpy.zeros(0))
+        return Tensor(load(self.declarations[name], initial, initial.type.element))
+
     @cached_property
-    def _declarations(self) -> dict[str | None, Operation]:
+    def declarations(self) -> dict[str | None, Operation]:
         operations = walk([*self.graph.surroundings, *self.graph.roots])
         return {variable_name(each): each for each in operations if each.name == "tosa.variable"}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -129,20 +130,34 @@ def captured_values(operation: Operation, known: dict[Operation, list[Value]]) -
     return known.get(operation, [])
 
 
-def entry_function(graph: Graph) -> Operation:
-    if (entry := only_entry(graph)) is None:
+def entry_function(graph: Graph, name: str | None = None) -> Operation:
+    entry = only_entry(graph) if name is None else functions_by_name(graph).get(name.lstrip("@"))
+    if entry is None and name is not None:
+        raise TosaInputError(f"there is no function {name!r} with a body")
+    if entry is None:
         raise TosaInputError("a run needs one entry function: @main, or the only public one")
     return entry
 
 
 def only_entry(graph: Graph) -> Operation | None:
     """@main, or else the only public function, or else the only function."""
-    functions = [each for each in walk(graph.roots) if each.name in FUNCTIONS and _has_code(each)]
+    functions = list(functions_by_name(graph).values())
     named_main = [each for each in functions if each.form.symbol == "main"]
     for candidates in (named_main, list(filter(is_public, functions)), functions):
         if len(candidates) == 1:
             return candidates[0]
     return None
+
+
+def functions_by_name(graph: Graph) -> dict[str, Operation]:
+    """Those with a body. Where chunks repeat a name, the second is `name#2`."""
+    functions: dict[str, Operation] = {}
+    times: Counter[str] = Counter()
+    for function in (each for each in walk(graph.roots) if each.name in FUNCTIONS):
+        if _has_code(function):
+            times[name := function.form.symbol or ""] += 1
+            functions[name if times[name] == 1 else f"{name}#{times[name]}"] = function
+    return functions
 
 
 def _has_code(function: Operation) -> bool:

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
 
-from ..dialect import families, spec
+from ..dialect import spec
 from ..dialect.analysis import Analysis
 from ..dialect.bounds import Bounds
-from ..dialect.view import Op
+from ..dialect.view import Op, products_of
 from ..ir import DATA_ATTRIBUTES, Attribute, Finding, Form, Operation, Type, Value, frozen
 from ..validator import analysis_of
 from ..validator.engine import Checker, Engine, Verdict
@@ -41,15 +41,6 @@ class Cost(NamedTuple):
 def cost_of(forms: Iterable[Form]) -> Cost:
     computing = [form for form in forms if form.name not in DATA_ATTRIBUTES and form.result_types]
     return Cost(len(computing), sum(map(_work, computing)))
-
-
-def products_of(form: Form) -> int:
-    """How many a convolution or a matmul makes, roughly."""
-    if form.operator not in (*families.CONVOLUTIONS, *families.MATMULS):
-        return 0
-    result, weight = form.result_types[0], form.operand_types[1]
-    channels = (result.shape or (1,))[-1] or 1
-    return (result.size or 1) * (weight.size or 1) // channels
 
 
 def _work(form: Form) -> int:

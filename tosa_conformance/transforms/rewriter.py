@@ -14,6 +14,7 @@ from ..ir import (
     Form,
     FunctionType,
     Graph,
+    Location,
     Operation,
     Type,
     Value,
@@ -231,6 +232,31 @@ class Snapshot:
         """The values that are used in the graph, and not defined in it."""
         used = {each for state in self.states.values() for each in state.operands}
         return used - self.types.keys()
+
+    def copy_of_graph(self) -> Graph:
+        """The graph as it was, in operations of its own, which no edit reaches."""
+        graph = self._rewriter.graph
+        values = {value: Value(type, value.name) for value, type in self.types.items()}
+        copies = {
+            operation: Operation(
+                form,
+                [values.get(each, each) for each in operands],
+                [values[each] for each in results],
+                operation,
+            )
+            for operation, (form, operands, results) in self.states.items()
+        }
+        contents = {
+            id(block): Block([values[each] for each in arguments], [copies[each] for each in body])
+            for block, arguments, body in self._blocks
+        }
+        for operation, copy in copies.items():
+            copy.regions = [[contents[id(each)] for each in region] for region in operation.regions]
+
+        def locate(copy: Operation) -> Location:
+            return graph.locate(self._edits.original(copy.place))
+
+        return Graph([copies[each] for each in graph.roots], locate, graph.surroundings)
 
     def restore(self) -> None:
         for operation, state in self.states.items():

@@ -291,7 +291,6 @@ class Verdict:
         self.options: TosaValidationOptions | None = None
         self.modules: dict[Operation, Module] = {}
         self.analysis = analysis
-        self.is_of_run = False  # a run's findings have taken the place of the rules'
 
     def target_of(self, graph: Graph, operation: Operation) -> Target:
         if len(self.modules) == 1:  # as is usual, and then no table of parents is needed

@@ -120,6 +120,8 @@ def rescale(
     shift = step.require_range("shift", shift, 2, 62, "rescale-shift")
     if not step.attribute("per_channel"):
         multiplier, shift = multiplier[0], shift[0]
+    elif input.shape[-1] != multiplier.size:  # a splat that is folded as one element
+        input = input.repeat(multiplier.size, -1)
 
     zero_point, reach = input_zp.item(), magnitude(input, input_zp.item())
     if not step.attribute("scale32") or reach >= half_of(shift).min():

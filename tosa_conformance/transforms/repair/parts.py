@@ -16,7 +16,7 @@ _LONGEST = 500  # operations on one side
 _SMALL = 64  # elements of a constant that is told from others by its contents
 
 
-class Side(NamedTuple):
+class Excerpt(NamedTuple):
     snapshot: Snapshot
     operations: list[Operation]
     output: Value
@@ -48,10 +48,13 @@ class Side(NamedTuple):
 class Part(NamedTuple):
     """`user` is the operation that takes the output, where that has become another value."""
 
-    old: Side
-    new: Side
+    old: Excerpt
+    new: Excerpt
     inputs: list[Value]
     user: Operation | None
+
+    def as_functions(self) -> list[tuple[Graph, Operation]]:
+        return [side.as_function(self.inputs) for side in (self.old, self.new)]
 
     @property
     def old_operations(self) -> list[Operation]:
@@ -151,7 +154,7 @@ class PassDiff:
 
     def _side(
         self, snapshot: Snapshot, output: Value, inputs: dict[Value, None], is_own_result: bool
-    ) -> Side | None:
+    ) -> Excerpt | None:
         ordered: dict[Operation, None] = {}
         entered: set[Operation] = set()
         pending = [output]
@@ -167,4 +170,4 @@ class PassDiff:
             else:
                 entered.add(producer)
                 pending += snapshot.states[producer].operands
-        return None if pending else Side(snapshot, list(ordered), output)
+        return None if pending else Excerpt(snapshot, list(ordered), output)

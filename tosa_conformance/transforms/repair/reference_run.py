@@ -2,46 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...interpreter.comparison import Difference, aligned, coarsest_type, compare
+from ...interpreter.differences import aligned, finite_magnitudes, gaps
 from ...interpreter.execution import RandomInputs, on_drawn_inputs
 from ...interpreter.inputs import bind_input, bind_inputs
-from ...interpreter.listeners import Listener, Tensor
-from ...interpreter.runner import Runner
+from ...interpreter.listeners import Tensor
+from ...interpreter.pairs import GIVEN, Difference, Pair
+from ...interpreter.runner import Run, Runner
+from ...interpreter.sampling import Draw
 from ...interpreter.steps import StoppedError
-from ...ir import Operation, Shape, Value, walk
+from ...interpreter.tolerance import Side
+from ...ir import Graph, Operation, Shape, Value
 from ...ir.graph import ends_of, entry_function
 from ...ir.messages import TosaInputError, UsageError, show
-from ..rewriter import Rewriter
-from .parts import Part, PassDiff
-
-_Faults = dict[tuple[Operation, str], str]  # messages, by the input's operation and the rule
+from ..rewriter import Rewriter, Snapshot
 
 
 class DifferenceError(Exception):
     """`culprits` are the operations to blame, as far as they are known."""
 
-    def __init__(
-        self, message: str, culprits: Sequence[Operation] = (), *, has_results: bool = False
-    ) -> None:
+    def __init__(self, message: str, culprits: Sequence[Operation] = ()) -> None:
         super().__init__(message)
-        self.has_results = has_results
         self.culprits = culprits
-
-
-class _Recorder(Listener):
-    """Keeps what some values hold, each time that they are computed."""
-
-    def __init__(self, wanted: Collection[Value]) -> None:
-        self._wanted = wanted
-        self.values: dict[Value, list[Tensor]] = {}
-
-    def finished(self, operation: Operation, operands: list[Tensor], results: list[Tensor]) -> None:
-        for value, tensor in zip(operation.results, results, strict=False):
-            if value in self._wanted:
-                self.values.setdefault(value, []).append(Tensor(tensor.array))
 
 
 class ReferenceRun:
@@ -49,88 +33,92 @@ class ReferenceRun:
 
     def __init__(self, rewriter: Rewriter, inputs: Any, shapes: Mapping[Value, Shape]) -> None:
         self._rewriter = rewriter
-        self._function = entry_function(rewriter.graph)
+        function = entry_function(rewriter.graph)
         if isinstance(inputs, RandomInputs):
-            inputs = on_drawn_inputs(Runner(rewriter.graph), self._function, shapes=shapes).inputs
-        self._inputs = bind_inputs(self._function, inputs)
-        for index, argument in enumerate(ends_of(self._function)[0]):
-            found, named = self._inputs[index].shape, shapes.get(argument)
+            inputs = on_drawn_inputs(Runner(rewriter.graph), function, shapes=shapes).inputs
+        self._draw = Draw(GIVEN, bind_inputs(function, inputs))
+        for index, argument in enumerate(ends_of(function)[0]):
+            found, named = self._draw.arrays[index].shape, shapes.get(argument)
             if named is not None and found != named:
                 raise UsageError(
                     f"input {index} is given the shape {show(named)}, but its array has"
                     f" {show(found)}"
                 )
-        self._element = coarsest_type(walk(rewriter.graph.roots))
-        self._results, self._faults = self._run()
-        self._first_results = self._results
+        self._reference, self._earlier = self._recorded()
+        self._source_results = self._earlier.results or []
         self.largest_difference = 0.0  # from the source's results
-        self.broken_rules = _rules_of(self._faults)
+        self.broken_rules = _rules_of(self._earlier)
 
-    def require_same(self) -> None:
-        """Raises DifferenceError."""
-        results, faults = self._run_changed()
-        for index, pair in enumerate(zip(results, self._results, strict=True)):
-            if text := self._difference(*pair):
-                raise DifferenceError(f"on your inputs, result {index} {text}", has_results=True)
-        for (operation, rule), message in faults.items():
-            if (operation, rule) not in self._faults:
-                raise DifferenceError(f"on your inputs, {message}", [operation])
-        self._keep(results, faults)
+    def require_same(self, *, locates: bool) -> None:
+        """Raises DifferenceError. With `locates`, its culprit is where the graphs part."""
+        self._require_inputs_fit()
+        pair = Pair.of(self._reference, _entry_of(self._rewriter.graph), any_rank=True)
+        # Widening takes out the casts to a small float, and their rounding with them.
+        lost = pair.before.elements - pair.after.elements
+        pair.tolerance.moves_casts = "bf16" in lost or "f16" in lost
+        try:
+            later = pair.run(pair.after, self._draw)
+            difference = pair.on(self._draw, self._earlier, later)
+        except TosaInputError as error:
+            raise DifferenceError(f"on your inputs, {error.cause}") from None
+        if difference := difference or self._new_fault(later):
+            culprit = (pair.located(difference) if locates else difference).operation
+            raise DifferenceError(f"on your inputs, {difference.message}", [culprit])
+        self._keep(later)
 
     def accept(self) -> None:
         """After a fix that may change results, those of later fixes are held to the new ones."""
-        self._results, self._faults = self._run_changed()
-        self._keep(self._results, self._faults)
-
-    def first_difference(self, diff: PassDiff) -> tuple[Part, str] | None:
-        """Runs the graph before and after a pass, to find the first part whose value differs."""
-        parts = {part.new.output: part for part in diff.parts() if part}
-        old, new = _Recorder({part.old.output for part in parts.values()}), _Recorder(parts)
-        diff.before.restore()
-        self._run(old)
-        diff.after.restore()
-        self._run(new)
-        for value, tensors in new.values.items():
-            for pair in zip(tensors, old.values.get(parts[value].old.output, ()), strict=False):
-                if text := self._difference(*pair):
-                    return parts[value], text
-        return None
-
-    def _run_changed(self) -> tuple[list[Tensor], _Faults]:
+        self._require_inputs_fit()
         try:
-            return self._run()
+            self._reference, self._earlier = self._recorded()
         except StoppedError as stop:
             raise DifferenceError(f"on your inputs, {stop}") from None
+        self._keep(self._earlier)
 
-    def _keep(self, results: list[Tensor], faults: _Faults) -> None:
-        pairs = zip(results, self._first_results, strict=True)
-        gaps = (_compared(*pair).largest for pair in pairs)
-        self.largest_difference = max(gaps, default=0)
-        self.broken_rules = _rules_of(faults)
+    def _recorded(self) -> tuple[Side, Run]:
+        side = _entry_of(Snapshot(self._rewriter).copy_of_graph())
+        side = Pair.of(side, side).before  # with its variables
+        run = side.run(self._draw.arrays)
+        if run.results is None:
+            operation, stop = run.findings[-1]
+            raise StoppedError(operation, stop.rule, stop.message, stop.hint)
+        return side, run
 
-    def _run(self, *listeners: Listener) -> tuple[list[Tensor], _Faults]:
-        inputs = []
-        for index, argument in enumerate(ends_of(self._function)[0]):
+    def _require_inputs_fit(self) -> None:
+        arguments, _ = ends_of(entry_function(self._rewriter.graph))
+        for index, argument in enumerate(arguments):
             try:
-                inputs.append(bind_input(self._inputs[index], argument, index, reshaping=True))
+                bind_input(self._draw.arrays[index], argument, index, reshaping=True)
             except TosaInputError as error:
                 raise DifferenceError(f"your {error}", self._rewriter.users_of(argument)) from None
-        results, findings = Runner(self._rewriter.graph).run(self._function, inputs, *listeners)
-        if results is None:
-            operation, stop = findings[-1]
-            raise StoppedError(operation, stop.rule, stop.message, stop.hint)
+
+    def _new_fault(self, later: Run) -> Difference | None:
+        """The source's own faults on the user's inputs excuse no others."""
         original = self._rewriter.edits.original
-        return results, {(original(each), found.rule): found.message for each, found in findings}
+        known = {(original(copy.place), found.rule) for copy, found in self._earlier.findings}
+        for operation, fault in later.findings:
+            if (original(operation), fault.rule) not in known:
+                return Difference(operation, fault.message, self._draw)
+        return None
 
-    def _difference(self, found: Tensor, expected: Tensor) -> str:
-        element = "f32" if self._element == "f64" else self._element  # as it will be narrowed
-        return _compared(found, expected, element).text
+    def _keep(self, run: Run) -> None:
+        pairs = zip(run.results or (), self._source_results, strict=False)
+        self.largest_difference = max((_largest_gap(*pair) for pair in pairs), default=0)
+        self.broken_rules = _rules_of(run)
 
 
-def _rules_of(faults: _Faults) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(rule for _, rule in faults))
+def _entry_of(graph: Graph) -> Side:
+    return Side(Runner(graph), entry_function(graph))
 
 
-def _compared(found: Tensor, expected: Tensor, element: str = "f64") -> Difference:
-    array = aligned(found.array, expected.array)
-    return compare(array, expected.array, element, where=expected.is_unmarked)
+def _rules_of(run: Run) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(finding.rule for _, finding in run.findings))
+
+
+def _largest_gap(found: Tensor, expected: Tensor) -> float:
+    array = aligned(found.array, expected.array, any_rank=True)
+    if array.shape != expected.array.shape:
+        return 0
+    return float(
+        finite_magnitudes(gaps(array, expected.array))[expected.is_unmarked].max(initial=0)
+    )

@@ -1,8 +1,7 @@
-"""Runs the changed parts of a graph, as they were and as they are, on seeded and boundary data."""
+"""Compares the changed parts of a graph, as they were and as they are, on hostile data."""
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
@@ -11,25 +10,25 @@ from typing import NamedTuple
 import numpy
 
 from ...dialect.analysis import Analysis
-from ...dialect.kernels import Array
-from ...dialect.kernels.step import holds_floats, stored
+from ...dialect.bounds import Bounds
+from ...dialect.kernels.step import dtype_of, holds_floats, stored
 from ...dialect.view import signature_of
-from ...interpreter.comparison import TOLERANCES, Difference, aligned, compare, finite_magnitudes
+from ...interpreter.domains import Domain, shared_domains
 from ...interpreter.listeners import Tensor
+from ...interpreter.pairs import Difference, Pair
 from ...interpreter.runner import Run, Runner
+from ...interpreter.sampling import Draw
+from ...interpreter.search import Search, work_of
+from ...interpreter.tolerance import ArrayTolerance, Side, Tolerance
 from ...ir import Value, elements
+from ...ir.messages import TosaInputError
 from ...validator import analysis_of
-from ..fix_pass import products_of
-from .parts import Part, PassDiff, Side, contents_of
-from .sources import KINDS, Source
+from .parts import Part, PassDiff, contents_of
 
-# Work is counted in elements, and each operation costs some besides.
-_BUDGET = 1 << 27
+_BUDGET = 1 << 27  # of work, in elements
 _PART_BUDGET = 1 << 24
-_OVERHEAD = 1 << 13
-_PRODUCTS_PER_ELEMENT = 64  # as BLAS makes them
-
-_ENOUGH_ELEMENTS = 24  # a smaller result gets each kind of data several times
+_FEWEST_DRAWS = 2
+_MOST_DRAWS = 24
 
 _TOO_LARGE = "they are beyond the budget"
 _UNRUNNABLE = "their data is elided, or their shapes or types are unknown"
@@ -76,138 +75,94 @@ class SeededCheck:
                 tally.largest = max(tally.largest, result.largest)
 
     def _result(self, part: Part, analysis: Analysis) -> PartResult:
-        work = _work(part.old, part.inputs) + _work(part.new, part.inputs)
-        if work > _PART_BUDGET:
-            return PartResult(_TOO_LARGE)
-        sources = [Source.of(each, part, analysis) for each in part.inputs]
         outlines = (side.outline(part.inputs) for side in (part.old, part.new))
-        key = (*outlines, *[(each.bounds, contents_of(each.constant)) for each in sources])
+        key = (*outlines, *[_what_is_known(each, analysis) for each in part.inputs])
         if key not in self._known:
-            size = part.new.snapshot.types[part.new.output].size or 1
-            kinds = KINDS * math.ceil(_ENOUGH_ELEMENTS / max(size, _ENOUGH_ELEMENTS // 3))
-            is_constant = all(each.constant for each in sources)
-            kinds = kinds[: 1 if is_constant else max(2, _PART_BUDGET // work)]
-            if work * len(kinds) > self._budget:
-                return PartResult(_TOO_LARGE)
-            self._budget -= work * len(kinds)
-            self._known[key] = _Comparison(part, sources).result(kinds)
+            self._known[key] = self._compared(part, analysis)
         return self._known[key]
 
-
-def _work(side: Side, inputs: list[Value]) -> int:
-    types = side.snapshot.types
-    work = sum(types[each].size or 1 for each in inputs)
-    for operation in side.operations:
-        form, _, results = side.snapshot.states[operation]
-        size = sum(types[each].size or 1 for each in results)
-        work += _OVERHEAD + size + products_of(form) // _PRODUCTS_PER_ELEMENT
-    return work + _OVERHEAD
-
-
-class _Runner:
-    def __init__(self, side: Side, inputs: list[Value]) -> None:
-        graph, self._function = side.as_function(inputs)
-        self._runner = Runner(graph)
-        analysis = analysis_of(graph.producers)
-        operations = (each for each in graph.producers.values() if signature_of(each.form))
-        self.is_sound = all(each.form.data or analysis.is_sound(each) for each in operations)
-
-    def run(self, arrays: list[Array]) -> Run:
-        inputs = []
-        for array, argument in zip(arrays, self._function.regions[0][0].arguments, strict=True):
-            array, shape = stored(array, argument.type.element), argument.type.static_shape
-            inputs.append(array if shape is None else array.reshape(shape))
-        return self._runner.run(self._function, inputs)
-
-
-class _Comparison:
-    def __init__(self, part: Part, sources: list[Source]) -> None:
-        self._part = part
-        self._sources = sources
-        old, new = (_elements_of(side, part.inputs) for side in (part.old, part.new))
-        self._narrows = any(each in old - new for each in ("i64", "f64"))
-        self._element = max(
-            (old | new) & TOLERANCES.keys(), key=TOLERANCES.__getitem__, default="f64"
-        )
-
-    def result(self, kinds: tuple[str, ...]) -> PartResult:
-        old, new = (_Runner(side, self._part.inputs) for side in (self._part.old, self._part.new))
-        random, largest, has_compared = numpy.random.default_rng(0), 0.0, False
-        has_fills = self._narrows and len(self._part.old.operations) > 1
-        if not old.is_sound:
+    def _compared(self, part: Part, analysis: Analysis) -> PartResult:
+        old, new = (Side(Runner(graph), function) for graph, function in part.as_functions())
+        work = work_of([old.function, new.function])
+        work += sum(each.type.size or 1 for each in part.inputs)
+        draws = min(max(_FEWEST_DRAWS, _PART_BUDGET // work), _MOST_DRAWS)
+        if work > _PART_BUDGET or work * draws > self._budget:
+            return PartResult(_TOO_LARGE)
+        if not _is_sound(old):
             return PartResult(_UNRUNNABLE)
-        for kind in kinds:
-            with numpy.errstate(all="ignore"):
-                drawn = [each.draw(random, kind, has_fills) for each in self._sources]
-                arrays = [each for each in drawn if each is not None]
-                if len(arrays) < len(drawn):
-                    break
-                expected, old_faults = old.run(arrays)
-                if expected is None:
-                    continue
-                if not new.is_sound:
-                    return PartResult(difference="the new operations do not fit together")
-                found, faults = new.run(arrays)
-                if found is None:
-                    return PartResult(difference=faults[-1][1].message)
-                if faults and not old_faults and not self._narrows:
-                    return PartResult(difference=f"on seeded data, {faults[0][1].message}")
-                difference, scale = self._difference(found[0], expected[0], arrays)
-            if difference.count:
-                return PartResult(difference=f"on seeded data, a value {difference.text}")
-            largest, has_compared = max(largest, difference.largest / scale), True
-        return PartResult(largest=largest) if has_compared else PartResult(_UNRUNNABLE)
-
-    def _difference(
-        self, found: Tensor, expected: Tensor, inputs: list[Array]
-    ) -> tuple[Difference, float]:
-        """With the largest magnitude that was compared."""
-        wanted = expected.array
-        if found.array.size != wanted.size:
-            return compare(found.array, wanted), 1
-        if numpy.array_equal(found.array.ravel(), wanted.ravel()):
-            return Difference(0), 1
-        counts = expected.is_unmarked & self._is_in_range(wanted, found.array, inputs)
-        if self._narrows:  # an overflow there breaks the fix's assumption
-            counts = counts & found.is_unmarked.reshape(wanted.shape)
-        drawn = (
-            each
-            for each, source in zip(inputs, self._sources, strict=True)
-            if not source.is_constant
-        )
-        noise = TOLERANCES["f32"] / 100 * max(map(_largest_finite, drawn), default=0)
-        difference = compare(
-            aligned(found.array, wanted),
-            wanted,
-            self._element,
-            where=counts,
-            noise=noise,
-        )
-        return difference, _largest_finite(wanted[counts]) or 1
-
-    def _is_in_range(self, wanted: Array, found: Array, inputs: list[Array]) -> Array:
-        """What leaves the narrower of two types is outside what a fix promises."""
-        if not holds_floats(wanted):
-            return numpy.asarray(
-                stored(wanted, "i32") == wanted if found.dtype == numpy.int32 else True
-            )
-        magnitudes = abs(wanted.astype(float))
-        largest = elements.LARGEST_FLOAT[self._element]
-        if magnitudes.max(initial=0) < largest / 2:
-            return numpy.asarray(True)
-        has_any = not all(numpy.isfinite(each).all() for each in inputs)
-        has_overflowed = numpy.isfinite(found) & (abs(found.astype(float)) >= largest / 2)
-        is_given = ~numpy.isfinite(magnitudes) & ~has_overflowed.reshape(wanted.shape) & has_any
-        return numpy.asarray((magnitudes < largest / 2) | is_given)
+        if not _is_sound(new):
+            return PartResult(difference="the new operations do not fit together")
+        pair = _pair_of(old, new)
+        try:
+            domains = shared_domains(old.runner.graph, old.function, new.function, any_rank=True)
+            known = [
+                _restricted(*each, analysis) for each in zip(domains, part.inputs, strict=True)
+            ]
+            if isinstance(pair, _NarrowedPair) and len(part.old.operations) > 1:
+                known = list(map(_without_limits, known))
+            difference = Search(pair, known).run(draws)
+        except TosaInputError:
+            return PartResult(_UNRUNNABLE)
+        finally:
+            self._budget -= work * pair.draws
+        if difference:
+            message = difference.message.replace("result 0", "a value", 1)
+            return PartResult(difference=f"on hostile data, {message}")
+        return PartResult(largest=pair.largest_share) if pair.draws else PartResult(_UNRUNNABLE)
 
 
-def _elements_of(side: Side, inputs: list[Value]) -> set[str]:
-    results = (
-        each for operation in side.operations for each in side.snapshot.states[operation].results
-    )
-    return {side.snapshot.types[each].element for each in (*inputs, *results)}
+def _what_is_known(value: Value, analysis: Analysis) -> Hashable:
+    if analysis.sources[value] and (constant := analysis.constant(value)):
+        return contents_of(constant)
+    return analysis.bounds(value), analysis.is_finite(value), analysis.is_compile_time(value)
 
 
-def _largest_finite(array: Array) -> float:
-    largest = max(-float(array.min(initial=0)), float(array.max(initial=0)))
-    return largest if math.isfinite(largest) else float(finite_magnitudes(array).max())
+def _restricted(domain: Domain, value: Value, analysis: Analysis) -> Domain:
+    """To what the rest of the graph can give a part."""
+    constant = analysis.constant(value) if analysis.sources[value] else None
+    if constant or analysis.is_compile_time(value):
+        if (array := constant.numpy() if constant else None) is None:
+            raise TosaInputError("its data is elided")
+        return domain._replace(constant=array.astype(dtype_of(value.type.element), copy=False))
+    lowest, highest = zip(domain.bounds, analysis.bounds(value), strict=True)
+    bounds = Bounds(max(lowest), min(highest))
+    return domain._replace(bounds=bounds, is_finite=analysis.is_finite(value))
+
+
+def _without_limits(domain: Domain) -> Domain:
+    """A fill value may have become the limit of i32."""
+    if domain.element != "i32":
+        return domain
+    (lowest, highest), (least, most) = domain.bounds, elements.integer_range("i32")
+    return domain._replace(bounds=Bounds(max(lowest, least + 1), min(highest, most - 1)))
+
+
+def _is_sound(side: Side) -> bool:
+    producers = side.runner.graph.producers
+    analysis = analysis_of(producers)
+    operations = (each for each in producers.values() if signature_of(each.form))
+    return all(each.form.data or analysis.is_sound(each) for each in operations)
+
+
+def _pair_of(old: Side, new: Side) -> Pair:
+    lost = old.elements.keys() - new.elements.keys()
+    if "i64" in lost or "f64" in lost:
+        return _NarrowedPair(old, new, ArrayTolerance(new), any_rank=True)
+    if "bf16" in lost or "f16" in lost:
+        return _NarrowedPair(old, new, ArrayTolerance(old), any_rank=True)
+    return Pair(old, new, Tolerance(old), any_rank=True)
+
+
+class _NarrowedPair(Pair):
+    """Compares only what fits the narrower type. Whether the graph's values do is proved apart."""
+
+    def _new_fault(self, earlier: Run, later: Run, draw: Draw) -> Difference | None:
+        return super()._new_fault(earlier, later, draw) if later.results is None else None
+
+    def _expected(self, was: Tensor, now: Tensor) -> Tensor:
+        array, marks = super()._expected(was, now)
+        if holds_floats(array):
+            is_outside = abs(array.astype(float)) > elements.LARGEST_FLOAT["f32"] / 2
+        else:
+            is_outside = (stored(array, "i32") != array) & (now.array.dtype == numpy.int32)
+        return Tensor(array, is_outside if marks is None else is_outside | (marks != 0))

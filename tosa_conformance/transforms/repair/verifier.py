@@ -28,7 +28,7 @@ class Verification(NamedTuple):
     """What was run to check a repair.
 
     `largest_difference` is between the results on the user's inputs. Without those, it is that of
-    the parts on seeded data, as a share of each one's largest value.
+    the parts on hostile data, as a share of each one's largest value.
     """
 
     has_changes: bool
@@ -54,7 +54,7 @@ class Verification(NamedTuple):
         clauses = []
         if self.parts_run:
             parts = counted(self.parts_run, "changed part")
-            clauses.append(f"same results on seeded data in {parts}, largest relative {largest}")
+            clauses.append(f"no difference on hostile data in {parts}, largest relative {largest}")
         for reason, count in self.parts_skipped.items():
             clauses.append(f"{counted(count, 'part')} not run, as {reason}")
         if self.is_approximate:
@@ -105,12 +105,14 @@ class Verifier:
         except StoppedError as stop:
             self._without_inputs = f"{stop.located[0].name}: {stop}"
 
-    def difference_on_inputs(self, verdict: Verdict) -> DifferenceError | None:
+    def difference_on_inputs(
+        self, verdict: Verdict, *, locates: bool = False
+    ) -> DifferenceError | None:
         assert self._reference is not None
         if fault := _fault_of_meaning(verdict):
             return DifferenceError(fault.message)
         try:
-            self._reference.require_same()
+            self._reference.require_same(locates=locates)
         except DifferenceError as error:
             return error
         return None
@@ -167,15 +169,17 @@ class Verifier:
         found: _Differences = [(part.old_operations, text) for part, text in seeded]
         if found or self._reference is None or not self.runs_inputs_after_each_pass:
             return found
-        if (error := self.difference_on_inputs(verdict)) is None:
+        if (error := self.difference_on_inputs(verdict, locates=True)) is None:
             return []
-        first = self._reference.first_difference(diff) if error.has_results else None
-        if first is None:
-            return [(error.culprits, str(error))]
-        part, text = first
-        operation = (part.old.operations or part.old_operations)[-1]
-        place = self._rewriter.graph.locate(self._rewriter.edits.original(operation))
-        return [(part.old_operations, f"{error}; first, the {operation.name} at {place} {text}")]
+        original = self._rewriter.edits.original
+        for part in filter(None, diff.parts()):
+            for culprit in (each for each in error.culprits if each in part.new.operations):
+                source = original(culprit)
+                place = self._rewriter.graph.locate(source)
+                return [
+                    (part.old_operations, f"{error}; it starts at the {source.name} at {place}")
+                ]
+        return [(list(map(original, error.culprits)), str(error))]
 
     def _accept_new_results(self) -> None:
         if self._reference is None or not self.runs_inputs_after_each_pass:

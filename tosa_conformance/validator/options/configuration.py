@@ -26,7 +26,7 @@ class Option(NamedTuple):
     """
 
     name: str
-    group: Literal["target", "rules", "repair", "baseline", "files", "output"]
+    group: Literal["target", "rules", "repair", "data", "baseline", "files", "output"]
     kind: type  # bool, int, str, list, or dict for a list of KEY=VALUE
     help: str
     metavar: str | None = None
@@ -85,6 +85,13 @@ OPTIONS = [
         "the least safe kind of fix to make (default: assuming)",
         choices=tuple(map(str, Safety)),
     ),
+    Option(
+        "input-range",
+        "data",
+        list,
+        "what an input holds: once for each, in order, with _ for one that may hold anything",
+        "LO:HI",
+    ),
     Option("baseline", "baseline", str, "fail only on findings not in it", "FILE"),
     Option("exclude", "files", list, "in directories", "PATTERN"),
     Option("force-exclude", "files", bool, "exclude named files too"),
@@ -107,7 +114,7 @@ OPTIONS = [
 
 _BY_KEY = {key: option for option in OPTIONS for key in (option.name, *option.aliases)}
 _TOML_TYPES: dict[type, tuple[type, ...]] = {list: (list, str), dict: (dict, list, str)}
-_FOR_EACH_FILE = ("target", "rules", "repair", "baseline")  # the groups that an override may set
+_FOR_EACH_FILE = ("target", "rules", "repair", "data", "baseline")  # an override may set these
 _TARGET = ("profiles", "extensions", "level", "specification_version", "device")
 
 _NAME = "tosa-conformance"

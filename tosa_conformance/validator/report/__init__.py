@@ -102,6 +102,7 @@ class Report:
     gone: int = 0  # those that it lists, and that the graph no longer has
     notes: list[str] = field(default_factory=list)  # what the verdict does not cover
     is_of_run: bool = False  # it has a run's findings alone, and says nothing of conformance
+    compared: str = ""  # what a comparison ran, in words
 
     def remedy(self, cause: Cause) -> Remedy | None:
         """A cause's fix. The validator knows only its id, so `ValidationReport` looks it up."""

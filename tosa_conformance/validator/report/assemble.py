@@ -96,7 +96,6 @@ def assemble(
         ignored=dict(ignored),
         accepted=sum(baseline.values()) - unused.total(),
         gone=unused.total(),
-        is_of_run=verdict.is_of_run,
         notes=[device_note, *graph.notes] if device_note else list(graph.notes),
     )
 

@@ -13,7 +13,7 @@ def completed_report(stored: Mapping[str, Any]) -> dict[str, Any]:
     """A report with the keys that releases up to 0.3.0 lacked, or left out when empty."""
     unidentified = {"fingerprint": "", "function": None, "op_index": None}
     return {
-        **{"notes": [], "accepted": 0, "gone": 0, "is_of_run": False},
+        **{"notes": [], "accepted": 0, "gone": 0, "is_of_run": False, "compared": ""},
         **stored,
         "causes": [{"fix": None, **cause} for cause in stored["causes"]],
         "diagnostics": [unidentified | diagnostic for diagnostic in stored["diagnostics"]],

@@ -18,7 +18,7 @@ Json = dict[str, Any]
 
 _LOCATION_FIELDS = ("file", "line", "column", "name", "region", "block", "tensor", "ir")
 _IDENTITY = ("fingerprint", "function", "op_index")
-_ABOUT_THE_CHECK = ("notes", "accepted", "gone", "is_of_run")
+_ABOUT_THE_CHECK = ("notes", "accepted", "gone", "is_of_run", "compared")
 _NEIGHBOURS = ("producers", "users")
 
 

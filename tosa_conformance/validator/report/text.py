@@ -136,6 +136,8 @@ def finding_counts(report: Report) -> str:
 
 
 def summary(report: Report) -> str:
+    if report.compared:
+        return f"{'no difference found' if report.ok else 'results differ'} in {report.compared}"
     if report.is_of_run:
         return f"the run met {finding_counts(report) or 'no fault'}"
     checked = sum(count for name, count in report.op_counts.items() if name.startswith("tosa."))
