@@ -90,6 +90,11 @@ def test_the_line_is_where_the_graphs_part_though_a_later_value_matches_by_chanc
             ("tanh", [6], T),
         )
 
+    after = softmax("reduce_max").replace(
+        "  return", "  %unused = tosa.abs %c0 : (T) -> T\n  return"
+    )
+    after = after.replace("(T) -> T", f"(tensor<{T}>) -> tensor<{T}>")
+    assert mismatch(softmax("reduce_sum"), after).location.line == 5
     assert mismatch(softmax("reduce_sum"), softmax("reduce_max")).location.line == 5
 
 

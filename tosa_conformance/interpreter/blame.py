@@ -15,7 +15,7 @@ from itertools import islice
 import numpy
 
 from ..dialect.kernels import Array, Step
-from ..ir import Operation, Value, walk
+from ..ir import Operation, Value, blocks, walk
 from ..ir.graph import ends_of
 from .differences import gaps
 from .listeners import Listener, Tensor, Tracer
@@ -35,6 +35,8 @@ def first_to_differ(
 ) -> Operation | None:
     """None if every operation on the way to that result gives some value of the earlier graph."""
     before = tolerance.side
+    if altered := _only_altered(before, after):
+        return altered
     length = max(256, _MOST_KEPT // sum(1 for _ in walk(before.runner.graph.roots)))
     plain = _Samples(length)
     for argument, array in zip(ends_of(before.function)[0], inputs, strict=True):
@@ -51,6 +53,32 @@ def first_to_differ(
     results = after.run(inputs, tracer=tracer).results
     blamed = _suspects_among([*tracer.conditions, *(results or ())[result : result + 1]])
     return tracer.suspects[min(blamed)] if blamed else None
+
+
+def _only_altered(before: Side, after: Side) -> Operation | None:
+    """Where one computation alone has changed, no noise need hide it."""
+    old, new = (list(walk(each.runner.graph.roots)) for each in (before, after))
+    if len(old) != len(new):
+        return None
+    twins: dict[Value, Value] = {}
+    altered = []
+    for was, now in zip(old, new, strict=True):
+        twins.update(zip(_values_made_by(was), _values_made_by(now), strict=False))
+        is_rewired = list(map(twins.get, was.operands)) != list(now.operands)
+        if is_rewired or _contents(was) != _contents(now):
+            altered.append(now)
+        if len(altered) > 1:
+            return None
+    return next((each for each in altered if each.operands and each.results), None)
+
+
+def _values_made_by(operation: Operation) -> list[Value]:
+    return [*operation.results, *(each for block in blocks(operation) for each in block.arguments)]
+
+
+def _contents(operation: Operation) -> object:
+    form = operation.form
+    return form.name, form.result_types, form.data.tobytes() if form.data else dict(form.attributes)
 
 
 def _suspects_among(tensors: Sequence[Tensor]) -> list[int]:
