@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -40,19 +40,22 @@ def compile_module(
     options: TosaValidationOptions | None = None,
     *,
     repair: bool = False,
+    input_ranges: Sequence[tuple[float, float] | None] | None = None,
+    safety: str = "assuming",
     **iree_options: Any,
 ) -> bytes:
     """Validate, then compile to a VM FlatBuffer. Raises TosaValidationError before IREE starts.
 
     `source` is anything that `validate` takes but a .tosa file. `iree_options` are those of
     `iree.compiler.compile_str`; without a backend or a device among them, it is llvm-cpu. With
-    `repair`, the repaired graph is compiled, whose signature may differ.
+    `repair`, the repaired graph is compiled, whose signature may differ; `input_ranges` and
+    `safety` are for that repair.
     """
     IREE.require(_tools, "compile_str")
     if repair:
         from .repairs import repaired  # it needs NumPy, which is slow to import
 
-        result = repaired(source, options or IREE_TARGET)
+        result = repaired(source, options or IREE_TARGET, input_ranges, safety)
         source, report = result.module, result.report
     else:
         report = validate(source, options or IREE_TARGET)

@@ -10,6 +10,7 @@ from .. import Safety, TosaValidationOptions
 from ..api.repairing import STRICT, RepairResult, repair_document
 from ..api.validation import Witness, options_or
 from ..formats import opened
+from ..interpreter.domains import InputRanges
 from ..ir.messages import printable
 from ..validator.options.names import parse_name
 from .notices import log
@@ -18,6 +19,7 @@ from .notices import log
 def repaired(
     module: Any,
     options: TosaValidationOptions | None,
+    input_ranges: InputRanges | None = None,
     safety: str = "assuming",
     example: Sequence[Any] | None = None,
     witnesses: Sequence[Witness] = (),
@@ -29,6 +31,7 @@ def repaired(
             options_or(options, STRICT),
             safety=parse_name(Safety, safety),
             inputs=example,
+            input_ranges=input_ranges,
             witnesses=witnesses,
         )
     log.info("%s", printable(f"tosa-conformance: {result.verification}"))

@@ -22,6 +22,7 @@ from .notices import Uint8Notice, log
 from .passes import add_validation_pass, attach_target
 
 if TYPE_CHECKING:
+    from ..interpreter.domains import InputRanges
     from .torch_examples import Example
 
 __all__ = ["add_validation_pass", "attach_target", "export_and_validate", "post_lowering_hook"]
@@ -50,6 +51,7 @@ class _Hook:
     repairs: bool
     compares: bool
     tolerance: float | None
+    input_ranges: InputRanges | None
     safety: str
     reports: list[ValidationReport] = field(default_factory=list)
     thread: int = field(default_factory=threading.get_ident)
@@ -57,8 +59,9 @@ class _Hook:
     def __post_init__(self) -> None:
         if self.tolerance is not None and not self.compares:
             raise UsageError("a tolerance is for compare=True")
-        if parse_name(Safety, self.safety) is not Safety.ASSUMING and not self.repairs:
-            raise UsageError("a safety is for repair=True")
+        has_safety = parse_name(Safety, self.safety) is not Safety.ASSUMING
+        if (has_safety or self.input_ranges is not None) and not self.repairs:
+            raise UsageError("a safety and input ranges are for repair=True")
 
 
 _hooks: ContextVar[tuple[_Hook, ...]] = ContextVar("tosa_conformance_hooks", default=())
@@ -117,16 +120,17 @@ def post_lowering_hook(
     repair: bool = False,
     compare: bool = False,
     tolerance: float | None = None,
+    input_ranges: InputRanges | None = None,
     safety: str = "assuming",
 ) -> Iterator[list[ValidationReport]]:
     """Validate each lowering to TOSA that this thread has torch-mlir make in the block.
 
     Gives the list that collects their reports. A lowering with errors raises TosaValidationError,
     unless `raise_on_error` is false. With `repair`, each lowering gives the repaired module, and
-    the report is of that. With `compare`, the module is run on the export's example, and must give
-    what the model gives.
+    the report is of that; `input_ranges` and `safety` are those of `repair`. With `compare`, the
+    module is run on the export's example, and must give what the model gives.
     """
-    hook = _Hook(options, raise_on_error, repair, compare, tolerance, safety)
+    hook = _Hook(options, raise_on_error, repair, compare, tolerance, input_ranges, safety)
     with _hooked(hook):
         yield hook.reports
     if not hook.reports:
@@ -151,6 +155,7 @@ def export_and_validate(
     repair: bool = False,
     compare: bool = False,
     tolerance: float | None = None,
+    input_ranges: InputRanges | None = None,
     safety: str = "assuming",
     **kwargs: Any,
 ) -> Any:
@@ -161,7 +166,7 @@ def export_and_validate(
     output_type = kwargs.pop("output_type", "tosa")
     if not _is_tosa(output_type):
         raise ValueError(f"export_and_validate lowers to TOSA, not to {output_type!r}")
-    hook = _Hook(options, raise_on_error, repair, compare, tolerance, safety)
+    hook = _Hook(options, raise_on_error, repair, compare, tolerance, input_ranges, safety)
     with _hooked(hook):
         module = TORCH_MLIR.load("fx").export_and_import(model, *args, output_type="tosa", **kwargs)
     for report in (each for each in hook.reports if not each.ok):
@@ -184,7 +189,9 @@ def _checked(module: Any, hook: _Hook, witnesses: list[Witness]) -> tuple[Any, V
     # A model's mutable buffers are inputs too, and the example has none for those.
     inputs = example.inputs if example else None
     fits = inputs is not None and len(inputs) == _input_count(module)
-    result = repaired(module, hook.options, hook.safety, inputs if fits else None, witnesses)
+    result = repaired(
+        module, hook.options, hook.input_ranges, hook.safety, inputs if fits else None, witnesses
+    )
     return result.module, result.report
 
 

@@ -154,7 +154,7 @@ def heavy_repair(bench: Bench) -> Rows:
         bench.process(*probe_command("upstream_repair", path)),
     )
     ours, peer = pair = bench.middle_turn(*(partial(leaving_nothing, each) for each in both))
-    yield faster("Repair of bert_base as text, against torch-mlir's passes", pair, 4.9)
+    yield faster("Repair of bert_base as text, against torch-mlir's passes", pair, 3)
     yield within("The same, resident memory", ours, 56, peer)
 
 

@@ -173,7 +173,7 @@ def calling_functions(folder: Path, count: int) -> Path:
     functions = []
     for index in range(count):
         head = "@main" if index == 0 else f"private @f{index}"
-        onward = f"call @f{index + 1}(%y)" if index + 1 < count else '"tosa.abs"(%y)'
+        onward = f"call @f{index + 1}(%y)" if index + 1 < count else '"tosa.bitwise_not"(%y)'
         functions.append(
             f"func.func {head}(%x: {type}) -> {type} {{\n"
             f'  %y = "tosa.maximum"(%x, %x) : ({type}, {type}) -> {type}\n'
@@ -188,7 +188,7 @@ def chunks_with_resources(folder: Path, count: int) -> Path:
     chunk = (
         f"func.func @main(%x: {type}) -> {type} {{\n"
         f'  %w = "tosa.const"() <{{values = dense_resource<w> : {type}}}> : () -> {type}\n'
-        f'  %y = "tosa.add"(%x, %w) : ({type}, {type}) -> {type}\n  return %y : {type}\n}}\n'
+        f'  %y = "tosa.maximum"(%x, %w) : ({type}, {type}) -> {type}\n  return %y : {type}\n}}\n'
         f'{{-# dialect_resources: {{ builtin: {{ w: "0x08000000{"0" * 32}" }} }} #-}}\n'
     )
     (path := folder / f"chunks_{count}.mlir").write_text("// -----\n".join([chunk] * count))

@@ -63,8 +63,9 @@ def marked_line(model):
 )
 def test_a_wrong_lowering_is_reported_once_at_its_line(model, operator, words, repair):
     options = None if repair else LENIENT
+    keywords = {"repair": True, "input_ranges": [(-1000, 1000)]} if repair else {}
     with pytest.raises(TosaValidationError) as raised:
-        export_and_validate(model(), *EXAMPLES[model], options=options, compare=True, repair=repair)
+        export_and_validate(model(), *EXAMPLES[model], options=options, compare=True, **keywords)
     (error,) = [each for each in raised.value.report.errors if each.op_name != "tosa.avg_pool2d"]
     assert (error.rule, error.op_name) == ("result-mismatch", operator)
     assert words in error.message
@@ -170,3 +171,17 @@ def test_errors_may_be_logged_in_place_of_raised(caplog):
 def test_a_comparison_without_an_example_is_no_pass():
     with pytest.raises(ValueError, match="example with data"), post_lowering_hook(compare=True):
         fx.export_and_import(Average(), torch.zeros(1, 1, 4, device="meta"), output_type="tosa")
+
+
+class Next(nn.Module):
+    def forward(self, t):
+        return t + 1
+
+
+def test_the_hook_checks_its_repair_on_the_example():
+    with post_lowering_hook(repair=True, input_ranges=[(0, 99)]):
+        assert "i64>" not in str(
+            fx.export_and_import(Next(), torch.tensor([5]), output_type="tosa")
+        )
+    with pytest.raises(TosaValidationError), post_lowering_hook(repair=True):
+        fx.export_and_import(Next(), torch.tensor([2**40]), output_type="tosa")

@@ -19,7 +19,7 @@ from tosa_conformance.formats.flatbuffer.decoder import tosa_schema
 from tosa_conformance.formats.flatbuffer.encoder import Blob, Encoder
 from tosa_conformance.ir.saving import Draft
 
-WIDE = op("abs", ["2xi64"], "2xi64")
+WIDE = op("bitwise_not", ["2xi64"], "2xi64")
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +32,7 @@ def model(tmp_path, monkeypatch):
 @pytest.mark.parametrize("size", [200, 130_900, 131_072, 400_000])
 def test_the_report_on_long_weights_is_that_on_the_written_file(size, model):
     weights = [f'{size}xi8="0x{digits * size}"' for digits in ("01", "7F")]
-    steps = ("abs", [0], "2xi64"), ("concat", weights, "3xi8", "axis = 0 : i32")
+    steps = ("bitwise_not", [0], "2xi64"), ("concat", weights, "3xi8", "axis = 0 : i32")
     model.write_text(
         "\ufeff// größe\n" + chain(["2xi64"], *steps, results=(1, 2)).replace("\n", " ")
     )

@@ -313,8 +313,9 @@ def test_the_command_that_check_prints_makes_what_it_promises(
     Path("tosa-conformance.toml").write_text(configuration)
     Path("model.mlir").write_text((Path(__file__).parents[2] / "examples/failing.mlir").read_text())
     main(["check", "model.mlir", *flags.split()])
-    promised, command = re.search(
-        r"ready for (\d) of 2 causes: \S+ (.*)", capsys.readouterr().out
+    offer, command = re.search(
+        r"a fix (.*) of 2 causes: \S+ (.*)", capsys.readouterr().out
     ).groups()
+    promised = sum(map(int, re.findall(r"\d", offer)))
     assert main(command.split()) == 0
     assert int(promised) == capsys.readouterr().out.count("operation (") == fixes

@@ -102,18 +102,22 @@ def _mutant(
         edited = [each for each in operations if before.get(each) != (each.form, each.operands)]
         mutated.extend(mutation(rewriter, each) for each in edited[place : place + 1])
 
-    differences = Verifier._differences if is_checked else lambda *_: []
+    differences = Verifier._differences if is_checked else lambda *_, **__: []
+    imprecise = Verifier._imprecise if is_checked else lambda *_: {}
     with (
         patch.dict(FIXES, {id: fix._replace(rewrite=rewrite)}),
         patch.object(Verifier, "_differences", differences),
+        patch.object(Verifier, "_imprecise", imprecise),
     ):
-        result = repair(graph, options)
+        ranges = [(-100, 100)] * 2 if id.startswith("narrow") else None
+        result = repair(graph, options, input_ranges=ranges)
     return (result.module if result.ok and any(mutated) else None), bool(mutated)
 
 
 def _are_close(found, expected):
+    slack = 0.05 if found.itemsize > expected.itemsize else 1e-4  # for what was widened
     return numpy.allclose(
-        *(each.ravel().astype(float) for each in (found, expected)), 1e-4, 1e-4, True
+        *(each.ravel().astype(float) for each in (found, expected)), slack, slack, True
     )
 
 

@@ -46,7 +46,7 @@ def test_another_element_type(element, fix, random):
         ("cast", [-1], typed(shape, "f32")),
         results=(4, 5),
     )
-    text = mended(graph, f"signature {fix}")
+    text = mended(graph, f"signature {fix}", input_ranges=[(-16, 16)] * 2)
     assert element not in text
     assert text.count("tosa.cast") == (element == "i64")
     assert_computes(text, [a, b], *[numpy.clip(a * weight - b, -9, 9)] * 2)
@@ -64,7 +64,9 @@ def test_a_mask_of_the_lowest_f64_gives_no_nan(random):
     )
     masked = numpy.where(keep, x, numpy.finfo("f8").min)
     assert_computes(
-        mended(graph, "narrow-f64"), [keep, x], numpy.exp(masked - masked.max(1, keepdims=True))
+        mended(graph, "narrow-f64", input_ranges=[None, (-100, 100)]),
+        [keep, x],
+        numpy.exp(masked - masked.max(1, keepdims=True)),
     )
 
 
@@ -80,7 +82,11 @@ def test_large_bounds_saturate_and_large_shifts_are_limited(random):
     )
     options = replace(PLAIN, ignore={"type-combination"})
     assert_computes(
-        mended(graph, "narrow-i64", options), [x, amounts], x >> amounts, [True] * 6, [2.0**40]
+        mended(graph, "narrow-i64", options, input_ranges=[(-100, 100), (0, 63)]),
+        [x, amounts],
+        x >> amounts,
+        [True] * 6,
+        [2.0**40],
     )
 
 

@@ -35,15 +35,15 @@ def times(*factors, element="i64", source=None):
     ("graph", "words"),
     [
         (op("add", ["4xi64", f"1xi64={2**40}"], "4xi64"), str(2**40)),
-        (op("add", ["4xi64", f"1xi64={2**31 - 1}"], "4xi64"), "even for inputs"),
+        (op("add", ["4xi64", f"1xi64={2**31 - 1}"], "4xi64"), "can give 4294967294"),
         (times(100_000, source="i16"), "-3276800000"),
-        (times(65536, 65536), "even for inputs"),
+        (times(65536, 65536), "does not fit i32"),
         (
-            op("arithmetic_right_shift", ["4xi64", "1xi64=39"], "4xi64", "round = false"),
-            "shifts by 39",
+            op("arithmetic_right_shift", ["4xi64", "1xi64=39"], "4xi64", "round = true"),
+            "shift by 39",
         ),
         (op("logical_left_shift", ["4xi64", "1xi64=31"], "4xi64"), "does not fit i32"),
-        (op("logical_right_shift", ["4xi64", "1xi64=1"], "4xi64"), "negative"),
+        (op("logical_right_shift", ["4xi64", "1xi64=1"], "4xi64"), "tosa.logical_right_shift at"),
         (op("clz", ["4xi64"], "4xi64"), "bits"),
         (op("bitwise_and", ["4xi64", f"1xi64={2**32 - 1}"], "4xi64"), str(2**32 - 1)),
         (op("reduce_product", ["40xi64"], "1xi64", "axis = 0 : i32"), "does not fit i32"),
@@ -56,8 +56,8 @@ def times(*factors, element="i64", source=None):
         ),
         (times("1.0e60", "1.0e-20", element="f64"), "1e+60"),
         (times("1.0e-60", element="f64"), "too small"),
-        (times("1.0e30", "1.0e30", "1.0e-30", element="f64"), "does not fit f32"),
-        (times("1.0e-30", "1.0e-30", "1.0e30", element="f64"), "too small"),
+        (times("1.0e30", "1.0e30", "1.0e-30", element="f64"), "is inf"),
+        (times("1.0e-30", "1.0e-30", "1.0e30", element="f64"), "is 0.0"),
         (op("sub", ["4xi1", "4xi1"], "4xi1"), "no fix"),
         (op("abs", ["?xf32"], "?xf32"), "give input shapes"),
         (
@@ -83,7 +83,7 @@ def test_the_rest_is_still_mended_and_nothing_else_is_removed():
     graph = chain(
         ["4xi64", "4xi64", "4xf32"],
         ("add", [0, f"1xi64={2**40}"], "4xi64"),
-        ("abs", [1], "4xi64"),
+        ("bitwise_not", [1], "4xi64"),
         ("exp", [2], "4xf32"),
         results=(3, 4),
     )
@@ -185,8 +185,8 @@ def test_elided_weights_stop_only_the_fix_that_needs_them():
     graph = chain(
         ["4xf64", "4xi64"],
         ("cast", ["4xf32=1.5"], "4xf64"),
-        ("add", [0, -1], "4xf64"),
-        ("add", [1, "4xi64=7"], "4xi64"),
+        ("maximum", [0, -1], "4xf64"),
+        ("bitwise_and", [1, "4xi64=7"], "4xi64"),
         results=(3, 4),
     )
     result = repair(
@@ -194,6 +194,7 @@ def test_elided_weights_stop_only_the_fix_that_needs_them():
             "dense<7>", "dense_resource<gone>"
         ),
         PLAIN,
+        input_ranges=[None, (0, 99)],
     )
     assert "f64" not in result.module
     assert [error.op_name for error in result.report.errors] == ["tosa.const", "tosa.cast"]
@@ -219,7 +220,7 @@ def test_text_keeps_its_other_lines_and_new_operations_their_locations():
 
 
 def test_a_called_function_changes_with_its_calls():
-    callee = op("abs", ["?xi64"], "?xi64").replace("@main", "private @step")
+    callee = op("bitwise_not", ["?xi64"], "?xi64").replace("@main", "private @step")
     graph = f"{callee}func.func @main(%x: tensor<?xi64>) -> tensor<?xi64> {{\n%y = call @step(%x) : (tensor<?xi64>) -> tensor<?xi64>\nreturn %y : tensor<?xi64>\n}}"
     result = repair(graph, PLAIN, input_shapes=[[3]])
     assert result.ok
@@ -240,14 +241,15 @@ def test_live_modules_and_bytecode(ir):
         module = ir.Module.parse(graph)
         before, saved = generic(module), io.BytesIO()
         module.operation.write_bytecode(saved)
-        result = repair(module, BRANCHING)
+        ranges = [(0, 3), (0, 3), None][: len(inputs)]
+        result = repair(module, BRANCHING, input_ranges=ranges)
         assert result.ok
         assert isinstance(result.module, ir.Module)
         assert result.module.context is module.context
         assert result.module.operation.verify()
         assert generic(module) == before
         assert_computes(generic(result.module), inputs, *expected)
-        bytecode = repair(saved.getvalue(), BRANCHING).module
+        bytecode = repair(saved.getvalue(), BRANCHING, input_ranges=ranges).module
         assert bytecode.startswith(b"ML\xefR")
         assert_computes(generic(ir.Module.parse(bytecode)), inputs, *expected)
 
@@ -345,13 +347,15 @@ def test_the_command_that_check_gives_mends_the_file(tmp_path, monkeypatch, caps
     monkeypatch.chdir(tmp_path)
     Path("my model.mlir").write_text(FAILING)
     assert main(["check", "my model.mlir", "--target", "TOSA-1.0+FP+8k"]) == 1
-    command = capsys.readouterr().out.partition("2 of 2 causes: ")[2].splitlines()[0]
+    command = (
+        capsys.readouterr().out.partition("can be tried for 1 of 2 causes: ")[2].splitlines()[0]
+    )
     run = subprocess.run(
         f"{Path(sys.executable).parent}/{command}", shell=True, text=True, capture_output=True
     )
     assert run.returncode == 0
     assert "@main is now (tensor<1x10xf32>) -> tensor<1xi32>" in run.stdout
-    assert "assumes: every i64 value" in run.stdout
+    assert "1 value proved to fit i32" in run.stdout
     assert main(["check", "OUT", "--strict", "-Werror"]) == 0
     assert Path("my model.mlir").read_text() == FAILING
 
@@ -465,7 +469,7 @@ def test_a_fix_replaces_an_operation_that_another_made():
 def test_a_long_hex_string_on_an_edited_operation_is_kept(encode, written):
     attribute = written.format("0x" + "AB" * 300)
     graph = f"""func.func @main(%x: tensor<4xi64>) -> tensor<4xi64> {{
-      %y = tosa.abs %x {{{attribute}}} : (tensor<4xi64>) -> tensor<4xi64>
+      %y = tosa.bitwise_not %x {{{attribute}}} : (tensor<4xi64>) -> tensor<4xi64>
       return %y : tensor<4xi64>
     }}"""
     result = repair(encode(graph), PLAIN)

@@ -164,7 +164,7 @@ def test_old_variables_and_the_old_keyword_for_a_function():
 
 
 def test_a_module_is_upgraded_whole_or_not_at_all():
-    steps = [("reshape", [0], "6xi64", "new_shape = [6]"), ("add", [-1, -1], "6xi64")]
+    steps = [("reshape", [0], "6xi64", "new_shape = [6]"), ("maximum", [-1, -1], "6xi64")]
     blocked = chain(["2x3xi64", "1x2xi32"], *steps, ("pad", [-1, 1], "8xi64"))
     result = repair(blocked, TARGET)
     assert (result.module, result.changes) == (blocked, ())
@@ -179,7 +179,7 @@ def test_the_other_fixes_follow_and_are_run():
     graph = chain(["?x3xi64"], ("reshape", [0], "?xi64", "new_shape = [-1]"))
     result = repair(graph, TARGET, input_shapes=[(2, 3)], inputs=[X])
     assert result.ok
-    assert str(result.verification).startswith("same results on your inputs, from where the graph")
+    assert "same results on your inputs, from where the graph" in str(result.verification)
 
 
 def test_old_bytecode_is_not_called_damaged(tmp_path):

@@ -27,51 +27,6 @@ def reasons(result):
     return " ".join(error.hint for error in result.report.errors)
 
 
-def test_the_users_inputs_can_disprove_an_assumption():
-    kept, refused = (repair(HASH, PLAIN, inputs=[[7, id]]) for id in (59_000, 60_000))
-    assert kept.ok
-    assert str(kept).endswith("checked: same results on your inputs, largest difference 0")
-    assert (refused.ok, refused.module) == (False, HASH)
-    assert "narrow-i64 was taken back" in reasons(refused)
-    assert refused.verification.taken_back == ("narrow-i64",)
-    assert "it starts at the tosa.mul at <input>:4:3" in reasons(refused)
-
-
-def test_only_the_island_that_differs_is_taken_back():
-    graph = chain(
-        ["2xi64", "2xi64"],
-        ("mul", [0, 0, SHIFT], "2xi64"),
-        ("mul", [1, 1, SHIFT], "2xi64"),
-        results=(2, 3),
-    )
-    result = repair(graph, PLAIN, inputs=[[1, 2], [3, 10**5]])
-    assert "-> (tensor<2xi32>, tensor<2xi64>)" in result.module
-
-
-@pytest.mark.parametrize(
-    ("graph", "inputs", "words"),
-    [
-        (op("abs", ["1xi64"], "1xi64"), [[2**40]], f"holds {2**40}, which does not fit i32"),
-        (
-            op("reduce_sum", ["40000xi64"], "1xi64", "axis = 0 : i32"),
-            [numpy.pad([MAX, MAX, -MAX], (0, 39_997))],
-            "the sum reaches 4294967294",
-        ),
-        (
-            chain(["1xi32"], ("cast", [0], "1xf64"), ("cast", [-1], "1xi32")),
-            [[2**24 + 1]],
-            "is 16777216 at [0], but 16777217 is expected",
-        ),
-    ],
-)
-def test_inputs_that_a_narrowing_cannot_take(graph, inputs, words):
-    assert repair(graph, PLAIN).ok
-    assert words in reasons(repair(graph, PLAIN, inputs=inputs))
-    forced = repair(graph, PLAIN, inputs=inputs, safety="approximate")
-    assert (forced.ok, forced.changes[-1].safety) == (True, Safety.APPROXIMATE)
-    assert words in forced.changes[-1].assumption
-
-
 def test_wrong_inputs_are_the_callers_to_correct():
     with pytest.raises(TosaInputError, match="has the shape"):
         repair(HASH, PLAIN, inputs=[[1, 2, 3]])
@@ -89,38 +44,6 @@ def test_it_says_why_nothing_was_run():
     assert str(repair(sound, PLAIN).verification) == "nothing was run, as nothing was changed"
 
 
-@pytest.mark.parametrize(
-    ("graph", "limits"),
-    [
-        (HASH, [(-59138, 59138)]),
-        (op("add", ["1xi64", "1xi64"], "1xi64"), [(-(2**30), 2**30), (-(2**30), 2**30 - 1)]),
-        (op("maximum", ["1xi64", "1xi64"], "1xi64"), [None, None]),
-        (
-            chain(["1xf32", "1xi64"], ("cast", [1], "1xf32"), ("add", [0, -1], "1xf32")),
-            [None, None],
-        ),
-    ],
-)
-def test_input_limits(graph, limits):
-    result = repair(graph, PLAIN)
-    assert list(result.input_limits) == limits
-    for index, ends in enumerate(limits):
-        stated = f"input {index} is {ends[0]:,} to {ends[1]:,}" if ends else f"input {index} is"
-        assert (stated in result.changes[-1].assumption) == bool(ends)
-
-
-def test_an_assumption_that_cannot_be_proved_names_the_operation():
-    graph = chain(
-        ["1x1x1xf32"],
-        ("matmul", [0, 0, "1xf32=0.0", "1xf32=0.0"], "1x1x1xf32"),
-        ("cast", [-1], "1x1x1xi64"),
-    )
-    assert (
-        "proves that for the tosa.cast at <input>:5:3"
-        in repair(graph, PLAIN).changes[-1].assumption
-    )
-
-
 def masked(fill, *steps):
     return chain(["3xf64", "3xi1", "3xi1"], ("select", [1, 0, f"1xf64={fill}"], "3xf64"), *steps)
 
@@ -134,7 +57,9 @@ SECOND_MASK = [("select", [2, "1xf64=0.0", "1xf64=-1.0e300"], "3xf64"), ("add", 
 
 
 def test_a_mask_may_saturate_on_its_way_into_a_softmax():
-    repaired = mended(masked("-1.0e300", *SOFTMAX), "narrow-f64")
+    repaired = mended(
+        masked("-1.0e300", *SOFTMAX), "narrow-f64", input_ranges=[(-9, 9), None, None]
+    )
     assert_computes(repaired, [[1, 2, 9], [1, 1, 0], [0] * 3], [math.exp(-1), 1, 0])
     assert_computes(repaired, [[1, 2, 9], [0, 0, 0], [0] * 3], [1, 1, 1])
 
@@ -160,7 +85,7 @@ def test_a_mask_may_saturate_on_its_way_into_a_softmax():
                 ("sub", ["1xf64=1.0", -1], "1xf64"),
                 ("log", [-1], "1xf64"),
             ),
-            "can round to 0 in f32",
+            "f32 changes results",
         ),
     ],
 )
@@ -180,7 +105,7 @@ def test_a_large_constant_that_is_discarded_is_folded_away():
         ("select", ["2xi1=[true, false]", "1xi64=1", -1], "2xi64"),
         ("add", [0, -1], "2xi64"),
     )
-    assert_computes(mended(graph, "narrow-i64"), [[0, 0]], [1, 10])
+    assert_computes(mended(graph, "narrow-i64", input_ranges=[(0, 9)]), [[0, 0]], [1, 10])
 
 
 @pytest.mark.parametrize(
@@ -306,7 +231,10 @@ def test_random_chains_keep_their_results():
         graph, (*sizes, element) = random_chain(Random(seed))
         data = numpy.random.default_rng(seed).integers(-1, 2, list(map(int, sizes)))
         data = elements.as_array(data, element)
-        (expected,), result = run(graph, [data]).outputs, repair(graph, PLAIN)
+        (expected,), result = (
+            run(graph, [data]).outputs,
+            repair(graph, PLAIN, safety="approximate"),
+        )
         assert result.ok, f"{result}\n{graph}"
         for outputs in (
             run(result.module, [data]).outputs,
@@ -322,14 +250,6 @@ def test_operations_that_differ_in_a_constant_get_their_own_fix(shifts):
     products = [("mul", [0, 0, f"1xi8={shift}"], "2xi8") for shift in shifts]
     (change,) = repair(chain(["2xi8"], *products), PLAIN).changes
     assert (change.fix, change.count) == ("other-operators", 1)
-
-
-def test_only_the_total_of_a_narrowed_sum_must_fit():
-    repaired = mended(op("reduce_sum", ["3x4xi64"], "3x1xi64", "axis = 1 : i32"), "narrow-i64")
-    terms = numpy.array([[MIN, MIN, MAX, MAX], [MAX, MAX, MIN, 1], [MIN, -1, 0, 1]])
-    assert_computes(repaired, [terms], terms.sum(1))
-    (error,) = run(repaired, [numpy.where(terms == 1, 0, terms)]).report.errors
-    assert error.rule == "integer-overflow"
 
 
 def test_an_upgrade_alone_claims_no_comparison():

@@ -131,7 +131,7 @@ def test_a_limit_that_only_the_documents_have_is_a_warning():
         (op("slice", ["4xi8", [1], [-1]], "3xi8"), None),
         (op("clamp", ["?x4xi8"], "?x4xi8", "min_val = 0 : i8, max_val = 5 : i8"), [(1, 4)]),
         (op("add", ["2x1x2x1x2x1x2xi32"] * 2, "2x1x2x1x2x1x2xi32"), None),
-        (op("add", ["4xi64", "4xi64"], "4xi64"), None),
+        (op("maximum", ["4xi64", "4xi64"], "4xi64"), None),
         (
             op(
                 "max_pool2d",

@@ -9,13 +9,16 @@ from typing import Any
 from ..formats import Document, opened
 from ..formats.files import unchanged
 from ..formats.outputs import Output, converted, output_format, write
+from ..interpreter.domains import InputRanges
 from ..ir.messages import counted
 from ..ir.saving import Draft, save
 from ..transforms.fixes.shapes import InputShapes
 from ..transforms.repair.changes import (
     Change,
     InputLimits,
+    by_position,
     changes_of,
+    in_words,
     input_limits_of,
     render_changes,
 )
@@ -38,7 +41,9 @@ class RepairResult:
         changes: tuple[Change, ...],
         verification: Verification,
         input_limits: InputLimits,
+        suggested_ranges: InputLimits | None,
     ) -> None:
+        self.suggested_ranges = suggested_ranges  # `input_ranges` that would mend what was refused
         self.verification = verification
         self.input_limits = input_limits
         self.report = report  # the validation of `module`
@@ -86,6 +91,7 @@ def repair(
     options: TosaValidationOptions | None = None,
     *,
     input_shapes: Sequence[Sequence[int] | None] | None = None,
+    input_ranges: Sequence[tuple[float, float] | None] | None = None,
     safety: str = "assuming",
     inputs: Any = None,
 ) -> RepairResult:
@@ -93,14 +99,18 @@ def repair(
 
     `module` is what `validate` takes, and is never changed. Without options, the aim is strict
     conformance. `input_shapes` has a shape, or None, for each input of the entry function.
-    `safety` is "equivalent", "assuming" or "approximate".
+    `input_ranges` has the lowest and the highest value, or None, for each: a type is narrowed only
+    where that is shown to be safe within them. `safety` is "equivalent", "assuming" or
+    "approximate".
 
-    What changes is run on seeded data, and the whole graph on `inputs`, which are those of `run`.
+    What changes is run on hostile data, and the whole graph on `inputs`, which are those of `run`.
     A fix that changes results is taken back.
     """
     options, allowed = options_or(options, STRICT), parse_name(Safety, safety)
     with unchanged(module), opened(module) as document:
-        return repair_document(document, options, input_shapes, allowed, inputs)
+        return repair_document(
+            document, options, input_shapes, allowed, inputs, input_ranges=input_ranges
+        )
 
 
 def repair_document(
@@ -110,6 +120,7 @@ def repair_document(
     safety: Safety = Safety.ASSUMING,
     inputs: Any = None,
     *,
+    input_ranges: InputRanges | None = None,
     name: str | None = None,
     draft: Draft | None = None,
     witnesses: Sequence[Witness] = (),
@@ -121,13 +132,15 @@ def repair_document(
     document = document.editable()
     graph = document.graph()
     passes = Passes(graph, options.with_stated(graph.stated_targets.get(graph.roots[0])), safety)
-    passes.run(input_shapes, inputs)
+    passes.run(input_shapes, input_ranges, inputs)
     changes, limits = changes_of(passes), input_limits_of(passes)
     output = write(document, passes.rewriter.edits, draft)
     with output.reopened(name) as written:
         graph = written.graph()
         graph.stated_targets = {}  # the result's name does not choose its target
-        report = report_on(graph, examine(graph, passes.options, [passes, *witnesses]))
-    return RepairResult(
-        output, report, changes, passes.verifier.verification(passes.records), limits
-    )
+        report = report_on(
+            graph, examine(graph, passes.options, [passes, passes.verifier, *witnesses])
+        )
+    stated = in_words(by_position(passes.graph, passes.input_ranges))
+    verification = passes.verifier.verification(passes.records, stated)
+    return RepairResult(output, report, changes, verification, limits, passes.suggested_ranges())

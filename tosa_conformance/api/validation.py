@@ -145,6 +145,6 @@ def options_or(options: object, default: TosaValidationOptions) -> TosaValidatio
 
 
 def _with_fixes(graph: Graph, verdict: Verdict) -> list[Located]:
-    from ..transforms.fixes import with_fixes  # a sound graph loads none of them
+    from ..transforms.fixes import offered_fixes  # a sound graph loads none of them
 
-    return with_fixes(graph, verdict)
+    return offered_fixes(graph, verdict)

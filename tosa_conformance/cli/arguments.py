@@ -190,7 +190,7 @@ def _add_fix(parser: argparse.ArgumentParser) -> None:
         help="once for each input, in order; _ leaves one as it is",
     )
     _add_inputs(parser)
-    _add_options(parser, "repair")
+    _add_options(parser, "data", "repair")
     _add_configuration(parser)
     _add_target(parser)
 

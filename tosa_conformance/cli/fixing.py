@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import io
+import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
@@ -25,7 +26,7 @@ from ..ir.saving import Draft
 from ..validator.options import Safety
 from ..validator.report.text import note
 from . import files
-from .arrays import read_inputs
+from .arrays import read_inputs, read_ranges
 from .converting import deliver, draft_for
 from .files import Project
 from .terminal import CONFORMS, DOES_NOT_CONFORM, show
@@ -62,6 +63,7 @@ def fix(arguments: Namespace) -> int:
             arguments.input_shape,
             safety,
             inputs,
+            input_ranges=read_ranges(project.setting("input-range")),
             name=f"{name} (fixed)" if format else result_name,
             draft=None if format else draft,
         )
@@ -71,6 +73,8 @@ def fix(arguments: Namespace) -> int:
         else:  # while the draft can still be read
             notes = [] if arguments.diff else _handoff_notes(result)
 
+    if result.suggested_ranges:
+        notes.append(f"within these ranges it can be narrowed: {_command(arguments, result)}")
     if arguments.diff:
         with result.output.reopened(None) as fixed:
             _print_diff(difflib.unified_diff(before, _lines(fixed), *_diff_labels(name)))
@@ -82,6 +86,21 @@ def fix(arguments: Namespace) -> int:
 
     show([*result.render(result_name), *map(note, notes)], sys.stdout if is_file else sys.stderr)
     return CONFORMS if result.ok else DOES_NOT_CONFORM
+
+
+def _command(arguments: Namespace, result: RepairResult) -> str:
+    """This one again, with the ranges that are suggested."""
+    words = ["tosa-conformance", "fix", arguments.file]
+    words += ["-o", arguments.output] if arguments.output else []
+    words += ["--in-place"] * arguments.in_place + ["--diff"] * arguments.diff
+    for flag in ("emit", "safety"):
+        words += [f"--{flag}", value] if (value := getattr(arguments, flag)) else []
+    words += files.target_flags(arguments)
+    for shape in arguments.input_shape or ():
+        words += ["--input-shape", "_" if shape is None else "x".join(map(str, shape))]
+    for ends in result.suggested_ranges or ():
+        words += ["--input-range", f"{ends[0]}:{ends[1]}" if ends else "_"]
+    return shlex.join(words)
 
 
 def _convert(

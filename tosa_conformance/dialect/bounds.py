@@ -30,6 +30,9 @@ class Bounds(NamedTuple):
     def within(self, lowest: Scalar, highest: Scalar) -> bool:
         return lowest <= self.lowest and self.highest <= highest
 
+    def intersection(self, other: Bounds) -> Bounds:
+        return Bounds(max(self.lowest, other.lowest), min(self.highest, other.highest))
+
     @property
     def magnitude(self) -> Scalar:
         return max(-self.lowest, self.highest)
@@ -131,7 +134,7 @@ def _keeps_integers(op: Op) -> bool:
 
 
 def _roundings(op: Op) -> float:
-    if op.name == "reduce_sum":
+    if op.name in ("reduce_sum", "reduce_product"):
         return op.axis_length or math.inf
     return _ERROR_OF_FUNCTIONS if op.name in families.FLOAT_ONLY else 1
 
@@ -242,7 +245,7 @@ def _right_shift(op: Op, operand: Bounds, amount: Bounds) -> Bounds:
         return UNBOUNDED
     least = int(amount.lowest) if amount.within(0, 64) else 0
     scaled = [int(end) >> least if math.isfinite(end) else end for end in operand]
-    return hull([scaled[0], scaled[1] + 1, 0])  # rounding may add one
+    return hull([scaled[0], scaled[1] + bool(op.attribute("round")), 0])
 
 
 def _quotient(_: Op, dividend: Bounds, divisor: Bounds) -> Bounds:
@@ -252,9 +255,9 @@ def _quotient(_: Op, dividend: Bounds, divisor: Bounds) -> Bounds:
     return hull([0, *(int(end) // least if math.isfinite(end) else end for end in dividend)])
 
 
-def _masked(_: Op, first: Bounds, second: Bounds) -> Bounds:
+def _masked(op: Op, first: Bounds, second: Bounds) -> Bounds:
     ceilings = [each.highest for each in (first, second) if each.lowest >= 0]
-    return Bounds(0, min(ceilings)) if ceilings else UNBOUNDED
+    return Bounds(0, min(ceilings)) if ceilings else _merged_bits(op, first, second)
 
 
 def _merged_bits(_: Op, first: Bounds, second: Bounds) -> Bounds:
@@ -273,6 +276,11 @@ def _repeated_product(op: Op, operand: Bounds) -> Bounds:
     largest: Scalar = math.inf
     if op.axis_length and isinstance(operand.magnitude, int) and _gives_integers(op):
         largest = operand.magnitude ** min(op.axis_length, _HUGE.bit_length())
+    elif (
+        op.axis_length
+        and op.axis_length * math.log2(max(operand.magnitude, 1)) < _HUGE.bit_length()
+    ):
+        largest = float(max(operand.magnitude, 1)) ** op.axis_length  # what is on the way fits too
     return hull([0 if operand.lowest >= 0 else -largest, largest])
 
 
@@ -326,6 +334,7 @@ _REACH: dict[str, Callable[..., Bounds]] = {
     "abs": _absolute,
     "add": lambda _, a, b: hull([a.lowest + b.lowest, a.highest + b.highest]),
     "bitwise_and": _masked,
+    "bitwise_not": lambda _, a: Bounds(-1 - a.highest, -1 - a.lowest),
     "cast": _cast,
     "ceil": lambda _, a: hull(_whole(math.ceil, end) for end in a),
     "clamp": _clamp,

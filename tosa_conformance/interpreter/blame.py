@@ -42,7 +42,7 @@ def first_to_differ(
     for argument, array in zip(ends_of(before.function)[0], inputs, strict=True):
         plain.samples[argument, 1] = plain.of(array)
     before.run(inputs, plain)
-    moves = dict.fromkeys(plain.samples, numpy.zeros(()))
+    moves = {key: tolerance.slack(sample) / MARGIN for key, (*_, sample) in plain.samples.items()}
     for noise in islice(tolerance.noises(inputs), 0, 2 * _NOISY_RUNS, 2):
         noisy = _Samples(length)
         before.run(inputs, noisy, tracer=noise)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ..dialect.bounds import Bounds
 from ..dialect.kernels import Array
 from ..ir import Graph, Located, Operation, Shape, Value
 from ..ir.graph import entry_function
@@ -61,9 +62,10 @@ def on_drawn_inputs(
     function: Operation,
     listeners: Sequence[Listener] = (),
     shapes: Mapping[Value, Shape] = {},
+    ranges: Mapping[Value, Bounds] = {},
 ) -> Execution:
     for halvings in HALVINGS:
-        inputs = draw_inputs(runner.graph, function, halvings, shapes)
+        inputs = draw_inputs(runner.graph, function, halvings, shapes, ranges)
         execution = _execute(runner, function, inputs, listeners)
         if all(finding.rule != "index-range" for _, finding in execution.findings):
             break

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy
@@ -53,8 +54,7 @@ class Pair:
         self.tolerance = tolerance
         self.any_rank = any_rank
         self.draws = 0  # on which anything was compared
-        self.largest = 0.0  # of the differences that were tolerated
-        self.largest_share = 0.0  # the same, as a share of a result's largest value
+        self.largest_share = 0.0  # that ordinary data was off by, of a result's largest value
         self.broken_rules: list[str] = []  # by the earlier function, on the last inputs
         self._coverage = _Coverage()
 
@@ -103,12 +103,13 @@ class Pair:
                         yield side, owner, position
 
     def run(self, side: Side, draw: Draw) -> Run:
-        run = side.run(
-            draw.arrays, self._coverage, tracer=_RangeTracer() if draw.is_extreme else None
-        )
+        run = side.run(draw.arrays, self._coverage, tracer=self._tracer(side, draw))
         if run.results is None and run.findings[-1][1].rule == "cannot-run":
             raise _error(TosaInputError, side, run.findings[-1], "cannot be compared")
         return run
+
+    def _tracer(self, side: Side, draw: Draw) -> FaultTracer:
+        return RangeTracer(rounds) if draw.is_extreme else FaultTracer()
 
     def _new_fault(self, earlier: Run, later: Run, draw: Draw) -> Difference | None:
         """Where the earlier function fails a REQUIRE too, only the results can tell."""
@@ -149,7 +150,9 @@ class Pair:
             values = end.operands[mismatch.result : mismatch.result + 1]
             producer = self.after.runner.graph.producers.get(values[0], end) if values else end
             return Difference(producer, f"{names[mismatch.result]} {mismatch.text}", draw, mismatch)
-        self._count(found, expected)
+        self.draws += any(each.is_unmarked.any() for each in expected)
+        if draw.kind == "ordinary":
+            self.largest_share = max([self.largest_share, *map(_share_off, found, expected)])
         return None
 
     def _expected(self, was: Tensor, now: Tensor) -> Tensor:
@@ -158,15 +161,18 @@ class Pair:
             return was
         return Tensor(was.array, ~(was.is_unmarked & now.is_unmarked.reshape(was.array.shape)))
 
-    def _count(self, found: list[Array], expected: list[Tensor]) -> None:
-        self.draws += any(each.is_unmarked.any() for each in expected)
-        for ours, theirs in zip(found, expected, strict=True):
-            if not numpy.array_equal(ours, theirs.array):
-                distances = finite_magnitudes(gaps(ours, theirs.array))
-                gap = float(distances[theirs.is_unmarked].max(initial=0))
-                size = float(finite_magnitudes(theirs.array).max())
-                self.largest = max(self.largest, gap)
-                self.largest_share = max(self.largest_share, gap / (size or 1))
+
+def _share_off(found: Array, expected: Tensor) -> float:
+    size = float(finite_magnitudes(expected.array).max(initial=0))
+    return largest_gap(found, expected) / (size or 1)
+
+
+def largest_gap(found: Array, expected: Tensor) -> float:
+    """Among the elements that have a meaning and are finite."""
+    if found.shape != expected.array.shape or numpy.array_equal(found, expected.array):
+        return 0
+    distances = finite_magnitudes(gaps(found, expected.array))
+    return float(distances[expected.is_unmarked].max(initial=0))
 
 
 def inputs_in_words(function: Operation, difference: Difference) -> str:
@@ -208,14 +214,19 @@ class _Coverage(Listener):
             self.owners.add(operation)
 
 
-class _RangeTracer(FaultTracer):
+class RangeTracer(FaultTracer):
     """Also marks what overflows or underflows, which at a type's limits depends on the order."""
+
+    def __init__(self, is_watched: Callable[[Step], bool], largest: float = math.inf) -> None:
+        super().__init__()
+        self._largest = largest
+        self._is_watched = is_watched
 
     def computed(
         self, operation: Operation, step: Step, operands: list[Tensor], results: list[Tensor]
     ) -> list[Tensor]:
         results = super().computed(operation, step, operands, results)
-        if not rounds(step):
+        if not self._is_watched(step):
             return results
         marked = []
         for array, marks in results:
@@ -223,9 +234,11 @@ class _RangeTracer(FaultTracer):
             is_tiny = size < elements.SMALLEST_NORMAL[step.element]
             if step.name == "mul":
                 is_tiny &= (operands[0].array != 0) & (operands[1].array != 0)
+            elif step.name == "cast":
+                is_tiny &= operands[0].array != 0
             elif step.name in ("add", "sub", "reduce_sum"):
                 is_tiny &= size > 0
-            is_out = is_tiny | ~numpy.isfinite(size)
+            is_out = is_tiny | ~(size < self._largest)
             if is_out.any():
                 marks = numpy.asarray(is_out if marks is None else is_out | (marks != 0))
             marked.append(Tensor(array, marks))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy
 
+from ..dialect.bounds import UNBOUNDED, Bounds
 from ..dialect.kernels import Array
 from ..dialect.kernels.step import dtype_of, range_of, stored
 from ..ir import Graph, Number, Operation, Scalar, Shape, Value, elements, walk
@@ -32,6 +33,8 @@ _MOST_COMBINED = 6  # constants whose differences and quotients are tried too
 _LONGEST_CONSTANT = 16  # elements; more are weights
 _SCALES = (30, 1e-3, -3, 300, 1e-6, -40, 1e4, 1e-12)  # a negative one makes every value negative
 _CENTRES = (1e3, 1.7e9, -1e6, 1.7e12, 1, 5e4)  # such as coordinates, ids and timestamps
+_MOST_CENTRES = 3  # constants that are centres too
+_MULTIPLES = 16
 _CLOSENESS = (1e-6, 1e-8, 1e-4)  # as a share of the centre
 _TIES = (-1, 0, 1, 2, -2.5, -0.5, 0.5, 1.5, 2.5)
 _BITS = (7, 8, 11, 15, 16, 24, 31, 32, 53)  # at which some type ends, or is no longer exact
@@ -46,14 +49,25 @@ class Draw(NamedTuple):
 
 
 def draw_inputs(
-    graph: Graph, function: Operation, halvings: int = 0, shapes: Mapping[Value, Shape] = {}
+    graph: Graph,
+    function: Operation,
+    halvings: int = 0,
+    shapes: Mapping[Value, Shape] = {},
+    ranges: Mapping[Value, Bounds] = {},
 ) -> list[Array]:
     """Ordinary data. A dynamic size is 1, unless `shapes` has it."""
     domains = []
     for index, argument in enumerate(ends_of(function)[0]):
         type = argument.type.with_shape(shapes[argument]) if argument in shapes else argument.type
         require_drawable(type, label("input", index, argument))
-        domains.append(Domain(type.shape or (), type.element, usable=usable_range(graph, argument)))
+        domains.append(
+            Domain(
+                type.shape or (),
+                type.element,
+                ranges.get(argument, UNBOUNDED),
+                usable_range(graph, argument),
+            )
+        )
     return Sampler(domains, halvings=halvings).draw("ordinary").arrays
 
 
@@ -87,6 +101,8 @@ class Sampler:
         self.domains = domains
         self.halvings = halvings
         self._constants = constants
+        largest = sorted(filter(None, constants), key=abs, reverse=True)[:_MOST_CENTRES]
+        self._centres = [*_CENTRES, *(sign * each for each in largest for sign in (1, -1))]
         self._random = numpy.random.default_rng(0)
         self._pools: dict[tuple[str, int], Array] = {}
 
@@ -107,6 +123,8 @@ class Sampler:
                 if each.constant is None
             )
             plan += [(kind, turn) for turn in range(rounds, min(2 * needed, rounds + most_extra))]
+        for kind, turns in (("scaled", len(_SCALES)), ("close", len(self._centres))):
+            plan += [(kind, turn) for turn in range(rounds, turns if most_extra else 0)]
         return plan
 
     def draw(self, kind: str, turn: int = 0, sizes: Sizes = (1,)) -> Draw:
@@ -165,7 +183,7 @@ class Sampler:
             size = min(max(abs(scale), reach**-1), reach)
             return normal * size if scale > 0 else -abs(normal) * size
         if kind == "close":
-            centre = min(max(_CENTRES[turn % len(_CENTRES)], -reach * 10), reach * 10)
+            centre = min(max(self._centres[turn % len(self._centres)], -reach * 10), reach * 10)
             centre = _nearest_within(centre, domain)
             return centre * (1 + normal * _CLOSENESS[turn % len(_CLOSENESS)])
         if kind == "wide":
@@ -187,7 +205,7 @@ class Sampler:
         if kind == "positive":
             return self._uniform(0, 2 * 4**turn - 1, shape)
         if kind == "close":
-            centre = int(min(max(_CENTRES[turn % len(_CENTRES)], lowest), highest))
+            centre = int(min(max(self._centres[turn % len(self._centres)], lowest), highest))
             return self._uniform(max(centre - USUAL, lowest), min(centre + USUAL, highest), shape)
         if kind in ("wide", "scaled"):  # of any number of bits: for each element, or for all
             bits = max(highest, -lowest - 1).bit_length() + 1
@@ -207,7 +225,7 @@ class Sampler:
             return numpy.asarray(
                 self._random.choice(self._random.choice(pool, 1 + turn % 4 // 2), shape)
             )
-        taken = pool.take(numpy.arange(size) + turn // 2 * size, mode="wrap")
+        taken = numpy.resize(numpy.roll(pool, -(turn // 2 * size)), size)
         return self._random.permutation(taken).reshape(shape)
 
     def _pool(self, kind: str, index: int) -> Array:
@@ -254,6 +272,12 @@ def _integer_pool(kind: str, domain: Domain, constants: Sequence[Scalar]) -> Arr
         centres = [sign << bits for bits in _BITS for sign in (1, -1)] + [60, 1000, 86400]
     elif kind == "constants":
         centres = [sign * round(each) for each in constants for sign in (1, -1)]
+        # A division is a product with the reciprocal, which steps at each multiple.
+        for period in [round(1 / abs(each)) for each in constants if 1e-9 < abs(each) < 1][:2]:
+            last = min(highest, 1 << 24) // period
+            centres += [
+                period * count for step in range(_MULTIPLES) for count in (step, last - step)
+            ]
     else:
         centres = [1]
     values = (centre + step for centre in [*centres, 0] for step in (0, 1, -1))

@@ -13,7 +13,7 @@ from .domains import Domain
 from .listeners import Progress
 from .pairs import Difference, NoResultError, Pair, element_at
 from .runner import MOST_ITERATIONS
-from .sampling import HALVINGS, Draw, Sampler, Sizes, constants_of
+from .sampling import HALVINGS, KINDS, Draw, Sampler, Sizes, constants_of
 
 _SIZINGS: tuple[Sizes, ...] = ((2, 3), (2,), (3, 2), (1,), (3,))  # for dynamic dimensions
 _LARGER_SIZES = (4, 8, 16, 32, 64, 224)  # for a graph that takes none of those
@@ -39,9 +39,10 @@ def work_of(operations: Sequence[Operation]) -> int:
 class Search:
     """A small function gets several rounds of every kind of data, and a large one gets one."""
 
-    def __init__(self, pair: Pair, domains: Sequence[Domain]) -> None:
+    def __init__(self, pair: Pair, domains: Sequence[Domain], kinds: Sequence[str] = KINDS) -> None:
         graphs = pair.before.runner.graph, pair.after.runner.graph
         self._pair = pair
+        self._kinds = kinds
         self._sampler = Sampler(domains, constants_of(*graphs))
         self._is_small = work_of(graphs[0].roots) <= _SMALL_WORK
 
@@ -53,7 +54,7 @@ class Search:
         Raises TosaInputError if the functions cannot be run.
         """
         turns = (_ROUNDS_IF_SMALL, _MOST_EXTRA_TURNS) if self._is_small else (1, 0)
-        plan = self._sampler.plan(*turns)[:most_draws]
+        plan = [each for each in self._sampler.plan(*turns) if each[0] in self._kinds][:most_draws]
         sizings, difference = self._probe()
         for done, ((kind, turn), sizes) in enumerate(zip(plan[1:], cycle(sizings)), 1):
             if difference and (difference.is_clean or not self._is_small):

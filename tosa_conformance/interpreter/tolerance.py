@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy
 
 from ..dialect import families
-from ..dialect.kernels.step import Array, holds_floats
+from ..dialect.kernels.step import Array, Step, holds_floats
 from ..ir import Operation, elements, walk
 from ..ir.graph import ends_of
 from ..ir.messages import UsageError
@@ -26,6 +26,7 @@ MARGIN = 4  # an element may be off by this many times the farthest that noise h
 _MOST_RUNS = 24  # with noise; each one makes it less likely that an element moved little by chance
 _RUNS_IF_GLARING = 4
 _GLARING = 100  # times its allowance, in a quarter of a result
+_MANY = 64  # elements
 
 
 def require_tolerance(fixed: object) -> None:
@@ -104,6 +105,10 @@ class Tolerance:
                 mismatches.append(Mismatch(index, text, at))
         return sorted(mismatches)
 
+    def slack(self, values: Array) -> Array:
+        """What any value on the way may be off by, besides noise."""
+        return numpy.zeros(())
+
     def noises(self, inputs: Sequence[Array]) -> Iterator[Noise]:
         """For one run each, in pairs that move in opposite directions."""
         decisions = self._decisions(inputs)
@@ -137,8 +142,9 @@ class Tolerance:
         for count in range(_MOST_RUNS if self._has_floats else 0):
             if all((gap <= allowed[index]).all() for index, gap in apart.items()):
                 return
-            is_glaring = ((gap > _GLARING * allowed[at]).mean() > 0.25 for at, gap in apart.items())
-            if count == _RUNS_IF_GLARING and any(is_glaring):
+            if count == _RUNS_IF_GLARING and any(
+                _is_glaring(apart[at], allowed[at]) for at in apart
+            ):
                 return
             results = self.side.run(inputs, tracer=next(noises)).results or ()
             for index, (moved, _) in enumerate(results):
@@ -167,6 +173,12 @@ class Tolerance:
         return any(each.operator in families.SEARCHES for each in self._operations)
 
 
+def _is_glaring(gap: Array, allowed: Array) -> bool:
+    """In a small result, noise may not have moved an element at all, by chance."""
+    is_far = (gap > _GLARING * allowed) & ((allowed > 0) | (gap.size >= _MANY))
+    return bool(is_far.mean() > 0.25)
+
+
 class ArrayTolerance(Tolerance):
     """For results that come as arrays, which hold no more digits than their own type has."""
 
@@ -192,11 +204,23 @@ class NarrowingTolerance(Tolerance):
     """For a function whose f64 has become f32: each result keeps four digits of its own spread.
 
     It may also be off by as much as the last digits of the function's narrower inputs move it.
+    Where the inputs have ranges, the spread over those counts too, up to 1.
     """
 
     SHARE_OF_SPREAD = 1e-4
     SHARE_OF_SIZE = 2e-5  # a result in f32 cannot do much better, whatever its spread
     _FEWEST_ELEMENTS = 8  # that show a spread
+
+    def __init__(self, side: Side, fixed: float | None = None, *, has_ranges: bool = False) -> None:
+        super().__init__(side, fixed)
+        self._has_ranges = has_ranges
+        self._widest: dict[int, float] = {}  # by the result
+
+    def slack(self, values: Array) -> Array:
+        if not holds_floats(values):
+            return numpy.zeros(())
+        size = self.SHARE_OF_SIZE * finite_magnitudes(values) + elements.SMALLEST_NORMAL["f32"]
+        return numpy.asarray(self.SHARE_OF_SPREAD * spread_of(values, values) + size)
 
     def _noise(self, seed: int, sign: int, decisions: Decisions) -> Noise:
         return _NoiseOnInputs(seed, sign, decisions)
@@ -204,8 +228,15 @@ class NarrowingTolerance(Tolerance):
     def _least(self, inputs: Sequence[Array], index: int, expected: Array) -> Array:
         if self.fixed is not None or not holds_floats(expected):
             return super()._least(inputs, index, expected)
+        results = ends_of(self.side.function)[1].operands[index : index + 1]
+        producers = filter(None, map(self.side.runner.graph.producers.get, results))
+        if any(each.operator in ("floor", "ceil") for each in producers):
+            return numpy.zeros(())
         seen = [expected, *self._on_resampled(inputs, index, expected.size)]
         spread = spread_of(expected, numpy.concatenate([each.ravel() for each in seen]))
+        if self._has_ranges:
+            self._widest[index] = min(1, max(self._widest.get(index, 0), spread.max()))
+            spread = numpy.maximum(spread, self._widest[index])
         size = self.SHARE_OF_SIZE * finite_magnitudes(expected)
         return self.SHARE_OF_SPREAD * spread + size + elements.SMALLEST_NORMAL["f32"]
 
@@ -218,7 +249,40 @@ class NarrowingTolerance(Tolerance):
                 yield results[index].array
 
 
+class WideningTolerance(Tolerance):
+    """For a function whose small floats have become f32. No decision may come out otherwise."""
+
+    def _decisions(self, inputs: Sequence[Array], *, fixes_all: bool = True) -> Decisions:
+        return super()._decisions(inputs, fixes_all=fixes_all)
+
+
+class CoarseTolerance(Tolerance):
+    """A share of each result's spread, which no rounding of a small float should change by itself.
+
+    One that is there on purpose does, as in (x + 384) - 384, although noise would explain it.
+    """
+
+    _SHARE = 0.125
+
+    def _least(self, inputs: Sequence[Array], index: int, expected: Array) -> Array:
+        if not holds_floats(expected):
+            return numpy.zeros(())
+        return numpy.asarray(
+            self._SHARE * (spread_of(expected, expected) + finite_magnitudes(expected))
+        )
+
+    def _widen(self, *arguments: Any) -> None:
+        pass
+
+
 class _NoiseOnInputs(Noise):
+    """What f64 rounds is not moved, so that a floor of it must come out the same."""
+
+    def _with_noise(self, step: Step, operands: list[Tensor], result: Array) -> Tensor:
+        return (
+            Tensor(result) if step.element == "f64" else super()._with_noise(step, operands, result)
+        )
+
     def given(self, tensor: Tensor, constant: Operation | None) -> Tensor:
         array = tensor.array
         if constant or array.dtype != numpy.float32:

@@ -206,14 +206,21 @@ def is_free_to_change(graph: Graph, function: Operation) -> bool:
     return has_plain_body(function) and not callers_of(graph, function)
 
 
+def is_retypable(name: str) -> bool:
+    """Whether operations of this name mostly let their types be changed."""
+    is_tosa = name.startswith("tosa.") and name not in _WITH_FIXED_TYPES
+    return is_tosa or name in ("builtin.module", "func.func", "func.return", "func.call")
+
+
 def can_retype(graph: Graph, operation: Operation) -> bool:
     """Whether all that depends on an operation's types is in the graph, and ours to change."""
     if operation.name == "func.return":
         return has_plain_body(graph.parents[operation])
     if operation.name == "func.call":
         return callee_of(graph, operation) is not None
-    is_tosa = operation.name.startswith("tosa.") and operation.name not in _WITH_FIXED_TYPES
-    return is_tosa or has_plain_body(operation)
+    if operation.name in FUNCTIONS:
+        return has_plain_body(operation)
+    return is_retypable(operation.name)
 
 
 def ends_of(function: Operation) -> tuple[list[Value], Operation]:

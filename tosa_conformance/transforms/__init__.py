@@ -79,7 +79,7 @@ class Fix(NamedTuple):
     matches: Callable[[Site], object]
     rewrite: Callable[[FixPass, Sequence[Operation]], None]
     assumption: str | None = None
-    within_limits: str = "which is proved"  # what follows the assumption if inputs have limits
+    is_tentative: bool = False  # only a proof or a run tells whether it can be made
     takes_invalid: bool = False  # it rewrites operations that are ill-formed, and so cannot be run
     keeps_axes: bool = False  # so it may be used on a type that is quantized along one
 

@@ -53,6 +53,15 @@ def _work(form: Form) -> int:
     return max(size, operands[0].size or 1) if reads_all else size
 
 
+def within_both(
+    first: Mapping[Value, Bounds], second: Mapping[Value, Bounds]
+) -> dict[Value, Bounds]:
+    return {
+        **first,
+        **{each: ends.intersection(first.get(each, ends)) for each, ends in second.items()},
+    }
+
+
 @dataclass
 class PassRecord:
     """What a pass did, which counts only if the pass is kept."""
@@ -64,17 +73,19 @@ class PassRecord:
     old_cost: Cost = field(default_factory=Cost)  # of the operations that were replaced
     new_cost: Cost = field(default_factory=Cost)
     input_limits: dict[Value, Bounds] = field(default_factory=dict)
+    proved: int = 0  # i64 values that bounds show to fit i32
+    unproved: int = 0  # and those that end only as indices
+    islands: list[list[Value | Operation]] = field(default_factory=list)  # of retyped floats
     # Values that now hold something else on purpose, or that a rewrite has looked through.
     inexact: set[Value] = field(default_factory=set)
 
     def count_costs(self, old: Cost, new: Cost) -> None:
         self.old_cost, self.new_cost = self.old_cost.plus(old), self.new_cost.plus(new)
 
+    def limit_inputs(self, limits: Mapping[Value, Bounds]) -> None:
+        self.input_limits = within_both(self.input_limits, limits)
+
     def plus(self, later: PassRecord) -> PassRecord:
-        limits = self.input_limits.copy()
-        for input, (lowest, highest) in later.input_limits.items():
-            known = limits.get(input, Bounds())
-            limits[input] = Bounds(max(known.lowest, lowest), min(known.highest, highest))
         return PassRecord(
             self.rewritten | later.rewritten,
             self.remarks | later.remarks,
@@ -82,7 +93,9 @@ class PassRecord:
             self.changes_results or later.changes_results,
             self.old_cost.plus(later.old_cost),
             self.new_cost.plus(later.new_cost),
-            limits,
+            within_both(self.input_limits, later.input_limits),
+            self.proved + later.proved,
+            self.unproved + later.unproved,
         )
 
 
@@ -101,7 +114,13 @@ class FixPass:
         engine: Engine,
         taken_back: Mapping[Operation, str],
         is_for_later: HasLaterFix,
+        input_ranges: dict[Value, Bounds],
+        keeping_rounding: set[Operation],
     ) -> None:
+        self.keeping_rounding = keeping_rounding  # whose results widening alone would change
+        self.is_to_be_repeated = False
+        self.input_ranges = input_ranges
+        self.suggested_ranges: dict[Value, Bounds] | None = None  # that would mend what is left
         self._is_for_later = is_for_later
         self.fix = fix
         self.safety = safety
@@ -130,6 +149,11 @@ class FixPass:
 
     def findings_of(self, operation: Operation) -> Sequence[Finding]:
         return self._findings.get(operation, ())
+
+    def name_of(self, operation: Operation) -> str:
+        """As the input has it."""
+        original = self.rewriter.edits.original(operation)
+        return f"the {original.name} at {self.graph.locate(original)}"
 
     def note(self, operation: Operation) -> None:
         self.record.rewritten[self.rewriter.edits.original(operation)] = None

@@ -7,6 +7,7 @@ from functools import cache
 
 from ...dialect.analysis import Analysis
 from ...ir import Finding, Graph, Located, Operation
+from ...ir.graph import is_retypable
 from ...validator import leaves_no_meaning
 from ...validator.engine import Verdict
 from ...validator.options import Safety, Target
@@ -120,6 +121,24 @@ def with_fixes(graph: Graph, verdict: Verdict) -> list[Located]:
                 matched[key] = finding._replace(fix=fix.id if fix else None)
             finding = matched[key]
         findings.append((operation, finding))
+    return findings
+
+
+def offered_fixes(graph: Graph, verdict: Verdict) -> list[Located]:
+    """As `with_fixes`, but without a change of type that the graph alone rules out."""
+    findings = with_fixes(graph, verdict)
+    if all(map(is_retypable, verdict.op_counts)):
+        return findings
+    for id in {
+        finding.fix for _, finding in findings if finding.fix and FIXES[finding.fix].is_tentative
+    }:
+        pinned = element_types.pinned(
+            graph, id, [each for each, found in findings if found.fix == id]
+        )
+        findings = [
+            (each, found._replace(fix=None) if found.fix == id and each in pinned else found)
+            for each, found in findings
+        ]
     return findings
 
 

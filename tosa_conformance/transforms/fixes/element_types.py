@@ -3,7 +3,7 @@
     add(x: i64, const(1): i64)   ->  add(x: i32, const(1): i32)
     cast(tanh(cast(x) -> f64))   ->  tanh(x)
 
-Results stay the same for as long as the values fit, which `ranges` tries to disprove.
+Results stay the same for as long as the values fit, which `narrowing` proves or a run searches.
 """
 
 from __future__ import annotations
@@ -11,9 +11,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...ir import Operation
+from ...ir import Graph, Operation
 from ...validator.options import Safety
-from .. import ON_TYPES, Fix, Site
+from .. import ON_TYPES, CannotRewriteError, Fix, Site
 from .conversions import CAST_ROUTE
 from .operators import OTHER_OPERATORS
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _NOT_IN_TOSA = ("accumulator-type", "element-type")
 
 
-def _retyping(id: str, old: str, new: str, assumption: str) -> Fix:
+def _retyping(id: str, old: str, new: str, assumption: str | None = None) -> Fix:
     def matches(site: Site) -> bool:
         if old not in site.finding.elements or not site.target.has(new):
             return False
@@ -36,7 +36,22 @@ def _retyping(id: str, old: str, new: str, assumption: str) -> Fix:
 
     description = f"compute in {new} instead of {old}"
     rules = _NOT_IN_TOSA if old == "f64" else (*ON_TYPES, *_NOT_IN_TOSA)
-    return Fix(id, Safety.ASSUMING, description, rules, matches, rewrite, assumption)
+    return Fix(
+        id, Safety.ASSUMING, description, rules, matches, rewrite, assumption, is_tentative=True
+    )
+
+
+def pinned(graph: Graph, fix: str, operations: Sequence[Operation]) -> set[Operation]:
+    """Those whose values reach something that keeps its types, such as a variable."""
+    from ..islands import Islands  # few graphs have such
+
+    islands, found = Islands(graph, fix.partition("-")[2]), set()
+    for island in islands.around(operations):
+        try:
+            islands.require_free(island)
+        except CannotRewriteError:
+            found.update(islands.operations_of(island))
+    return found
 
 
 def _has_no_other_fix(site: Site) -> bool:
@@ -45,18 +60,10 @@ def _has_no_other_fix(site: Site) -> bool:
     return not is_mended and site.target.supports("add", in_out_t="i32")
 
 
-NARROW_I64 = _retyping(
-    "narrow-i64", "i64", "i32", "every i64 value, inputs and partial sums included, fits i32"
-)
-NARROW_F64 = _retyping(
-    "narrow-f64",
-    "f64",
-    "f32",
-    "every f64 value, inputs included, is within the range of f32, whose precision is enough",
-)._replace(within_limits="and its integers are exact")
+_AS_SEARCHED = "the search has missed no data on which f32 gives other results"
+
+NARROW_I64 = _retyping("narrow-i64", "i64", "i32")
+NARROW_F64 = _retyping("narrow-f64", "f64", "f32", _AS_SEARCHED)
 WIDEN_BF16, WIDEN_F16 = (
-    _retyping(
-        f"widen-{old}", old, "f32", f"nothing relies on the rounding or the overflow of {old}"
-    )
-    for old in ("bf16", "f16")
+    _retyping(f"widen-{old}", old, "f32", _AS_SEARCHED) for old in ("bf16", "f16")
 )

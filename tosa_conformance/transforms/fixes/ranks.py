@@ -3,7 +3,7 @@
     exp(x: 1x1x1x1x2x3x4)  ->  reshape(exp(reshape(x) -> 1x1x1x2x3x4)) -> 1x1x1x1x2x3x4
 
 A later rewrite looks through the reshape back, so in the end nothing uses a tensor of the high
-rank. Functions and control flow take and give the views.
+rank. Functions, calls and control flow take and give the views.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from ...dialect import families
 from ...dialect.shapes import around, with_size
 from ...dialect.view import Op
 from ...ir import CONTROL_FLOW, FUNCTIONS, Operation, Value, blocks
-from ...ir.graph import ends_of, is_free_to_change
+from ...ir.graph import callee_of, callers_of, ends_of, has_plain_body
 from ...validator.options import Safety
 from .. import Fix, Site, Sizes, ints_of, sizes_of
 
@@ -52,20 +52,24 @@ class _Edges:
     def __init__(self, fix_pass: FixPass) -> None:
         self.fix_pass = fix_pass
         self.rewriter = fix_pass.rewriter
+        self._functions: set[Operation] = set()
         self._exits: dict[Operation, None] = {}  # the operations that take views from now on
 
     def lower_entries(self, operation: Operation) -> None:
-        rewriter = self.rewriter
+        rewriter, graph = self.rewriter, self.fix_pass.graph
         if operation.name in CONTROL_FLOW:
             self._lower_control_flow(operation)
         owners = (rewriter.parameters.get(each, (None,))[0] for each in operation.operands)
-        ends = (user for each in operation.results for user in rewriter.users_of(each))
-        returning = (rewriter.parents[end] for end in ends if end.name == "func.return")
-        for function in filter(None, [operation, *owners, *returning]):
-            if function.name in FUNCTIONS and is_free_to_change(self.fix_pass.graph, function):
-                arguments, end = ends_of(function)
-                self._enter(function, arguments, function.regions[0][0].operations[0])
-                self._exits[end] = None
+        users = [user for each in operation.results for user in rewriter.users_of(each)]
+        returning = (rewriter.parents[end] for end in users if end.name == "func.return")
+        neighbours = [*map(rewriter.producers.get, operation.operands), *users]
+        called = (
+            callee_of(graph, each) for each in neighbours if each and each.name == "func.call"
+        )
+        for function in filter(None, [operation, *owners, *returning, *called]):
+            if has_plain_body(function) and function not in self._functions:
+                self._functions.add(function)
+                self._lower_function(function)
 
     def lower_exits(self) -> None:
         for end in self._exits:
@@ -91,6 +95,19 @@ class _Edges:
         for block in blocks(operation):
             self._enter(operation, block.arguments, block.operations[0])
             self._exits[block.operations[-1]] = None
+        self._lower_around(operation)
+
+    def _lower_function(self, function: Operation) -> None:
+        calls = callers_of(self.fix_pass.graph, function)
+        if all(each.name == "func.call" for each in calls):
+            arguments, end = ends_of(function)
+            self._enter(function, arguments, function.regions[0][0].operations[0])
+            self._exits[end] = None
+            for call in calls:
+                self._lower_around(call)
+
+    def _lower_around(self, operation: Operation) -> None:
+        """It takes and gives views."""
         siblings = self.rewriter.blocks[operation].operations
         self._enter(operation, operation.results, siblings[siblings.index(operation) + 1])
         self._exits[operation] = None

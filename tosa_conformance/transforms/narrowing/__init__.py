@@ -1,6 +1,6 @@
 """Computes in another element type: i32 for i64, and f32 for f64, bf16 or f16.
 
-An island changes as a whole, or stays as a whole if something in it stands in the way.
+An island changes as a whole, or stays as a whole unless it is shown to compute the same.
 """
 
 from __future__ import annotations
@@ -9,95 +9,89 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ...dialect import families
-from ...dialect.bounds import Bounds
-from ...dialect.view import Op
 from ...ir import Attribute, Constant, Number, Operation, Type, Value, elements, other_type, walk
 from ...validator.options import Safety
 from .. import CannotRewriteError
 from ..builder import Builder
 from ..fix_pass import FixPass
 from ..fixes.wiring import folded
-from .arithmetic import is_sign_test, keep_signs_only, may_overflow_midway, summed_by_halves
-from .input_limits import LimitSearch
-from .islands import Islands, Member
-from .ranges import Ranges, limits_of, saturated
-from .whole_numbers import EXACT_IN_F32, whole_numbers
+from ..islands import Islands
+from .constants import ConstantCheck, saturated
+from .proof import Claim, Prover
+from .signs import is_sign_test, keep_signs_only
 
-_LARGEST_SPLIT = 2.0**100  # above it, the product in a split could overflow
+LARGEST_ROUNDED = 2.0**100  # above it, the product in a split could overflow
 
 
 def retype(fix_pass: FixPass, worklist: Sequence[Operation], old: str, new: str) -> None:
-    ranges = (
-        Ranges(fix_pass, old, new) if elements.bit_width(new) < elements.bit_width(old) else None
-    )
-    if ranges and _fold_large_constants(fix_pass, ranges):
+    """Integers are proved to fit here. Floats are left to the verifier, which runs each island."""
+    narrows = elements.bit_width(new) < elements.bit_width(old)
+    constants = ConstantCheck(fix_pass, old, new) if narrows else None
+    if constants and _fold_large_constants(fix_pass, constants):
         return  # the rest is done in the next sweep, without those constants
-    islands, retyper = Islands(fix_pass.rewriter, old), _Retyper(fix_pass, old, new)
-    accepted: list[Member] = []
-    integers: list[Value] = []
-    for island in islands.around(worklist):
-        operations = [member for member in island if isinstance(member, Operation)]
-        affected = [each for member in island for each in islands.operations_at(member)]
+    islands = Islands(fix_pass.graph, old)
+    claims = []
+    found = islands.around(worklist)
+    for members in found:
+        claim = Claim(members, islands.operations_of(members))
         try:
-            islands.require_free(island)
-            fix_pass.require_not_taken_back(affected)
-            if ranges:
-                retyper.sign_tests |= _vetted(fix_pass, ranges, operations)
+            islands.require_free(members)
+            fix_pass.require_not_taken_back(claim.affected)
         except CannotRewriteError as obstacle:
-            for operation in affected:
-                fix_pass.leave(operation, obstacle)
-        else:
-            accepted += island
-            if old == "f64":
-                integers += whole_numbers(fix_pass.analysis, operations)
+            _leave(fix_pass, claim, obstacle)
+            continue
+        claim.sign_tests = {each for each in claim.operations if is_sign_test(fix_pass, each)}
+        try:
+            claim.saturation = constants.require_fit(claim.operations) if constants else None
+        except CannotRewriteError as obstacle:
+            if not _is_forced(fix_pass, claim, obstacle):
+                continue
+        claims.append(claim)
     if old == "i64":
-        values = [each for each in accepted if isinstance(each, Value)]
-        _state_input_limits(fix_pass, values, limits_of(new), "that")
-    elif integers:
-        _state_input_limits(fix_pass, integers, EXACT_IN_F32, "that integers stay exact")
-    retyper.change(accepted)
+        claims = _proved(fix_pass, claims, suggests=len(claims) == len(found))
+    else:
+        fix_pass.record.islands = [each.members for each in claims]
+    for claim in claims:
+        fix_pass.record.inexact |= claim.inexact
+        fix_pass.record.remarks |= claim.saturation.remarks if claim.saturation else {}
+    _Retyper(fix_pass, old, new).change(claims)
 
 
-def _fold_large_constants(fix_pass: FixPass, ranges: Ranges) -> bool:
-    ends = list(filter(ranges.ends_large_constants, walk(fix_pass.graph.roots)))
+def _fold_large_constants(fix_pass: FixPass, constants: ConstantCheck) -> bool:
+    ends = list(filter(constants.ends_large_constants, walk(fix_pass.graph.roots)))
     kept = ("extension-required", "element-type", "level-rank", "device-rank", "device-type")
     folds = [fix_pass.replace(each, folded, tolerating=kept) for each in ends]
     return any(folds)
 
 
-def _vetted(fix_pass: FixPass, ranges: Ranges, operations: list[Operation]) -> set[Operation]:
-    """Raises CannotRewriteError unless an island may be narrowed. Gives its sign tests."""
-    sign_tests = {each for each in operations if is_sign_test(fix_pass, each)}
-    try:
-        saturation = ranges.require_fit(operations, sign_tests)
-    except CannotRewriteError as obstacle:
-        if fix_pass.safety is not Safety.APPROXIMATE:
-            raise CannotRewriteError(f'{obstacle}; the safety "approximate" forces it') from None
-        fix_pass.change_results(obstacle)
-    else:
-        fix_pass.record.remarks |= saturation.remarks
-        fix_pass.record.inexact |= saturation.reached.keys()
-    fix_pass.record.inexact.update(result for each in sign_tests for result in each.results)
-    return sign_tests
-
-
-def _state_input_limits(fix_pass: FixPass, narrowed: list[Value], room: Bounds, claim: str) -> None:
-    inexact, producers = fix_pass.record.inexact, fix_pass.rewriter.producers
-    values = [each for each in narrowed if each not in inexact]
-    # What is only chosen among others fits if they do, or is a fill that has been followed.
-    computed = [
-        each
-        for each in values
-        if each not in producers or producers[each].operator not in families.CHOOSING
+def _proved(fix_pass: FixPass, claims: list[Claim], *, suggests: bool) -> list[Claim]:
+    """Those that hold, or are forced. Ranges are worth suggesting if nothing else is in the way."""
+    prover = Prover(fix_pass)
+    reasons = prover.refuted(claims)
+    kept = [
+        each for each in claims if each not in reasons or _is_forced(fix_pass, each, reasons[each])
     ]
-    search = LimitSearch(fix_pass.graph, fix_pass.analysis, computed, room)
-    fix_pass.record.input_limits = search.limits()
-    for value in search.unproved[:1]:
-        operation = fix_pass.rewriter.owner_of(value)
-        place = fix_pass.graph.locate(fix_pass.rewriter.edits.original(operation))
-        fix_pass.remark(
-            f"no range of the inputs proves {claim} for the {operation.name} at {place}"
-        )
+    limits = prover.limits_that_prove(claims) if reasons else None
+    if len(kept) < len(claims):
+        fix_pass.suggested_ranges = limits if suggests else None
+    elif reasons:
+        fix_pass.record.input_limits = limits or prover.nothing_proved()
+    if proved := [each for each in claims if each not in reasons]:
+        prover.record(proved)
+    return kept
+
+
+def _is_forced(fix_pass: FixPass, claim: Claim, obstacle: object) -> bool:
+    if fix_pass.safety is Safety.APPROXIMATE:
+        fix_pass.change_results(obstacle)
+        return True
+    _leave(fix_pass, claim, f'{obstacle}; the safety "approximate" forces it')
+    return False
+
+
+def _leave(fix_pass: FixPass, claim: Claim, reason: object) -> None:
+    for operation in claim.affected:
+        fix_pass.leave(operation, reason)
 
 
 class _Retyper:
@@ -109,9 +103,11 @@ class _Retyper:
         self._changed: dict[Operation, None] = {}
         self._roundings: set[Operation] = set()
 
-    def change(self, members: list[Member]) -> None:
+    def change(self, claims: list[Claim]) -> None:
+        members = [member for claim in claims for member in claim.members]
+        self.sign_tests = {each for claim in claims for each in claim.sign_tests}
         self._roundings = {
-            each for each in members if isinstance(each, Operation) and self._only_rounds(each)
+            each for each in members if isinstance(each, Operation) and self._must_round(each)
         }
         for member in members:
             if isinstance(member, Operation):
@@ -137,17 +133,24 @@ class _Retyper:
                 self.rewriter.set_attributes(operation, changed)
             if operation in self.sign_tests:
                 keep_signs_only(self.fix_pass, operation)
-            elif operation in self._roundings and self.fix_pass.replace(operation, self._rounded):
-                continue
+            elif operation in self._roundings:
+                self._round_result(operation)
+                self._drop_if_needless(operation)
             elif operation.name == "tosa.cast" and self.fix_pass.analysis.is_sound(operation):
                 self._drop_if_needless(operation)
             elif operation.name == "tosa.arithmetic_right_shift" and self.old == "i64":
                 self._limit_shift(operation)
-            elif self.old == "i64" and may_overflow_midway(self.fix_pass, operation):
-                self.fix_pass.replace(operation, summed_by_halves)
 
     def _converted(self, type: Type) -> Type:
         return type.with_element(self.new)
+
+    def _must_round(self, operation: Operation) -> bool:
+        if operation not in self.fix_pass.keeping_rounding:
+            return self._only_rounds(operation)
+        is_exact = operation.operator in (*families.CHOOSING, "abs", "negate", "floor", "ceil")
+        is_computed = len(operation.results) == 1 and operation.operands and not operation.regions
+        is_small = is_computed and operation.results[0].type.element == self.old
+        return bool(is_small and operation.operator and not is_exact)
 
     def _only_rounds(self, cast: Operation) -> bool:
         """Whether a cast to a small float is there for its rounding: it is cast back unchanged."""
@@ -167,14 +170,21 @@ class _Retyper:
                     seen.update(user.results)
         return False
 
-    def _rounded(self, builder: Builder, cast: Op) -> Value:
+    def _round_result(self, operation: Operation) -> None:
+        (value,), siblings = operation.results, self.rewriter.blocks[operation].operations
+        users, following = self.rewriter.users_of(value), siblings[siblings.index(operation) + 1]
+        rounded = self.fix_pass.build_before(
+            following, partial(self._rounded, value=value), shares=False
+        )
+        self.rewriter.replace_uses(value, rounded, users)
+
+    def _rounded(self, builder: Builder, value: Value) -> Value:
         """Veltkamp's split gives the leading bits of an f32, rounded to the nearest even."""
-        value = builder.cast(cast.input("input"), "f32")
         dropped_bits = elements.SIGNIFICANT_BITS["f32"] - elements.SIGNIFICANT_BITS[self.old]
         scaled = builder.elementwise("mul", value, 2**dropped_bits + 1)
         leading = builder.elementwise("sub", scaled, builder.elementwise("sub", scaled, value))
         can_split = builder.elementwise(
-            "greater", _LARGEST_SPLIT, builder.elementwise("abs", value)
+            "greater", LARGEST_ROUNDED, builder.elementwise("abs", value)
         )
         return builder.elementwise("select", can_split, leading, value)
 
@@ -219,6 +229,8 @@ class _Retyper:
                 yield name, other_type(self.new)
 
     def _drop_if_needless(self, cast: Operation) -> None:
+        if cast.operator != "cast":
+            return
         (source,), (result,) = cast.operands, cast.results
         if source.type == result.type:
             self.rewriter.replace_uses(result, source)

@@ -1,109 +1,78 @@
-"""The ranges of the inputs within which bounds prove that narrowed integers fit."""
+"""The widest ranges of the inputs within which bounds prove that narrowed integers fit."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from ...dialect import bounds
-from ...dialect.analysis import Analysis
 from ...dialect.bounds import Bounds
-from ...ir import Graph, Value, elements
-from ...ir.graph import DataFlow, ends_of, only_entry
-from .scenarios import Scenario
+from ...ir import Scalar, Value
+from .scenarios import Facts, Limits, Scenario
 
-Limits = dict[Value, Bounds]
-
-_I32 = Bounds(*elements.integer_range("i32"))
 _MOST_BOUNDS = 500_000  # that one search works out
+_FARTHEST = 1 << 32
 
 
 class LimitSearch:
-    """`narrowed` are values whose new type holds the integers in `room`."""
+    """`fits` says whether a scenario proves what is wanted. `widest` has all that inputs may hold.
+
+    The `inputs` are those that the user can state a range for.
+    """
 
     def __init__(
-        self, graph: Graph, analysis: Analysis, narrowed: Sequence[Value], room: Bounds
+        self,
+        facts: Facts,
+        widest: Limits,
+        inputs: Sequence[Value],
+        fits: Callable[[Scenario], bool],
     ) -> None:
-        self._room = room
-        self._analysis = analysis
-        self._flow = DataFlow(graph)
-        self._work = 0
-        self._folded: dict[Value, Bounds | None] = {}
-        arguments = ends_of(entry)[0] if (entry := only_entry(graph)) else []
-        self._widest = {each: widest for each in arguments if (widest := _widest(each, narrowed))}
-        at_risk = self._not_fitting(self._widest, narrowed)
-        self.unproved = self._not_fitting(dict.fromkeys(self._widest, Bounds(0, 0)), at_risk)
-        self._provable = list(set(at_risk).difference(self.unproved))
+        self._facts = facts
+        self._widest = widest
+        self._inputs = inputs
+        self._proves = fits
+        self._last_work = facts.work + _MOST_BOUNDS
 
-    def limits(self) -> Limits:
-        """Only for the inputs that need any. Numbers from 0 up come first, as ids are such."""
-        if not self._provable:
-            return {}
-        limits = self._widened(dict.fromkeys(self._widest, Bounds(0, 0)), list(self._widest))
-        for input, widest in self._widest.items():
-            if self._fits(limits | {input: widest}):
-                limits[input] = widest
-            elif len(limits) > 1:
-                limits = self._widened(limits, [input])
-        return {input: each for input, each in limits.items() if each != self._widest[input]}
+    def limits(self, constants: Sequence[Scalar] = ()) -> dict[Value, Bounds] | None:
+        """Of the inputs that need any; None if none will do. They lie around 0, or a constant."""
+        start = next(filter(self._fits, self._points(constants)), None)
+        if start is None:
+            return None
+        limits = self._widened(start, self._inputs)
+        for input in self._inputs:
+            is_free = self._fits(freed := limits | {input: self._widest[input]})
+            limits = freed if is_free else self._widened(limits, [input])
+        return {each: ends for each, ends in limits.items() if ends != self._widest[each]}
 
-    def _widened(self, limits: Limits, inputs: Sequence[Value]) -> Limits:
-        def upwards(start: Limits, size: int) -> Limits:
-            return start | {
-                each: start[each]._replace(
-                    highest=max(start[each].highest, min(size, self._widest[each].highest))
-                )
-                for each in inputs
+    def _points(self, constants: Sequence[Scalar]) -> Iterator[dict[Value, Bounds]]:
+        def near(number: Scalar, input: Value) -> Bounds:
+            lowest, highest = self._widest[input]
+            return Bounds(*[min(max(number, lowest), highest)] * 2)
+
+        origin = {each: near(0, each) for each in self._inputs}
+        for number in (0, 1, *(sign * each for each in constants for sign in (1, -1))):
+            yield {each: near(number, each) for each in self._inputs}
+            yield from (origin | {each: near(number, each)} for each in self._inputs)
+
+    def _widened(self, limits: dict[Value, Bounds], inputs: Sequence[Value]) -> dict[Value, Bounds]:
+        """Upwards first, as ids and counts are not negative."""
+
+        def grown(start: dict[Value, Bounds], down: int, up: int) -> dict[Value, Bounds]:
+            ends = {
+                each: Bounds(start[each].lowest - down, start[each].highest + up) for each in inputs
             }
+            return start | {each: ends[each].intersection(self._widest[each]) for each in inputs}
 
-        def downwards(start: Limits, size: int) -> Limits:
-            return start | {
-                each: start[each]._replace(
-                    lowest=min(start[each].lowest, max(-size, self._widest[each].lowest))
-                )
-                for each in inputs
-            }
-
-        higher = upwards(limits, _largest(lambda size: self._fits(upwards(limits, size))))
-        return downwards(higher, _largest(lambda size: self._fits(downwards(higher, size))))
+        higher = grown(limits, 0, _largest(lambda size: self._fits(grown(limits, 0, size))))
+        return grown(higher, _largest(lambda size: self._fits(grown(higher, size, 0))), 0)
 
     def _fits(self, limits: Limits) -> bool:
         """Past the budget nothing more is proved, which leaves the limits narrower."""
-        return self._work < _MOST_BOUNDS and not self._not_fitting(limits, self._provable)
-
-    def _not_fitting(self, limits: Limits, values: Sequence[Value]) -> list[Value]:
-        def suppose(value: Value, found: Bounds) -> Bounds:
-            self._work += 1
-            if value.type.element == "i32" and value not in limits:
-                return Bounds(max(found.lowest, _I32.lowest), min(found.highest, _I32.highest))
-            return limits.get(value) or self._exact(value) or found
-
-        scenario = Scenario(self._analysis, self._flow, suppose)
-        return [each for each in values if not scenario.bounds(each).within(*self._room)]
-
-    def _exact(self, value: Value) -> Bounds | None:
-        """Those of an i64 that is computed from constants."""
-        if value.type.element == "i64" and value not in self._folded:
-            constant = self._analysis.constant(value)
-            extremes = bounds.extremes(constant) if constant else None
-            self._folded[value] = extremes[0] if extremes else None
-        return self._folded.get(value)
-
-
-def _widest(input: Value, narrowed: Sequence[Value]) -> Bounds | None:
-    """What the new signature takes."""
-    element = "i32" if input in narrowed else input.type.element
-    if element == "i1" or not elements.is_decodable(element):
-        return None
-    return (
-        Bounds(*elements.integer_range(element))
-        if elements.integer_bits(element)
-        else bounds.UNBOUNDED
-    )
+        scenario = Scenario(self._facts, {**self._widest, **limits})
+        return self._facts.work < self._last_work and self._proves(scenario)
 
 
 def _largest(holds: Callable[[int], bool]) -> int:
     """By bisection; it holds for 0."""
-    good, bad = 0, (1 << 31) + 1
+    good, bad = 0, _FARTHEST + 1
     while bad - good > 1:
         middle = (good + bad) // 2
         good, bad = (middle, bad) if holds(middle) else (good, middle)

@@ -10,16 +10,16 @@ It may as a fill value, which operators only choose among, until one of these en
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from ...dialect import families
 from ...dialect.bounds import Bounds
 from ...dialect.view import Op
 from ...ir import Operation, Scalar, Value, elements
-from ...ir.graph import is_free_to_change
 from .. import CannotRewriteError
 from ..fix_pass import FixPass
+from .scenarios import Scenario
 
 _FLATTENING = ("exp", "sigmoid", "tanh", "erf")
 
@@ -27,15 +27,10 @@ _FLATTENING = ("exp", "sigmoid", "tanh", "erf")
 class _Fill(NamedTuple):
     number: Scalar
     is_computed: bool = False  # it has been added or multiplied, so it is only still very large
-    is_reduced: bool = False  # it is left only where a reduction found nothing else
 
     @property
     def is_high(self) -> bool:
         return self.number > 0
-
-    @property
-    def dropping_reductions(self) -> tuple[str, ...]:
-        return ("reduce_min",) if self.is_high else ("reduce_max", *families.MAX_POOLS)
 
     @property
     def is_type_limit(self) -> bool:
@@ -44,17 +39,15 @@ class _Fill(NamedTuple):
 
 
 class Saturation:
-    """`bounds` gives the range in which a value is known to be able to lie."""
+    """`reached` has the values that may hold a fill."""
 
-    def __init__(
-        self, fix_pass: FixPass, new: str, limits: Bounds, bounds: Callable[[Value], Bounds]
-    ) -> None:
+    def __init__(self, fix_pass: FixPass, new: str, limits: Bounds) -> None:
         self.reached: dict[Value, set[_Fill]] = {}
         self.remarks: dict[str, None] = {}
         self._fix_pass = fix_pass
         self._new = new
         self._limits = limits
-        self._bounds = bounds
+        self._compared: dict[Operation, list[Scalar]] = {}  # with the limits that must not tie
 
     def add(self, constant: Value, number: Scalar) -> None:
         self.note(number)
@@ -79,8 +72,14 @@ class Saturation:
         for value, fills in self.reached.items():
             for user in self._fix_pass.rewriter.users_of(value):
                 if user.name == "func.return":
-                    for fill in sorted(fills):
-                        self._require_never_returned(fill, user)
+                    raise self._refusal(min(fills), user)
+
+    def tie_at(self, op: Op, scenario: Scenario) -> str | None:
+        """How a real value may equal the limit that a fill has become."""
+        for limit in self._compared.get(op.operation, ()):
+            if any(low <= limit <= high for low, high in self._real_bounds(op.data, scenario)):
+                return f"can meet {limit}, which would also stand for a larger constant"
+        return None
 
     def _through(self, op: Op, fill: _Fill, fills: set[_Fill]) -> _Fill | None:
         """What the result holds in turn; None if it is the same for the fill and for the limit."""
@@ -101,10 +100,9 @@ class Saturation:
         ):
             return None
         if op.name in families.CHOOSING:
-            is_reduced = op.name in fill.dropping_reductions
-            return fill._replace(is_reduced=True) if is_reduced else fill
+            return fill
         if op.name in (*families.COMPARISONS, *families.SEARCHES) and not fill.is_computed:
-            self._require_no_tie(op, fill, others)
+            self._note_tie(op, fill, others)
             return None
         if isinstance(fill.number, float) and self._is_masking(op, fill, others):
             return fill._replace(is_computed=True)
@@ -125,8 +123,6 @@ class Saturation:
         if op.name == "sub":
             return others == [second] or self._is_maximum_of(second, first)
         is_written = not fill.is_computed and fill.is_type_limit  # as in (1 - mask) * finfo.min
-        if is_written and others:
-            self.remarks[f"what multiplies {fill.number} is 0 or 1"] = None
         return is_written and bool(others)
 
     def _is_maximum_of(self, maximum: Value, value: Value) -> bool:
@@ -137,23 +133,27 @@ class Saturation:
             producer = self._fix_pass.rewriter.producers.get(producer.operands[0])
         return False
 
-    def _require_no_tie(self, op: Op, fill: _Fill, others: list[Value]) -> None:
+    def _note_tie(self, op: Op, fill: _Fill, others: list[Value]) -> None:
         """A real value at the limit would tie with what the fill becomes."""
         limit = self._limit_for(fill.number)
         if op.name in ("greater", "greater_equal") and others:
             is_fill_first = op.data[0] in self.reached
             if (op.name == "greater") == (is_fill_first != fill.is_high):
                 return  # a tie gives the same answer
-        if any(limit in (ends.lowest, ends.highest) for ends in map(self._bounds, others)):
-            raise self._refusal(fill, op.operation)
-        self.remarks[f"no other value that is compared with {fill.number} is {limit}"] = None
+        self._compared.setdefault(op.operation, []).append(limit)
 
-    def _require_never_returned(self, fill: _Fill, end: Operation) -> None:
-        function = self._fix_pass.rewriter.parents[end]
-        is_entry = is_free_to_change(self._fix_pass.graph, function)
-        if fill.is_computed or not (fill.is_reduced and is_entry):
-            raise self._refusal(fill, end)
-        self.remarks[f"no result is a reduction of nothing but {fill.number}"] = None
+    def _real_bounds(self, values: Sequence[Value], scenario: Scenario) -> Iterator[Bounds]:
+        """Of all that these values may hold besides fills."""
+        pending, seen = list(values), set(values)
+        while pending:
+            if (value := pending.pop()) not in self.reached:
+                yield scenario.bounds(value)
+            elif data := (producer := self._fix_pass.rewriter.producers[value]).form.data:
+                yield from (Bounds(each, each) for each in data.values() or () if self._fits(each))
+            else:
+                sources = set(self._fix_pass.analysis.op(producer).data) - seen
+                pending += sources
+                seen |= sources
 
     def _limit_for(self, number: Scalar) -> Scalar:
         return self._limits.highest if number > 0 else self._limits.lowest

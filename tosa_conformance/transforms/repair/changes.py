@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from ...ir import FUNCTIONS, FunctionType, Graph, Location, Operation
+from ...dialect.bounds import Bounds
+from ...ir import FUNCTIONS, FunctionType, Graph, Location, Operation, Value
 from ...ir.graph import ends_of, is_public, only_entry
 from ...ir.messages import counted
 from ...validator.options import Safety
@@ -43,15 +44,23 @@ class Change:
 
 
 def changes_of(passes: Passes) -> tuple[Change, ...]:
-    return (*_signature_changes(passes), *_fix_changes(passes, input_limits_of(passes)))
+    return (*_signature_changes(passes), *_fix_changes(passes))
 
 
 def input_limits_of(passes: Passes) -> InputLimits:
-    if (entry := only_entry(passes.graph)) is None:
-        return ()
-    found = reduce(PassRecord.plus, passes.records.values(), PassRecord()).input_limits
-    limits = map(found.get, ends_of(entry)[0])
+    record = reduce(PassRecord.plus, passes.records.values(), PassRecord())
+    return by_position(passes.graph, record.input_limits)
+
+
+def by_position(graph: Graph, ranges: Mapping[Value, Bounds]) -> InputLimits:
+    entry = only_entry(graph)
+    limits = map(ranges.get, ends_of(entry)[0] if entry else ())
     return tuple(each and (each.lowest, each.highest) for each in limits)
+
+
+def in_words(limits: InputLimits) -> str:
+    ranges = (f"input {i} is {each[0]:,} to {each[1]:,}" for i, each in enumerate(limits) if each)
+    return " and ".join(ranges)
 
 
 def _signature_changes(passes: Passes) -> Iterator[Change]:
@@ -73,19 +82,17 @@ def _takes_the_same(old: FunctionType, new: FunctionType, has_other_callers: boo
     return has_same_types and not (is_specialised and has_other_callers)
 
 
-def _fix_changes(passes: Passes, limits: InputLimits) -> Iterator[Change]:
-    ranges = [f"input {i} is {each[0]:,} to {each[1]:,}" for i, each in enumerate(limits) if each]
+def _fix_changes(passes: Passes) -> Iterator[Change]:
     for id, record in passes.records.items():
-        fix, assumption = FIXES[id], FIXES[id].assumption
-        if record.input_limits and ranges:
-            assumption = f"{assumption}, {fix.within_limits} while {' and '.join(ranges)}"
+        fix, limits = FIXES[id], by_position(passes.graph, record.input_limits)
+        ranges = None if record.changes_results else in_words(limits)
         safety = Safety.ASSUMING if record.is_assuming else fix.safety
         is_replacement = bool(record.old_cost.work)
         yield Change(
             id,
             Safety.APPROXIMATE if record.changes_results else safety,
             fix.description,
-            "; ".join(filter(None, [assumption, *record.remarks])) or None,
+            "; ".join(filter(None, [fix.assumption, ranges, *record.remarks])) or None,
             len(record.rewritten),
             _best_location(passes.graph, list(record.rewritten)),
             became=record.new_cost.operations if is_replacement else None,

@@ -6,7 +6,9 @@ sides have. If every part gives the same results, so does the graph.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator
+import math
+from collections.abc import Callable, Collection, Hashable, Iterator
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from ...ir import Block, Constant, Form, Graph, Location, Operation, Value
@@ -19,17 +21,20 @@ _SMALL = 64  # elements of a constant that is told from others by its contents
 class Excerpt(NamedTuple):
     snapshot: Snapshot
     operations: list[Operation]
-    output: Value
+    outputs: list[Value]
 
     def as_function(self, inputs: Collection[Value]) -> tuple[Graph, Operation]:
+        """Each operation's place is the one that it copies."""
         twins = {each: Value(self.snapshot.types[each]) for each in inputs}
         body = Block(list(twins.values()), [])
         for operation in self.operations:
             form, operands, results = self.snapshot.states[operation]
             twins.update((each, Value(self.snapshot.types[each])) for each in results)
             taken, given = ([twins[each] for each in values] for values in (operands, results))
-            body.operations.append(Operation(form, taken, given, None))
-        body.operations.append(Operation(Form("func.return"), [twins[self.output]], (), None))
+            body.operations.append(Operation(form, taken, given, operation))
+        body.operations.append(
+            Operation(Form("func.return"), [twins[each] for each in self.outputs], (), None)
+        )
         function = Operation(Form("func.func"), (), (), None, [[body]])
         return Graph([function], lambda _: Location()), function
 
@@ -42,7 +47,7 @@ class Excerpt(NamedTuple):
             attributes = [(name, contents_of(each)) for name, each in form.attributes.items()]
             steps += [form.name, form.result_types, *attributes, *map(numbers.get, operands)]
             numbers.update((each, len(numbers)) for each in results)
-        return (*steps, numbers.get(self.output))
+        return (*steps, *map(numbers.get, self.outputs))
 
 
 class Part(NamedTuple):
@@ -145,29 +150,47 @@ class PassDiff:
         return self._is_on_both_sides(value) and not is_reshaped
 
     def _part(self, old: Value, new: Value, user: Operation | None) -> Part | None:
-        inputs: dict[Value, None] = {}
-        is_own_result = user is None
-        was = self._side(self.before, old, inputs, is_own_result)
-        now = self._side(self.after, new, inputs, is_own_result)
-        is_whole = was and now and all(map(self._is_on_both_sides, inputs))
-        return Part(was, now, list(inputs), user) if was and now and is_whole else None
+        def is_inside(output: Value, value: Value) -> bool:
+            return (user is None and value is output) or not self._can_start_a_part(value)
 
-    def _side(
-        self, snapshot: Snapshot, output: Value, inputs: dict[Value, None], is_own_result: bool
-    ) -> Excerpt | None:
-        ordered: dict[Operation, None] = {}
-        entered: set[Operation] = set()
-        pending = [output]
-        while pending and len(entered) <= _LONGEST:
-            value = pending[-1]
-            producer = snapshot.producers.get(value)
-            is_start = not (is_own_result and value is output) and self._can_start_a_part(value)
-            if producer is None or is_start:
-                inputs[pending.pop()] = None
-            elif producer in entered:
-                ordered[producer] = None
-                pending.pop()
-            else:
-                entered.add(producer)
-                pending += snapshot.states[producer].operands
-        return None if pending else Excerpt(snapshot, list(ordered), output)
+        inputs: dict[Value, None] = {}
+        was = excerpt(self.before, [old], inputs, partial(is_inside, old), _LONGEST)
+        now = excerpt(self.after, [new], inputs, partial(is_inside, new), _LONGEST)
+        is_whole = was.outputs and now.outputs and all(map(self._is_on_both_sides, inputs))
+        return Part(was, now, list(inputs), user) if is_whole else None
+
+    @cached_property
+    def users_before(self) -> dict[Value, list[Operation]]:
+        users: dict[Value, list[Operation]] = {}
+        for operation, state in self.before.states.items():
+            for operand in state.operands:
+                users.setdefault(operand, []).append(operation)
+        return users
+
+
+def excerpt(
+    snapshot: Snapshot,
+    outputs: list[Value],
+    inputs: dict[Value, None],
+    is_inside: Callable[[Value], bool],
+    longest: float = math.inf,
+) -> Excerpt:
+    """What computes the outputs from values that are not inside, which it adds to `inputs`.
+
+    One that is too long has no outputs.
+    """
+    ordered: dict[Operation, None] = {}
+    entered: set[Operation] = set()
+    pending = list(outputs)
+    while pending and len(entered) <= longest:
+        value = pending[-1]
+        producer = snapshot.producers.get(value)
+        if producer is None or not is_inside(value):
+            inputs[pending.pop()] = None
+        elif producer in entered:
+            ordered[producer] = None
+            pending.pop()
+        else:
+            entered.add(producer)
+            pending += snapshot.states[producer].operands
+    return Excerpt(snapshot, list(ordered), [] if pending else outputs)

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple
 
-from ...ir import FUNCTIONS, Finding, Graph, Located, Operation, walk
-from ...ir.graph import root_of
+from ...dialect.bounds import Bounds
+from ...interpreter.domains import InputRanges, bounds_by_argument
+from ...ir import FUNCTIONS, Finding, Graph, Located, Operation, Value, walk
+from ...ir.graph import only_entry, root_of
+from ...ir.messages import UsageError
 from ...validator import ENGINE, check, leaves_no_meaning
 from ...validator.engine import Verdict
 from ...validator.options import Safety, Severity, TosaValidationOptions
 from .. import Fix
-from ..fix_pass import FixPass, PassRecord
+from ..fix_pass import FixPass, PassRecord, within_both
 from ..fixes import FIXES, fixes_for, has_later_fix, with_fixes
 from ..fixes.shapes import InputShapes, giving, shapes_by_argument
 from ..rewriter import Rewriter, Snapshot
+from .changes import InputLimits, by_position
 from .parts import PassDiff
 from .seeded import Tally
 from .verifier import Verifier
@@ -48,21 +52,28 @@ class Passes:
         self.broken = next((f for _, f in self.verdict.findings if f.rule in _BROKEN_WIRING), None)
         self.records: dict[str, PassRecord] = {}  # by the fix
         self.verifier = Verifier(self.rewriter, safety)
+        self.input_ranges: dict[Value, Bounds] = {}
+        self._suggestions: dict[str, dict[Value, Bounds]] = {}  # by the fix that was refused
+        self._keeping_rounding: set[Operation] = set()
         self._reasons: dict[tuple[Operation, str], str] = {}
         self._taken_back: dict[str, dict[Operation, str]] = {}
         self._snapshot: Snapshot | None = None
 
-    def run(self, input_shapes: InputShapes | None, inputs: Any) -> None:
+    def run(
+        self, input_shapes: InputShapes | None, input_ranges: InputRanges | None, inputs: Any
+    ) -> None:
         """The user's inputs are run once at the end, and after each pass only if that differs."""
         if self.broken:
             return
         shapes = shapes_by_argument(self.graph, input_shapes)
+        if input_ranges is not None:
+            self.input_ranges = _ranges_by_argument(self.graph, input_ranges)
         for id in (id for id, entry in FIXES.items() if entry.takes_invalid):
             if worklist := self._worklist(id):
                 self._apply(FIXES[id], worklist)
         first = giving(shapes) if shapes and not self._old_roots() else None
         if inputs is not None and (first or any(map(self._worklist, FIXES))):
-            self.verifier.record_results(inputs, shapes, self.verdict)
+            self.verifier.record_results(inputs, shapes, self.input_ranges, self.verdict)
         if self.verifier.has_inputs and self.safety is not Safety.APPROXIMATE:
             start = self._checkpoint()
             self.verifier.runs_inputs_after_each_pass = False
@@ -77,6 +88,13 @@ class Passes:
     def _left_old(self) -> set[Operation]:
         return self._old_roots()
 
+    def suggested_ranges(self) -> InputLimits | None:
+        """Those within which the narrowings that were refused would be made."""
+        is_left = any(finding.fix in self._suggestions for _, finding in self.verdict.findings)
+        ranges = self.verifier.suggested_ranges
+        is_empty = any(lowest > highest for lowest, highest in ranges.values())
+        return by_position(self.graph, ranges) if is_left and not is_empty else None
+
     def is_error(self, finding: Finding) -> bool:
         return self.options.severity_of(finding.rule) is Severity.ERROR
 
@@ -87,7 +105,12 @@ class Passes:
 
     def reason_for(self, operation: Operation | None, finding: Finding) -> str:
         if finding.fix is None:
-            return "there is no fix for it"
+            tried = (
+                self._reasons.get((operation, each.id))
+                for each in fixes_for(finding.rule)
+                if operation
+            )
+            return next(filter(None, tried), "there is no fix for it")
         if not self.is_wanted(finding):
             return "its fix is not equivalent, so it is made only for an error, as in strict mode"
         if not self.safety.includes(needed := FIXES[finding.fix].safety):
@@ -99,6 +122,8 @@ class Passes:
         ):
             return "the module must be upgraded to TOSA 1.0 first"
         known = self._reasons.get((operation, finding.fix)) if operation else None
+        if known and finding.fix in self._suggestions and (ranges := self.suggested_ranges()):
+            known += f", and input_ranges={list(ranges)} makes it safe"
         return known or "it serves an operation that could not be mended"
 
     def testify(self, graph: Graph, verdict: Verdict) -> list[Located]:
@@ -162,14 +187,18 @@ class Passes:
                 break
             before = self._checkpoint()
             fix_pass = self._rewrite(fix, remaining, taken_back)
+            self._note_suggestion(fix_pass)
             if self._snapshot is before.snapshot:
                 break
             diff = PassDiff(before.snapshot, self._current(), self.graph, fix_pass.record.inexact)
             blamed = self.verifier.blamed(fix, fix_pass, diff, self.verdict)
+            self._note_suggestion(fix_pass)
             if not blamed:
                 self.records[fix.id] = self.records.get(fix.id, PassRecord()).plus(fix_pass.record)
                 return True
             self._restore(before)
+            if fix_pass.is_to_be_repeated and attempt < _MOST_ATTEMPTS:
+                continue
             is_last = attempt == _MOST_ATTEMPTS or blamed.keys().isdisjoint(remaining)
             everything = dict.fromkeys(remaining if is_last else (), next(iter(blamed.values())))
             taken_back |= everything | blamed
@@ -178,13 +207,26 @@ class Passes:
         self._reasons.update(((each, fix.id), why) for each, why in taken_back.items())
         return False
 
+    def _note_suggestion(self, fix_pass: FixPass) -> None:
+        if fix_pass.suggested_ranges:
+            self._suggestions[fix_pass.fix] = fix_pass.suggested_ranges
+            self.verifier.suggested_ranges = reduce(within_both, self._suggestions.values())
+
     def _rewrite(
         self, fix: Fix, worklist: Sequence[Operation], taken_back: dict[Operation, str]
     ) -> FixPass:
         """A graph that is being mended to conform gets a conforming signature too."""
         later = partial(has_later_fix, fix)
         fix_pass = FixPass(
-            fix.id, self.safety, self.rewriter, self.verdict, ENGINE, taken_back, later
+            fix.id,
+            self.safety,
+            self.rewriter,
+            self.verdict,
+            ENGINE,
+            taken_back,
+            later,
+            self.input_ranges,
+            self._keeping_rounding,
         )
         steps = self.rewriter.steps
         fix.rewrite(fix_pass, worklist)
@@ -210,6 +252,12 @@ class Passes:
     def _current(self) -> Snapshot:
         self._snapshot = self._snapshot or Snapshot(self.rewriter)
         return self._snapshot
+
+
+def _ranges_by_argument(graph: Graph, ranges: InputRanges) -> dict[Value, Bounds]:
+    if (entry := only_entry(graph)) is None:
+        raise UsageError("ranges need one entry function: @main, or the only public one")
+    return bounds_by_argument(entry, ranges)
 
 
 def _is_declared_type(operation: Operation, finding: Finding) -> bool:

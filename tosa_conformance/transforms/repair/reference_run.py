@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...interpreter.differences import aligned, finite_magnitudes, gaps
+import numpy
+
+from ...dialect.bounds import Bounds
+from ...dialect.kernels import Array
+from ...interpreter.differences import aligned
 from ...interpreter.execution import RandomInputs, on_drawn_inputs
 from ...interpreter.inputs import bind_input, bind_inputs
-from ...interpreter.listeners import Tensor
-from ...interpreter.pairs import GIVEN, Difference, Pair
+from ...interpreter.pairs import GIVEN, Difference, Pair, largest_gap
 from ...interpreter.runner import Run, Runner
 from ...interpreter.sampling import Draw
 from ...interpreter.steps import StoppedError
@@ -31,11 +34,19 @@ class DifferenceError(Exception):
 class ReferenceRun:
     """`shapes` are those that the user names. Raises StoppedError if the graph cannot be run."""
 
-    def __init__(self, rewriter: Rewriter, inputs: Any, shapes: Mapping[Value, Shape]) -> None:
+    def __init__(
+        self,
+        rewriter: Rewriter,
+        inputs: Any,
+        shapes: Mapping[Value, Shape],
+        ranges: Mapping[Value, Bounds],
+    ) -> None:
         self._rewriter = rewriter
         function = entry_function(rewriter.graph)
         if isinstance(inputs, RandomInputs):
-            inputs = on_drawn_inputs(Runner(rewriter.graph), function, shapes=shapes).inputs
+            inputs = on_drawn_inputs(
+                Runner(rewriter.graph), function, shapes=shapes, ranges=ranges
+            ).inputs
         self._draw = Draw(GIVEN, bind_inputs(function, inputs))
         for index, argument in enumerate(ends_of(function)[0]):
             found, named = self._draw.arrays[index].shape, shapes.get(argument)
@@ -44,10 +55,16 @@ class ReferenceRun:
                     f"input {index} is given the shape {show(named)}, but its array has"
                     f" {show(found)}"
                 )
+            if argument in ranges:
+                _require_within(self._draw.arrays[index], ranges[argument], index)
         self._reference, self._earlier = self._recorded()
         self._source_results = self._earlier.results or []
         self.largest_difference = 0.0  # from the source's results
         self.broken_rules = _rules_of(self._earlier)
+
+    @property
+    def inputs(self) -> list[Array]:
+        return self._draw.arrays
 
     def require_same(self, *, locates: bool) -> None:
         """Raises DifferenceError. With `locates`, its culprit is where the graphs part."""
@@ -103,8 +120,21 @@ class ReferenceRun:
 
     def _keep(self, run: Run) -> None:
         pairs = zip(run.results or (), self._source_results, strict=False)
-        self.largest_difference = max((_largest_gap(*pair) for pair in pairs), default=0)
+        self.largest_difference = max(
+            (largest_gap(aligned(now.array, was.array, any_rank=True), was) for now, was in pairs),
+            default=0,
+        )
         self.broken_rules = _rules_of(run)
+
+
+def _require_within(array: Array, stated: Bounds, index: int) -> None:
+    """As the input's type holds the ends."""
+    with numpy.errstate(all="ignore"):
+        lowest, highest = numpy.array(stated).astype(array.dtype)
+    if (outside := array[numpy.isfinite(array) & ((array < lowest) | (array > highest))]).size:
+        raise UsageError(
+            f"input {index} holds {outside[0]}, outside its range of {stated[0]} to {stated[1]}"
+        )
 
 
 def _entry_of(graph: Graph) -> Side:
@@ -113,12 +143,3 @@ def _entry_of(graph: Graph) -> Side:
 
 def _rules_of(run: Run) -> tuple[str, ...]:
     return tuple(dict.fromkeys(finding.rule for _, finding in run.findings))
-
-
-def _largest_gap(found: Tensor, expected: Tensor) -> float:
-    array = aligned(found.array, expected.array, any_rank=True)
-    if array.shape != expected.array.shape:
-        return 0
-    return float(
-        finite_magnitudes(gaps(array, expected.array))[expected.is_unmarked].max(initial=0)
-    )

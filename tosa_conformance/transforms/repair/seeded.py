@@ -11,7 +11,7 @@ import numpy
 
 from ...dialect.analysis import Analysis
 from ...dialect.bounds import Bounds
-from ...dialect.kernels.step import dtype_of, holds_floats, stored
+from ...dialect.kernels.step import dtype_of, stored
 from ...dialect.view import signature_of
 from ...interpreter.domains import Domain, shared_domains
 from ...interpreter.listeners import Tensor
@@ -19,7 +19,7 @@ from ...interpreter.pairs import Difference, Pair
 from ...interpreter.runner import Run, Runner
 from ...interpreter.sampling import Draw
 from ...interpreter.search import Search, work_of
-from ...interpreter.tolerance import ArrayTolerance, Side, Tolerance
+from ...interpreter.tolerance import Side, Tolerance
 from ...ir import Value, elements
 from ...ir.messages import TosaInputError
 from ...validator import analysis_of
@@ -124,8 +124,7 @@ def _restricted(domain: Domain, value: Value, analysis: Analysis) -> Domain:
         if (array := constant.numpy() if constant else None) is None:
             raise TosaInputError("its data is elided")
         return domain._replace(constant=array.astype(dtype_of(value.type.element), copy=False))
-    lowest, highest = zip(domain.bounds, analysis.bounds(value), strict=True)
-    bounds = Bounds(max(lowest), min(highest))
+    bounds = domain.bounds.intersection(analysis.bounds(value))
     return domain._replace(bounds=bounds, is_finite=analysis.is_finite(value))
 
 
@@ -133,8 +132,8 @@ def _without_limits(domain: Domain) -> Domain:
     """A fill value may have become the limit of i32."""
     if domain.element != "i32":
         return domain
-    (lowest, highest), (least, most) = domain.bounds, elements.integer_range("i32")
-    return domain._replace(bounds=Bounds(max(lowest, least + 1), min(highest, most - 1)))
+    least, most = elements.integer_range("i32")
+    return domain._replace(bounds=domain.bounds.intersection(Bounds(least + 1, most - 1)))
 
 
 def _is_sound(side: Side) -> bool:
@@ -145,24 +144,18 @@ def _is_sound(side: Side) -> bool:
 
 
 def _pair_of(old: Side, new: Side) -> Pair:
-    lost = old.elements.keys() - new.elements.keys()
-    if "i64" in lost or "f64" in lost:
-        return _NarrowedPair(old, new, ArrayTolerance(new), any_rank=True)
-    if "bf16" in lost or "f16" in lost:
-        return _NarrowedPair(old, new, ArrayTolerance(old), any_rank=True)
-    return Pair(old, new, Tolerance(old), any_rank=True)
+    narrows = "i64" in old.elements.keys() - new.elements.keys()
+    return (_NarrowedPair if narrows else Pair)(old, new, Tolerance(old), any_rank=True)
 
 
 class _NarrowedPair(Pair):
-    """Compares only what fits the narrower type. Whether the graph's values do is proved apart."""
+    """Compares only what fits i32. That the graph's values do is proved apart."""
 
     def _new_fault(self, earlier: Run, later: Run, draw: Draw) -> Difference | None:
         return super()._new_fault(earlier, later, draw) if later.results is None else None
 
     def _expected(self, was: Tensor, now: Tensor) -> Tensor:
-        array, marks = super()._expected(was, now)
-        if holds_floats(array):
-            is_outside = abs(array.astype(float)) > elements.LARGEST_FLOAT["f32"] / 2
-        else:
-            is_outside = (stored(array, "i32") != array) & (now.array.dtype == numpy.int32)
-        return Tensor(array, is_outside if marks is None else is_outside | (marks != 0))
+        array, _ = expected = super()._expected(was, now)
+        if now.array.dtype != numpy.int32:
+            return expected
+        return Tensor(array, (stored(array, "i32") != array) | ~expected.is_unmarked)

@@ -5,17 +5,21 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ...dialect.bounds import Bounds
+from ...interpreter.execution import run_graph
 from ...interpreter.steps import StoppedError
-from ...ir import FUNCTIONS, Finding, Operation, Shape, Value
+from ...interpreter.trials import merged
+from ...ir import FUNCTIONS, Finding, Graph, Located, Operation, Shape, Value
 from ...ir.messages import counted, listed
 from ...validator import leaves_no_meaning
 from ...validator.engine import Verdict
 from ...validator.options import Safety
 from .. import Fix
-from ..fix_pass import FixPass, PassRecord
+from ..fix_pass import FixPass, PassRecord, within_both
 from ..fixes import FIXES
 from ..rewriter import Rewriter
 from .parts import PassDiff
+from .precision import PrecisionCheck
 from .reference_run import DifferenceError, ReferenceRun
 from .seeded import SeededCheck, Tally
 
@@ -28,7 +32,7 @@ class Verification(NamedTuple):
     """What was run to check a repair.
 
     `largest_difference` is between the results on the user's inputs. Without those, it is that of
-    the parts on hostile data, as a share of each one's largest value.
+    the parts on ordinary data, as a share of each one's largest value.
     """
 
     has_changes: bool
@@ -40,6 +44,9 @@ class Verification(NamedTuple):
     without_inputs: str | None  # why the inputs that were given were not run
     broken_rules: tuple[str, ...]  # on those inputs, as they were by the source
     taken_back: tuple[str, ...]  # fixes that changed results somewhere
+    proved: int = 0  # i64 values that fit i32
+    unproved: int = 0  # those that end only as indices
+    ranges: str = ""  # that the user has stated, in words
 
     def __str__(self) -> str:
         if self.taken_back and not self.has_changes:
@@ -49,14 +56,21 @@ class Verification(NamedTuple):
         if not self.has_changes:
             return "nothing was run, as nothing was changed"
         largest = f"difference {_roughly(self.largest_difference)}"
-        if self.on_inputs:
-            return self._about_inputs(largest)
         clauses = []
+        if self.proved:
+            clauses.append(f"{counted(self.proved, 'value')} proved to fit i32")
+        if self.unproved:
+            clauses.append(f"{counted(self.unproved, 'value')} not proved, ending only as an index")
         if self.parts_run:
             parts = counted(self.parts_run, "changed part")
-            clauses.append(f"no difference on hostile data in {parts}, largest relative {largest}")
+            relative = "" if self.on_inputs else f", and a relative {largest} on ordinary data"
+            clauses.append(f"no mismatch on hostile data in {parts}{relative}")
+        if clauses and self.ranges:
+            clauses[0] = f"while {self.ranges}: {clauses[0]}"
         for reason, count in self.parts_skipped.items():
             clauses.append(f"{counted(count, 'part')} not run, as {reason}")
+        if self.on_inputs:
+            return "; ".join([*clauses, self._about_inputs(largest)])
         if self.is_approximate:
             clauses.append("what is approximate was not run, for lack of inputs")
         if self.without_inputs:
@@ -70,7 +84,7 @@ class Verification(NamedTuple):
         since = ", from where the graph could be run" if NO_MEANING in self.parts_skipped else ""
         sentence = f"{results} on your inputs{since}, largest {largest}"
         if self.broken_rules:
-            sentence += f"; but they set off {listed(self.broken_rules)}, as check --inputs shows"
+            sentence += f"; but they set off {listed(self.broken_rules)}"
         return sentence
 
 
@@ -84,6 +98,7 @@ class Verifier:
     def __init__(self, rewriter: Rewriter, safety: Safety) -> None:
         self.tally = Tally()  # of the passes that were kept
         self.runs_inputs_after_each_pass = True
+        self.suggested_ranges: dict[Value, Bounds] = {}  # that would mend what was refused
         self._rewriter = rewriter
         self._safety = safety
         self._seeded = SeededCheck()
@@ -95,13 +110,19 @@ class Verifier:
     def has_inputs(self) -> bool:
         return self._reference is not None
 
-    def record_results(self, inputs: Any, shapes: Mapping[Value, Shape], verdict: Verdict) -> None:
+    def record_results(
+        self,
+        inputs: Any,
+        shapes: Mapping[Value, Shape],
+        ranges: Mapping[Value, Bounds],
+        verdict: Verdict,
+    ) -> None:
         """From now on, the graph must give the results that it gives now."""
         if fault := _fault_of_meaning(verdict):
             self._without_inputs = f"the graph has a {fault.rule} error"
             return
         try:
-            self._reference = ReferenceRun(self._rewriter, inputs, shapes)
+            self._reference = ReferenceRun(self._rewriter, inputs, shapes, ranges)
         except StoppedError as stop:
             self._without_inputs = f"{stop.located[0].name}: {stop}"
 
@@ -129,8 +150,12 @@ class Verifier:
             tally.skipped[NO_MEANING] = len(fix_pass.record.rewritten)
         elif fix.safety is Safety.APPROXIMATE or fix_pass.record.changes_results:
             self._accept_new_results()
-        else:
-            differences = self._differences(diff, verdict, tally)
+        elif fix_pass.record.islands and (refused := self._imprecise(fix_pass, diff, tally)):
+            return refused
+        elif not fix_pass.record.changes_results:
+            differences = self._differences(
+                diff, verdict, tally, by_parts=not fix_pass.record.islands
+            )
         if differences and fix.safety is Safety.ASSUMING and self._safety is Safety.APPROXIMATE:
             fix_pass.change_results(differences[0][1])
             self._accept_new_results()
@@ -145,7 +170,7 @@ class Verifier:
             for operation in operations or self._rewriter.graph.roots
         }
 
-    def verification(self, records: Mapping[str, PassRecord]) -> Verification:
+    def verification(self, records: Mapping[str, PassRecord], ranges: str) -> Verification:
         has_comparable_changes = any(not FIXES[id].takes_invalid for id in records)
         tally, reference = self.tally, self._reference if has_comparable_changes else None
         is_approximate = any(
@@ -162,10 +187,42 @@ class Verifier:
             without_inputs=self._without_inputs,
             broken_rules=reference.broken_rules if reference else (),
             taken_back=tuple(self._taken_back),
+            proved=sum(each.proved for each in records.values()),
+            unproved=sum(each.unproved for each in records.values()),
+            ranges=ranges,
         )
 
-    def _differences(self, diff: PassDiff, verdict: Verdict, tally: Tally) -> _Differences:
-        seeded = self._seeded.differences(diff, verdict.analysis, tally)
+    def testify(self, graph: Graph, verdict: Verdict) -> list[Located]:
+        """With the faults that the user's inputs set off in the graph as it was written."""
+        if self._reference is None or not self._reference.broken_rules:
+            return verdict.findings
+        execution = run_graph(graph, self._reference.inputs, reshaping=True)
+        return merged(verdict.findings, execution.findings)
+
+    def _imprecise(self, fix_pass: FixPass, diff: PassDiff, tally: Tally) -> dict[Operation, str]:
+        """The operations of the islands for which f32 is not the same, unless it is forced."""
+        check = PrecisionCheck(fix_pass, diff, tally)
+        refusals = list(check.refusals())
+        fix_pass.record.limit_inputs(fix_pass.input_ranges)
+        if refusals and self._safety is Safety.APPROXIMATE:
+            fix_pass.change_results(refusals[0][1])
+            self._accept_new_results()
+            return {}
+        refused = {each for operations, _ in refusals for each in operations}
+        if fix_pass.fix.startswith("widen") and not refused <= fix_pass.keeping_rounding:
+            fix_pass.keeping_rounding |= refused
+            fix_pass.is_to_be_repeated = True
+        elif refusals:
+            known = within_both(fix_pass.input_ranges, self.suggested_ranges)
+            fix_pass.suggested_ranges = check.suggested_ranges(known)
+            self._taken_back[fix_pass.fix] = None
+        forced = '; the safety "approximate" forces it'
+        return {each: reason + forced for operations, reason in refusals for each in operations}
+
+    def _differences(
+        self, diff: PassDiff, verdict: Verdict, tally: Tally, *, by_parts: bool
+    ) -> _Differences:
+        seeded = self._seeded.differences(diff, verdict.analysis, tally) if by_parts else ()
         found: _Differences = [(part.old_operations, text) for part, text in seeded]
         if found or self._reference is None or not self.runs_inputs_after_each_pass:
             return found

@@ -70,10 +70,12 @@ def render_verdict(
     fixer_options: TosaValidationOptions | None = None,
 ) -> Iterator[Line]:
     """`fixer_options` are those that `fixer` repairs with, if not the report's."""
-    if fixer and (fixable := len(causes_to_fix(report, fixer_options or report.options))):
-        yield note(
-            f"a fix is ready for {fixable} of {counted(len(report.causes), 'cause')}: {fixer}"
-        )
+    causes = causes_to_fix(report, fixer_options or report.options) if fixer else []
+    tentative = sum(bool((fix := report.remedy(each)) and fix.is_tentative) for each in causes)
+    offers = {"is ready": len(causes) - tentative, "can be tried": tentative}
+    if causes:
+        offered = " and ".join(f"{offer} for {count}" for offer, count in offers.items() if count)
+        yield note(f"a fix {offered} of {counted(len(report.causes), 'cause')}: {fixer}")
     yield from notes(report)
     verdict = (summary(report), "bold green" if report.ok else "bold red")
     yield [(f"{name}: ", "bold"), verdict] if name else [verdict]
@@ -194,7 +196,8 @@ def _cause(cause: Cause, fix: Remedy | None, hints_shown: set[str] | None) -> It
             yield labelled("from", counted(len(rest), "more place"))
     yield from _hint(cause.hint, hints_shown)
     if fix:
-        yield labelled("fix", f"{fix.description} ({fix.safety})")
+        condition = ", where that is shown to be safe" if fix.is_tentative else ""
+        yield labelled("fix", f"{fix.description}{condition} ({fix.safety})")
     yield []
 
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ...ir import CONTROL_FLOW, FUNCTIONS, Operation, Value, blocks, walk
-from ...ir.graph import callee_of, can_retype, ends_of, has_plain_body
-from .. import CannotRewriteError
-from ..rewriter import Rewriter
+from ..ir import CONTROL_FLOW, FUNCTIONS, Graph, Operation, Value, blocks, walk
+from ..ir.graph import callee_of, can_retype, ends_of, has_plain_body
+from . import CannotRewriteError
 
 Member = Value | Operation
 
@@ -15,9 +14,8 @@ Member = Value | Operation
 class Islands:
     """A constant joins nothing, as each of its users can have a copy of its own."""
 
-    def __init__(self, rewriter: Rewriter, element: str) -> None:
-        self.graph = rewriter.graph
-        self.rewriter = rewriter
+    def __init__(self, graph: Graph, element: str) -> None:
+        self.graph = graph
         self.element = element
         self._leaders: dict[Member, Member] = {}
         for operation in walk(self.graph.roots):
@@ -33,16 +31,22 @@ class Islands:
                 islands.setdefault(leader, []).append(member)
         return list(islands.values())
 
-    def operations_at(self, member: Member) -> Iterator[Operation]:
-        """Those whose findings a member of an island accounts for."""
+    def operations_of(self, island: list[Member]) -> list[Operation]:
+        """Those whose findings it accounts for."""
+        return [each for member in island for each in self._operations_at(member)]
+
+    def _users_of(self, value: Value) -> list[Operation]:
+        return list(self.graph.users.get(value, ()))
+
+    def _operations_at(self, member: Member) -> Iterator[Operation]:
         if isinstance(member, Operation):
-            producers = map(self.rewriter.producers.get, filter(self._is_constant, member.operands))
+            producers = map(self.graph.producers.get, filter(self._is_constant, member.operands))
             yield from (member, *filter(None, producers))
-        elif member in self.rewriter.parameters:
-            yield self.rewriter.parameters[member].owner
+        elif member in self.graph.parameters:
+            yield self.graph.parameters[member].owner
         else:
-            ends = (user for user in self.rewriter.users_of(member) if user.name == "func.return")
-            yield from map(self.rewriter.parents.__getitem__, ends)
+            ends = (user for user in self._users_of(member) if user.name == "func.return")
+            yield from map(self.graph.parents.__getitem__, ends)
 
     def require_free(self, island: list[Member]) -> None:
         for member in island:
@@ -55,12 +59,15 @@ class Islands:
                     )
 
     def _touching(self, value: Value) -> list[Operation]:
-        return [self.rewriter.owner_of(value), *self.rewriter.users_of(value)]
+        return [
+            self.graph.producers.get(value) or self.graph.parameters[value].owner,
+            *self._users_of(value),
+        ]
 
     def _seeds(self, operation: Operation) -> Sequence[Member]:
         if operation.name in FUNCTIONS:
             return self._edge_values(operation)
-        users = self.rewriter.users_of(operation.results[0]) if operation.form.data else []
+        users = self._users_of(operation.results[0]) if operation.form.data else []
         return [operation, *users]
 
     def _edge_values(self, function: Operation) -> list[Value]:
@@ -71,10 +78,10 @@ class Islands:
 
     def _is_constant(self, value: Value) -> bool:
         """One that a function returns is a member like any other value."""
-        producer = self.rewriter.producers.get(value)
+        producer = self.graph.producers.get(value)
         if producer is None or producer.name != "tosa.const" or producer.form.data is None:
             return False
-        users = self.rewriter.users.get(value)
+        users = self.graph.users.get(value)
         return bool(users) and all(user.name != "func.return" for user in users or ())
 
     def _add(self, operation: Operation) -> None:
@@ -100,7 +107,7 @@ class Islands:
             return
         members: list[Member] = [each for each in typed if not self._is_constant(each)]
         if operation.name == "tosa.yield":
-            members.append(self.rewriter.parents[operation])
+            members.append(self.graph.parents[operation])
         self._leaders.setdefault(operation, operation)
         for member in members:
             self._leaders.setdefault(member, member)
