@@ -18,7 +18,7 @@ from ..api.validation import Witness, validate_source
 from ..ir.messages import UsageError
 from ..validator.options.names import parse_name
 from .hosts import TORCH_MLIR
-from .notices import Uint8Notice, log
+from .notices import OperatorNames, Uint8Notice, log
 from .passes import add_validation_pass, attach_target
 
 if TYPE_CHECKING:
@@ -174,14 +174,19 @@ def export_and_validate(
     return module
 
 
-def _checked(module: Any, hook: _Hook, witnesses: list[Witness]) -> tuple[Any, ValidationReport]:
+def _checked(
+    module: Any, hook: _Hook, names: OperatorNames, notice: Uint8Notice | None
+) -> tuple[Any, ValidationReport]:
     example = _example() if hook.repairs or hook.compares else None
+    witnesses: list[Witness] = [names]
     if hook.compares:
         if example is None or example.inputs is None:
             raise UsageError(_NO_EXAMPLE)
         from .torch_comparison import Comparison
 
-        witnesses = [Comparison(module, example, hook.tolerance)]  # it sees what a notice suspects
+        witnesses.append(Comparison(module, example, hook.tolerance))
+    elif notice:  # a comparison sees what this only suspects
+        witnesses.append(notice)
     if not hook.repairs:
         return module, validate_source(module, hook.options, witnesses)
     from .repairs import repaired
@@ -262,16 +267,18 @@ def _validating(run_pipeline: Any) -> Any:
             hook.compares or (hook.options and notice.RULE in hook.options.ignore) for hook in hooks
         ):
             notice.warn()
-        outcome = run_pipeline(*args, **kwargs)
-        for hook in reversed(hooks):  # an outer hook sees what an inner one has repaired
-            token = _hooks.set(())  # a lowering that a comparison makes is none of the user's
-            try:
-                checked, report = _checked(module, hook, [notice] if notice else [])
-            finally:
-                _hooks.reset(token)
-            hook.reports.append(report)
-            if checked is not module:  # a pipeline works in place
-                _swap_bodies(module, checked)
+        names = OperatorNames(module)
+        token = _hooks.set(())  # a lowering that a comparison makes is none of the user's
+        try:
+            outcome = run_pipeline(*args, **kwargs)
+            for hook in reversed(hooks):  # an outer hook sees what an inner one has repaired
+                checked, report = _checked(module, hook, names, notice)
+                hook.reports.append(report)
+                if checked is not module:  # a pipeline works in place
+                    _swap_bodies(module, checked)
+        finally:
+            _hooks.reset(token)
+            names.take_off(module)
         for hook in reversed(hooks):
             if hook.raises:
                 hook.reports[-1].raise_for_errors()

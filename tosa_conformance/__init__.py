@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .api.comparing import ComparisonResult, compare
     from .api.converting import convert
     from .api.inference import minimal_target
+    from .api.reducing import ReductionResult, reduce
     from .api.repairing import RepairResult, repair
     from .api.running import RunResult, run
     from .transforms.repair.changes import Change
@@ -33,6 +34,8 @@ _ON_DEMAND = {
     "ComparisonResult": "api.comparing",
     "convert": "api.converting",
     "minimal_target": "api.inference",
+    "reduce": "api.reducing",
+    "ReductionResult": "api.reducing",
     "repair": "api.repairing",
     "RepairResult": "api.repairing",
     "run": "api.running",
@@ -50,6 +53,7 @@ __all__ = [
     "Location",
     "Origin",
     "Profile",
+    "ReductionResult",
     "RepairResult",
     "RunResult",
     "Safety",
@@ -63,6 +67,7 @@ __all__ = [
     "compare",
     "convert",
     "minimal_target",
+    "reduce",
     "repair",
     "run",
     "validate",

@@ -350,3 +350,8 @@ def test_a_high_rank_is_lowered_through_a_call():
         2,
         3,
     ]
+
+
+def test_a_comparison_with_what_saturates_sooner_in_f32_stays():
+    steps = ("cast", [0], "8xf64"), ("tanh", [1], "8xf64"), ("greater", [2, 3], "8xi1")
+    assert not repair(chain(["8xi8", "8xf64"], *steps), input_ranges=[(0, 1), (-34, 54)]).ok

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..dialect.kernels import Array
 from ..formats import Document, opened
 from ..interpreter.comparison import Comparison
+from ..interpreter.dumps import compare_dumps
 from ..interpreter.listeners import Progress
+from ..ir.messages import UsageError
 from .running import report_of_run
 from .validation import ValidationReport
 
@@ -33,7 +36,7 @@ class ComparisonResult(NamedTuple):
 
 def compare(
     before: Any,
-    after: Any,
+    after: Any = None,
     *,
     inputs: Any = None,
     input_ranges: Sequence[tuple[float, float] | None] | None = None,
@@ -46,14 +49,16 @@ def compare(
     and a highest value or None for each input, and without NaN or infinity if `finite`. Given
     `inputs`, it runs those alone. Each element's tolerance comes from the graph, unless `tolerance`
     allows `tolerance * (1 + |expected|)`. What cannot be compared raises TosaInputError.
+
+    Without `after`, `before` is a log of dumps, and each is compared with the one before.
     """
-    with opened(before) as earlier, opened(after) as later:
+    with opened(before) as earlier, nullcontext() if after is None else opened(after) as later:
         return compare_documents(earlier, later, inputs, input_ranges, tolerance, finite=finite)
 
 
 def compare_documents(
     before: Document,
-    after: Document,
+    after: Document | None,
     inputs: Any,
     input_ranges: Sequence[tuple[float, float] | None] | None,
     tolerance: float | None,
@@ -61,11 +66,15 @@ def compare_documents(
     finite: bool,
     progress: Progress | None = None,
 ) -> ComparisonResult:
-    graph = after.graph()
-    by_entry = before.format in _WITHOUT_NAMES or after.format in _WITHOUT_NAMES
-    outcome = Comparison(
-        before.graph(), graph, inputs, input_ranges, tolerance, finite, by_entry, progress=progress
-    ).run()
+    earlier = before.graph()
+    graph = after.graph() if after else earlier
+    by_entry = any(each.format in _WITHOUT_NAMES for each in (before, after or before))
+    comparison = Comparison(
+        earlier, graph, inputs, input_ranges, tolerance, finite, by_entry, progress=progress
+    )
+    if not (after or earlier.dumps):
+        raise UsageError("compare takes two graphs, or one log of --mlir-print-ir-after-all")
+    outcome = comparison.run() if after else compare_dumps(graph, comparison)
     report = report_of_run(graph, list(filter(None, [outcome.finding])))
     report = replace(report, compared=outcome.compared, notes=outcome.notes)
     return ComparisonResult(report, outcome.inputs, outcome.function)

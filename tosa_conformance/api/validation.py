@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from ..formats import opened
 from ..ir import Graph, Located
-from ..ir.messages import UsageError
+from ..ir.messages import TosaInputError, UsageError
 from ..validator import check
 from ..validator.engine import Verdict
 from ..validator.options import TosaValidationOptions
@@ -97,10 +97,11 @@ def validate_source(
     name: str | None = None,
     baseline: Mapping[str, int] = {},
     with_context: bool = False,
+    unreadable: list[TosaInputError] | None = None,
 ) -> ValidationReport:
-    """`name` is what locations call the source."""
+    """`name` and `unreadable` are those of `opened`."""
     options = options_or(options, TosaValidationOptions())
-    with opened(source, name) as document:
+    with opened(source, name, unreadable) as document:
         graph = document.graph()
         verdict = examine(graph, options, witnesses)
         return report_on(graph, verdict, baseline, with_context=with_context)
@@ -111,6 +112,10 @@ def examine(
 ) -> Verdict:
     verdict = check(graph, options, find_fixes=_with_fixes)
     verdict.options = verdict.options or options.resolve()
+    if graph.dumps:
+        from ..validator.dumps import first_appearances
+
+        verdict.findings = first_appearances(graph, verdict.findings)
     for witness in witnesses:
         verdict.findings = witness.testify(graph, verdict)
     return verdict

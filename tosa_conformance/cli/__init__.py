@@ -88,6 +88,10 @@ def _dispatch(arguments: Namespace) -> int:
         from .comparing import compare
 
         return compare(arguments)
+    if arguments.command == "reduce":
+        from .reducing import reduce
+
+        return reduce(arguments)
     if arguments.command == "convert":
         from .converting import convert
 

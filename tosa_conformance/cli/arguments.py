@@ -15,6 +15,11 @@ from ..validator.options.strings import UPSTREAM_FLAGS
 
 _STANDARD_OUTPUT = 1
 _UPSTREAM_PASSES = [f"--{name}" for name in UPSTREAM_PASSES]
+_LIT_FLAGS = {
+    "--split-input-file": "has no effect, as a file is always split at // -----",
+    "--verify-diagnostics": "match the errors with the expected-error comments",
+    "--echo": "pass the input on unchanged, and report on standard error",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -35,6 +40,7 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
         ("fix", "repair a graph so that it conforms", _add_fix),
         ("run", "run a graph, and find the faults that depend on data", _add_run),
         ("compare", "search for inputs on which two graphs differ", _add_compare),
+        ("reduce", "cut a graph down to what still shows a fault", _add_reduce),
         ("convert", "write a graph as generic MLIR or as a .tosa file", _add_convert),
         ("infer", "find the smallest target that graphs pass", _add_infer),
         ("explain", "describe a rule, a fix or an operator", _add_explain),
@@ -43,7 +49,9 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
         if name in arguments:  # the others' flags would only slow the start
             add_flags(command)
 
-    parsed, rest = parser.parse_known_args(_with_data_flags(_with_pass_values(arguments)))
+    parsed, rest = parser.parse_known_args(
+        _with_data_flags(_with_pass_values(list(map(_with_two_dashes, arguments))))
+    )
     # argparse stops collecting files at the first flag.
     files = [each for each in rest if each == "-" or not each.startswith("-")]
     if rest and ("files" not in parsed or files != rest):
@@ -51,6 +59,12 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     if files:
         parsed.files += files
     return parsed
+
+
+def _with_two_dashes(argument: str) -> str:
+    """Upstream's tools take their long flags with one, too."""
+    is_upstreams = f"-{argument}".partition("=")[0] in (*_UPSTREAM_PASSES, *_LIT_FLAGS)
+    return f"-{argument}" if is_upstreams else argument
 
 
 def _with_pass_values(arguments: Sequence[str]) -> list[str]:
@@ -95,7 +109,7 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
 
 def _add_compare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("before", metavar="BEFORE", help="a graph, or - for standard input")
-    parser.add_argument("after", metavar="AFTER", help="the graph that must give its results")
+    parser.add_argument("after", nargs="?", metavar="AFTER", help="leave out for a log of dumps")
     _add_inputs(parser)
     _add_options(parser, "data")
     parser.add_argument("--finite", action="store_true", help="try no NaN and no infinity")
@@ -103,6 +117,25 @@ def _add_compare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--save-inputs", metavar="OUT", help="an .npz for those that differ")
     output = parser.add_argument_group("output")
     _add_flags(output, [each for each in OPTIONS if each.name in ("format", "output", "quiet")])
+
+
+def _add_reduce(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a graph, or - for standard input")
+    parser.add_argument("--output", "-o", metavar="OUT", required=True, help="the smallest so far")
+    fault = parser.add_mutually_exclusive_group(required=True)
+    fault.add_argument("--rule", metavar="ID", help="keep a finding of this rule")
+    fault.add_argument(
+        "--test",
+        metavar="CMD",
+        help="keep this shell command failing; {} is the graph's path, and {inputs} its arrays'",
+    )
+    parser.add_argument("--match", metavar="TEXT", help="what the command's output must hold")
+    parser.add_argument(
+        "--timeout", type=float, default=300, metavar="SECONDS", help="for one test (default: 300)"
+    )
+    _add_inputs(parser)
+    _add_configuration(parser)
+    _add_target(parser)
 
 
 def _add_tolerance(parser: argparse._ActionsContainer) -> None:
@@ -156,6 +189,9 @@ def _add_check(parser: argparse.ArgumentParser) -> None:
         "--expected", action="append", metavar="ARRAYS", help="the right results, or a graph"
     )
     _add_tolerance(running)
+    lit = parser.add_argument_group("lit tests")
+    for flag, help in _LIT_FLAGS.items():
+        lit.add_argument(flag, action="store_true", help=help)
     baseline = parser.add_argument_group("baseline")
     _add_options(baseline, "baseline")
     baseline.add_argument("--write-baseline", metavar="FILE", help="accept today's findings")

@@ -8,6 +8,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..api.validation import ValidationReport, validate_source
@@ -37,7 +38,12 @@ Named = tuple[str, ValidationReport]
 
 MANY_FILES = 16  # from here on, processes and a progress bar are worth their start-up
 
-Checked = ValidationReport | TosaInputError
+
+class Checked(NamedTuple):
+    """A file has both where only some of its chunks can be read."""
+
+    report: ValidationReport | None
+    unreadable: Sequence[TosaInputError]
 
 
 class Job(NamedTuple):
@@ -46,10 +52,15 @@ class Job(NamedTuple):
     accepted: Mapping[str, int]
     with_context: bool
     trial: Trial | None = None
+    data: bytes | None = None  # that of standard input, if it has been read
 
 
 def check(arguments: Namespace) -> int:
-    return _Check(arguments).run()
+    if not (arguments.echo or arguments.verify_diagnostics):
+        return Check(arguments).run()
+    from .lit import check_in_a_test
+
+    return check_in_a_test(arguments)
 
 
 def _trial(arguments: Namespace) -> Trial | None:
@@ -62,8 +73,9 @@ def _trial(arguments: Namespace) -> Trial | None:
     return trial_of(arguments)
 
 
-class _Check:
-    def __init__(self, arguments: Namespace) -> None:
+class Check:
+    def __init__(self, arguments: Namespace, data: bytes | None = None) -> None:
+        self.data = data
         self.arguments = arguments
         self.project = project = Project(arguments)
         self.inputs = files.find_inputs(
@@ -94,25 +106,25 @@ class _Check:
         processes = self.project.setting("jobs")
         if processes is not None and processes < 1:
             raise UsageError("--jobs must be at least 1")
-        with closing(_validate_all(list(map(self._job, self.inputs)), processes)) as validated:
+        with closing(_validate_all(list(map(self.job, self.inputs)), processes)) as validated:
             results: Iterable[Checked] = validated
             if len(self.inputs) >= MANY_FILES:
                 results = with_progress(results, len(self.inputs))
             for result, input in zip(results, self.inputs, strict=True):
-                if isinstance(result, TosaInputError):
-                    self.unreadable.append(result)
+                for error in result.unreadable:
+                    self.unreadable.append(error)
                     sys.stdout.flush()
-                    complain(result)
-                else:
-                    self.passed += result.ok
-                    self.failed += not result.ok
-                    yield files.display_name(input), result
+                    complain(error)
+                if result.report:
+                    self.passed += result.report.ok and not result.unreadable
+                    self.failed += not result.report.ok
+                    yield files.display_name(input), result.report
 
-    def _job(self, input: files.Input) -> Job | TosaInputError:
+    def job(self, input: files.Input) -> Job | TosaInputError:
         if isinstance(input, TosaInputError):
             return input
         with_context = bool(self.project.setting("show-context"))
-        job = Job(input, self.project.options(input), {}, with_context, self.trial)
+        job = Job(input, self.project.options(input), {}, with_context, self.trial, self.data)
         path = self.project.setting("baseline", input)
         if path is None or self.arguments.write_baseline:
             return job
@@ -214,41 +226,44 @@ def _validate_all(
     if processes is None:
         processes = (os.cpu_count() or 1) if len(jobs) >= MANY_FILES else 1
     if min(processes, len(jobs)) <= 1 or any(job.file == files.STANDARD_INPUT for job in jobs):
-        yield from (_validate(job, shows_progress=len(jobs) < MANY_FILES) for job in jobs)
+        yield from (validate_job(job, shows_progress=len(jobs) < MANY_FILES) for job in jobs)
     else:
         from .workers import map_in_processes
 
-        yield from map_in_processes(_validate, jobs, processes, _killed)
+        yield from map_in_processes(validate_job, jobs, processes, _killed)
 
 
-def _validate(job: Job | TosaInputError, *, shows_progress: bool = False) -> Checked:
+def validate_job(job: Job | TosaInputError, *, shows_progress: bool = False) -> Checked:
     if isinstance(job, TosaInputError):
-        return job
-    name = files.display_name(job.file)
+        return Checked(None, [job])
+    name, unreadable = files.display_name(job.file), list[TosaInputError]()
     try:
         with progress_bar("Running") if job.trial and shows_progress else nullcontext() as progress:
-            return validate_source(
-                files.source_of(job.file),
+            report = validate_source(
+                files.source_of(job.file) if job.data is None else job.data,
                 job.options,
                 [job.trial._replace(progress=progress)] if job.trial else [],
                 name=name,
                 baseline=job.accepted,
                 with_context=job.with_context,
+                unreadable=unreadable,
             )
-    except TosaInputError as error:
-        if error.file is None:  # the inputs do not fit this graph
-            return TosaInputError(error.cause, name)
-        return error.with_traceback(None)
+        notes = [f"{counted(len(unreadable), 'chunk')} not checked, as unreadable"] * bool(
+            unreadable
+        )
+        return Checked(replace(report, notes=[*report.notes, *notes]), unreadable)
+    except TosaInputError as error:  # without a file, the inputs do not fit this graph
+        failure = error.with_traceback(None) if error.file else TosaInputError(error.cause, name)
     except UsageError as error:  # the options do not fit this module's own target
-        return TosaInputError(str(error), name)
-    except MemoryError:
-        pass  # the exception holds on to all that was read
-    return TosaInputError("there is not enough memory to read this", name)
+        failure = TosaInputError(str(error), name)
+    except MemoryError:  # the exception holds on to all that was read
+        failure = TosaInputError("there is not enough memory to read this", name)
+    return Checked(None, [*unreadable, failure])
 
 
 def _killed(job: Job | TosaInputError) -> Checked:
     cause = "the process that read this was killed, perhaps for lack of memory"
-    return TosaInputError(cause, job.file)
+    return Checked(None, [TosaInputError(cause, job.file)])
 
 
 def _needs_input_shapes(cause: Cause) -> bool:

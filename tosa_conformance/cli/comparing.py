@@ -6,6 +6,7 @@ import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 
 from ..api.comparing import ComparisonResult, compare_documents
 from ..ir.messages import UsageError
@@ -23,7 +24,7 @@ def compare(arguments: Namespace) -> int:
     inputs = None if is_search else read_arrays(arguments.inputs)
     with (
         files.open_input(arguments.before) as before,
-        files.open_input(arguments.after) as after,
+        files.open_input(arguments.after) if arguments.after else nullcontext() as after,
         progress_bar("Comparing") as progress,
     ):
         result = compare_documents(
@@ -42,7 +43,7 @@ def compare(arguments: Namespace) -> int:
 
 
 def _require_usable(arguments: Namespace) -> None:
-    graphs, saved = [arguments.before, arguments.after], arguments.save_inputs
+    graphs, saved = list(filter(None, [arguments.before, arguments.after])), arguments.save_inputs
     if graphs == [files.STANDARD_INPUT] * 2:
         raise UsageError("only one of the two graphs can come from standard input")
     if saved is not None:
@@ -53,11 +54,14 @@ def _require_usable(arguments: Namespace) -> None:
         files.require_not_a_graph(arguments.output, graphs)
         files.require_not_an_input(arguments.output, arguments.inputs or ())
     if arguments.format == "model-explorer":
-        files.require_one_tosa_file([arguments.after])
+        files.require_one_tosa_file(graphs[-1:])
 
 
 def _report(arguments: Namespace, result: ComparisonResult) -> None:
-    name, is_text = files.display_name(arguments.after), arguments.format in (None, "text")
+    name, is_text = (
+        files.display_name(arguments.after or arguments.before),
+        arguments.format in (None, "text"),
+    )
     pieces: Iterable[str]
     if is_text:
         pieces = (text.plain([line]) + "\n" for line in _as_text(arguments, result))
@@ -75,7 +79,7 @@ def _as_text(arguments: Namespace, result: ComparisonResult) -> Iterator[text.Li
     yield from text.render_findings(result.report, every_diagnostic=True)
     if arguments.quiet:
         return
-    if result.inputs and arguments.save_inputs:
+    if result.inputs and arguments.save_inputs and arguments.after:
         graph = arguments.before if arguments.after == files.STANDARD_INPUT else arguments.after
         words = [
             "run",
@@ -86,6 +90,8 @@ def _as_text(arguments: Namespace, result: ComparisonResult) -> Iterator[text.Li
             arguments.save_inputs,
         ]
         yield text.note(f"the inputs are saved; to run them: tosa-conformance {shlex.join(words)}")
-    elif result.inputs and arguments.inputs in (None, [RANDOM]):
+    elif result.inputs and not arguments.save_inputs and arguments.inputs in (None, [RANDOM]):
         yield text.note("--save-inputs OUT.npz keeps the inputs that show this")
-    yield from text.render_verdict(result.report, files.display_name(arguments.after), None)
+    yield from text.render_verdict(
+        result.report, files.display_name(arguments.after or arguments.before), None
+    )

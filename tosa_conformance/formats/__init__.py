@@ -58,22 +58,25 @@ class Document(Protocol):
 
 
 @contextmanager
-def opened(source: Any, name: str | None = None) -> Iterator[Document]:
+def opened(
+    source: Any, name: str | None = None, unreadable: list[TosaInputError] | None = None
+) -> Iterator[Document]:
     """Data is read from a file on demand, until the block ends.
 
-    `name` is what locations and errors call an input that is not a path.
+    `name` is what locations and errors call an input that is not a path. `unreadable` collects
+    the errors of chunks of text, as long as another chunk can be read.
     """
     with ExitStack() as files:
         if isinstance(source, str):
             _refuse_file_name(source)
-            yield _text_file(source, name)
+            yield _text_file(source, name, unreadable)
         elif isinstance(source, os.PathLike):
             path = os.fsdecode(source)
             data = open_bytes(path, name or path)
             files.callback(close, data)
-            yield read_data(data, name or path, files, path)
+            yield read_data(data, name or path, files, path, unreadable)
         elif isinstance(source, bytes | bytearray | memoryview):
-            yield read_data(bytes(source), name, files)
+            yield read_data(bytes(source), name, files, None, unreadable)
         elif is_live(source):
             from .live import LiveModule  # a check of a file does not load it
 
@@ -101,7 +104,13 @@ def is_flatbuffer(data: Bytes) -> bool:
     return data[4:8] == b"TOSA" and b"\x00" in data[:4]  # as opposed to the comment "//  TOSA"
 
 
-def read_data(data: Bytes, file: str | None, files: ExitStack, path: str | None = None) -> Document:
+def read_data(
+    data: Bytes,
+    file: str | None,
+    files: ExitStack,
+    path: str | None = None,
+    unreadable: list[TosaInputError] | None = None,
+) -> Document:
     """Each reader is imported when its format turns up, to keep start-up short."""
     head = data[:64]
     if is_bytecode(head):
@@ -119,13 +128,15 @@ def read_data(data: Bytes, file: str | None, files: ExitStack, path: str | None 
     for pattern, what in _OTHER_FORMATS:
         if re.match(pattern, head, re.DOTALL):
             raise TosaInputError(f"this is {what}", file)
-    return _text_file(data, file)
+    return _text_file(data, file, unreadable)
 
 
-def _text_file(text: str | Bytes, name: str | None) -> Document:
+def _text_file(
+    text: str | Bytes, name: str | None, unreadable: list[TosaInputError] | None
+) -> Document:
     from .mlir.document import TextFile
 
-    return TextFile(text, name)
+    return TextFile(text, name, unreadable=unreadable)
 
 
 def _refuse_file_name(text: str) -> None:

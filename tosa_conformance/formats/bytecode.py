@@ -87,7 +87,7 @@ class BytecodeFile:
         return self
 
     def edited(self, edits: Edits) -> Iterable[bytes]:
-        return pieces(self._encoded(as_bytes(self.text.edited(edits))) if edits else self.data)
+        return pieces(self.encoded(as_bytes(self.text.edited(edits))) if edits else self.data)
 
     def as_generic(self) -> Iterable[bytes]:
         return self.text.as_generic()
@@ -97,7 +97,7 @@ class BytecodeFile:
 
         return serialize(self.graph())
 
-    def _encoded(self, text: Iterable[bytes]) -> Bytes:
+    def encoded(self, text: Iterable[bytes]) -> Bytes:
         """Bytecode from the build that read this file."""
         try:
             return self._convert(text, ["--emit-bytecode"])

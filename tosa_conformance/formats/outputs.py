@@ -9,16 +9,18 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from functools import cached_property
 from typing import Any, Protocol
 
-from ..ir import walk
+from ..ir import Graph, walk
 from ..ir.edits import Edits
 from ..ir.files import one_of
 from ..ir.messages import UsageError
 from ..ir.saving import Draft
 from . import MODEL_SUFFIXES, Document, read_data
+from .bytecode import BytecodeFile
 from .files import Bytes, FileBytes, pieces, take_file
 from .flatbuffer.program import ProgramFile
 from .live import LiveModule
 from .mlir.document import TextFile
+from .mlir.generic import print_graph
 from .mlir.scanner import ENCODING
 
 FORMATS = ("generic", "tosa")  # that any document can be converted to
@@ -49,6 +51,27 @@ def write(document: Document, edits: Edits, draft: Draft | None = None) -> Outpu
     contents = _noting_weights(edited, copied)
     data = take_file(draft.write(contents), None) if draft and edits else spooled(contents)
     return _File(data, copied if isinstance(document, TextFile) else {})
+
+
+def as_output(document: Document) -> Output:
+    """The document as it is. A live module is a clone."""
+    return write(document.editable(), Edits())
+
+
+def rewritten(document: Document, graph: Graph) -> Output:
+    """A graph that was made from a document's, as that kind of document."""
+    if document.format == "tosa":
+        from .flatbuffer.serializer import serialize  # it needs NumPy, which is slow to import
+
+        return _File(spooled(serialize(graph)), {})
+    text = print_graph(graph, is_from_mlir=True)
+    if isinstance(document, BytecodeFile):
+        return _File(document.encoded(text), {})
+    if isinstance(document, LiveModule):
+        return _Live(document.parsed(b"".join(text)))
+    if isinstance(document, TextFile) and document.source.is_str:
+        return _Text(b"".join(text).decode(*ENCODING))
+    return _File(spooled(text), {})
 
 
 def converted(document: Document, format: str) -> Iterable[bytes]:

@@ -54,13 +54,14 @@ class Comparison:
     by_entry: bool = False
     any_rank: bool = False
     progress: Progress | None = None
+    only: str | None = None  # the one function to compare
 
     def run(self) -> Outcome:
         """Raises TosaInputError if a function cannot be compared, and no other differs."""
         require_tolerance(self.tolerance)
         functions = self._functions()
         self._bounds = self._stated_bounds(list(functions.values()))
-        self._faults = _faults_of_meaning(self.before) | _faults_of_meaning(self.after)
+        self._faults = faults_of_meaning(self.before) | faults_of_meaning(self.after)
         self._runners = Runner(self.before, _ROOM), Runner(self.after, _ROOM)
         self._counterparts = functions_by_name(self.after)
         outcome, errors = Outcome(), []
@@ -93,6 +94,8 @@ class Comparison:
         every = _public_functions(self.before)
         if not every:
             raise TosaInputError("there is no function to compare", _file_of(self.before))
+        if self.only is not None:
+            return {self.only: every[self.only]}
         if self.inputs is None:
             return every
         entry = only_entry(self.before)
@@ -212,7 +215,11 @@ class Comparison:
 
     def _left_out(self, compared: Mapping[str, Operation]) -> list[str]:
         others = [f"@{name}" for name in _public_functions(self.before) if name not in compared]
-        return [f"your inputs are not for {listed(others)}, so not compared"] if others else []
+        return (
+            [f"your inputs are not for {listed(others)}, so not compared"]
+            if others and not self.only
+            else []
+        )
 
 
 def _public_functions(graph: Graph) -> dict[str, Operation]:
@@ -220,7 +227,7 @@ def _public_functions(graph: Graph) -> dict[str, Operation]:
     return {name: each for name, each in functions.items() if is_public(each)} or functions
 
 
-def _faults_of_meaning(graph: Graph) -> dict[Operation, Located]:
+def faults_of_meaning(graph: Graph) -> dict[Operation, Located]:
     """The first of each chunk."""
     verdict = check(graph, ANY_TARGET)
     fatal = [each for each in verdict.findings if leaves_no_meaning(verdict.analysis, *each)]

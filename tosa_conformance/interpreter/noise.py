@@ -187,6 +187,14 @@ def is_decision(operation: Operation) -> bool:
     return elements.is_float(source) and not widens
 
 
+def has_a_threshold(operation: Operation) -> bool:
+    """Whether it is a decision, and not just a cast that rounds."""
+    is_cast = operation.operator == "cast"
+    return is_decision(operation) and not (
+        is_cast and elements.is_float(operation.results[0].type.element)
+    )
+
+
 def _is_exact(step: Step, operands: Sequence[Array], result: Array) -> Array:
     found = result.astype(float)
     if step.name in _SUMS and elements.bit_width(step.element) >= 32:

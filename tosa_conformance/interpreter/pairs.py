@@ -131,7 +131,7 @@ class Pair:
 
     def _in_results(self, old: list[Tensor], new: list[Tensor], draw: Draw) -> Difference | None:
         _, end = ends_of(self.after.function)
-        count, former = len(end.operands), len(old) - len(self.before.state)
+        count, former = (len(each) - len(self.before.state) for each in (new, old))
         if count != former:
             return Difference(end, f"it has {counted(count, 'result')}, but had {former}", draw)
         names = [f"result {index}" for index in range(count)]

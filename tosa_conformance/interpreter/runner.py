@@ -29,6 +29,7 @@ from ..ir.types import shapes_agree
 from ..validator.rules import variable_name
 from .listeners import FaultTracer, Listener, Tensor, Tracer
 from .steps import Steps, StoppedError, cannot_run, load, over_limit
+from .wrappers import PASSING_ON, WRAPPERS, is_printing, wrapper_result
 
 Frame = dict[Value, Tensor]
 
@@ -78,19 +79,21 @@ class Runner:
     ) -> Run:
         """The default tracer reports each REQUIRE that fails.
 
-        What the variables in `state` hold at the end follows the results.
+        A function that returns nothing has what it prints for its results. What the variables in
+        `state` hold at the end follows those.
         """
         tracer = tracer or FaultTracer()
         self._listeners = (*listeners, tracer)
         self._variables: dict[str | None, Tensor] = {}
         self.repeats.clear()
+        self._printed: list[Tensor] = []
         self._open_calls: set[Operation] = set()
         self._recursions: list[int] = []  # the bytes that each recursive call holds
         try:
             results = run_nested(
                 self._block(function.regions[0][0], list(map(self._given, inputs)), {})
             )
-            results += map(self._left_in, state)
+            results = [*(results or self._printed), *map(self._left_in, state)]
         except StoppedError as stop:
             return Run(None, [*tracer.findings.values(), stop.located])
         return Run(results, list(tracer.findings.values()))
@@ -133,9 +136,12 @@ class Runner:
     def _plain(self, operation: Operation, operands: list[Tensor]) -> list[Tensor]:
         if operation.name.startswith("tosa.variable"):
             return self._access(operation, operands)
-        if operation.name == "tensor.cast" and len(operands) == len(operation.results) == 1:
+        if operation.name in PASSING_ON and len(operands) == len(operation.results):
             _require_shapes(operation, operation.results, operands)
             return operands
+        if operation.name in WRAPPERS:
+            array = wrapper_result(operation, [each.array for each in operands])
+            return [Tensor(array, operands[0].marks if operands else None)]
         step, arrays = self._steps.compute(operation, [each.array for each in operands])
         results = list(map(Tensor, arrays))
         if step:
@@ -161,6 +167,9 @@ class Runner:
         return results
 
     def _call(self, call: Operation, operands: list[Tensor], frame: Frame) -> Nested[list[Tensor]]:
+        if is_printing(call) and not call.results and not function_called_by(self.graph, call):
+            self._printed += operands
+            return []
         self._count("calls", call)
         body = self._body_called_by(call)
         is_recursive = call in self._open_calls

@@ -24,8 +24,9 @@ Sizes = tuple[int, ...]
 # In the order of a round. The simplest come first, as a counterexample of theirs is read best.
 KINDS = (
     *("ordinary", "positive", "constants", "ties", "equal", "scaled", "close", "wide", "round"),
-    *("limits", "non-finite"),
+    *("mixed", "limits", "non-finite"),
 )
+_MIXED = ("ordinary", "constants", "ties", "scaled", "wide")
 HALVINGS = (0, 1, 3, 6, 64)  # of the range of drawn indices, until they are in range
 
 _MOST_CONSTANTS = 32
@@ -123,7 +124,11 @@ class Sampler:
                 if each.constant is None
             )
             plan += [(kind, turn) for turn in range(rounds, min(2 * needed, rounds + most_extra))]
-        for kind, turns in (("scaled", len(_SCALES)), ("close", len(self._centres))):
+        for kind, turns in (
+            ("scaled", len(_SCALES)),
+            ("close", len(self._centres)),
+            ("mixed", len(_SCALES)),
+        ):
             plan += [(kind, turn) for turn in range(rounds, turns if most_extra else 0)]
         return plan
 
@@ -145,6 +150,11 @@ class Sampler:
 
     def _array(self, kind: str, turn: int, index: int, shape: Sizes, values: Array | None) -> Array:
         domain = self.domains[index]
+        if kind == "mixed" and not domain.usable:  # as where a tie meets what has saturated
+            kinds = (*_MIXED, "limits") if domain.is_stated else _MIXED
+            parts = [self._array(each, 2 * turn, index, shape, None) for each in kinds]
+            chosen = self._random.integers(len(parts), size=(1, *shape))
+            return numpy.take_along_axis(numpy.stack(parts), chosen, 0)[0, ...]
         # A graph may keep an index in range itself, so every other turn leaves that to it.
         is_free = turn % 2 and kind in ("constants", "ties", "wide", "limits")
         usable = None if is_free else domain.usable

@@ -22,7 +22,7 @@ MOST_ELEMENTS = 1 << 28  # of one tensor
 MOST_TERMS = 1 << 38  # products or additions in one operation
 _LONGEST_KERNEL = 1 << 20
 
-_ELIDED = "Export the graph again with its weights."
+ELIDED_HINT = "Export the graph again with its weights."
 _REPLACE = "Replace it with TOSA operators, or run the parts before and after it."
 
 
@@ -49,7 +49,7 @@ def load(holder: Operation, data: Constant | None, element: str) -> Array:
         raise cannot_run(holder, "its data is in a form or a type that we do not compute in")
     _require_room(holder, data.type.static_shape or ())
     if (flat := data.flat()) is None:
-        raise cannot_run(holder, "its data is elided", _ELIDED)
+        raise cannot_run(holder, "its data is elided", ELIDED_HINT)
     flat, shape = flat.astype(dtype_of(element), copy=False), data.type.static_shape or ()
     is_splat = flat.size != math.prod(shape)
     return numpy.broadcast_to(flat.reshape(()), shape) if is_splat else flat.reshape(shape)

@@ -19,7 +19,7 @@ from ..ir.messages import UsageError
 from .differences import describe, describe_shapes, finite_magnitudes, gaps, worst
 from .inputs import bind_input
 from .listeners import Listener, Tensor, Tracer
-from .noise import Decisions, ExactnessTracer, Noise, is_decision
+from .noise import Decisions, ExactnessTracer, Noise, has_a_threshold, is_decision
 from .runner import Run, Runner
 
 MARGIN = 4  # an element may be off by this many times the farthest that noise has moved it
@@ -223,7 +223,9 @@ class NarrowingTolerance(Tolerance):
         return numpy.asarray(self.SHARE_OF_SPREAD * spread_of(values, values) + size)
 
     def _noise(self, seed: int, sign: int, decisions: Decisions) -> Noise:
-        return _NoiseOnInputs(seed, sign, decisions)
+        noise = _NoiseOnInputs(seed, sign, decisions)
+        noise.spares_round_numbers = any(map(has_a_threshold, self._operations))
+        return noise
 
     def _least(self, inputs: Sequence[Array], index: int, expected: Array) -> Array:
         if self.fixed is not None or not holds_floats(expected):
@@ -278,6 +280,8 @@ class CoarseTolerance(Tolerance):
 class _NoiseOnInputs(Noise):
     """What f64 rounds is not moved, so that a floor of it must come out the same."""
 
+    spares_round_numbers = False  # such as 1.0, which a threshold meets because it is exact
+
     def _with_noise(self, step: Step, operands: list[Tensor], result: Array) -> Tensor:
         return (
             Tensor(result) if step.element == "f64" else super()._with_noise(step, operands, result)
@@ -288,7 +292,8 @@ class _NoiseOnInputs(Noise):
         if constant or array.dtype != numpy.float32:
             return tensor
         with numpy.errstate(all="ignore"):
-            return Tensor(self.moved(array, "f32", abs(array) / MARGIN))
+            is_spared = (array.astype(numpy.float16) == array) & self.spares_round_numbers
+            return Tensor(self.moved(array, "f32", numpy.where(is_spared, 0, abs(array) / MARGIN)))
 
 
 def spread_of(result: Array, values: Array) -> Array:

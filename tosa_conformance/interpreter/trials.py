@@ -66,8 +66,8 @@ class Trial(NamedTuple):
         yield from filter(None, [outcome.finding])
 
     def _against_arrays(self, graph: Graph, execution: Execution) -> Iterator[Located]:
-        function, outputs = entry_function(graph), execution.outputs or ()
-        _, end = ends_of(function)
+        _, end = ends_of(function := entry_function(graph))
+        outputs = (execution.outputs or ())[: len(end.operands)]
         expected = []
         for index, given in enumerate(in_order(self.expected, function, "result")):
             name, element = f"expected result {index}", end.operands[index].type.element

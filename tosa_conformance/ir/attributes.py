@@ -111,6 +111,10 @@ class Constant:
         """The same flat data in another shape, without reading it."""
         return Constant(tensor_type(shape, self.type.element), self._data, self.source)
 
+    def detached(self) -> Constant:
+        """The same data, for a writer that does not have the input."""
+        return Constant(self.type, self._data, is_resource=self.is_resource)
+
     @property
     def _element(self) -> str:
         return storage_element(self.type.element)

@@ -43,12 +43,14 @@ class Graph:
         stated_targets: Mapping[Operation, str] | None = None,
         storage_traits: Sequence[tuple[Operation, StorageTrait]] = (),
         notes: Sequence[str] = (),
+        dumps: Mapping[Operation, str] = {},
     ) -> None:
         self.roots = roots
         self.locate = locate
         self.surroundings = surroundings
         self.stated_targets = stated_targets or {}  # by root, such as TOSA-1.0+INT
         self.storage_traits = storage_traits
+        self.dumps = dumps  # if the roots are a log's dumps, their titles, such as "after cse"
         self.notes = notes  # what the reader has to tell the user
 
     def error_at(self, operation: Operation, cause: str) -> TosaInputError:

@@ -20,6 +20,10 @@ RETURNS = ("func.return", "util.return")
 CONTROL_FLOW = ("tosa.cond_if", "tosa.while_loop")
 # Of other dialects, these are the frame that any graph stands in.
 STRUCTURE = ("builtin.module", *FUNCTIONS, *CALLS, *RETURNS)
+CONVERSIONS = (
+    *("arith.extsi", "arith.extui", "arith.trunci", "arith.extf", "arith.truncf"),
+    *("arith.sitofp", "arith.uitofp", "arith.fptosi", "arith.fptoui"),
+)
 DATA_ATTRIBUTES = {"tosa.const": "values", "tosa.const_shape": "values", "arith.constant": "value"}
 
 Attributes = MappingProxyType[str, Attribute]

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ...ir import Graph, Operation
+from ...ir.messages import TosaInputError
 from ..mlir.document import TextFile
-from .hosts import Hosts, parent_of
+from .hosts import Hosts, bindings_of, parent_of
 from .reader import read_module
 
 if TYPE_CHECKING:
@@ -47,6 +48,16 @@ class LiveModule:
         apply_edits(*self._read, edits)
         del self._read
         return self.pieces()
+
+    def parsed(self, text: bytes) -> LiveModule:
+        """Another module in this one's context. Raises TosaInputError if its host refuses it."""
+        root = self.module.operation
+        ir = bindings_of(root)
+        kind = ir.Module if isinstance(self.module, ir.Module) else ir.Operation
+        try:
+            return LiveModule(kind.parse(text.decode(), context=root.context))
+        except ir.MLIRError as error:
+            raise TosaInputError(str(error)) from None
 
     def pieces(self) -> Iterator[bytes]:
         yield self._printed()

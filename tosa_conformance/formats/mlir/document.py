@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from ...ir import Block, Form, Graph, Location, Operation, walk
-from ...ir.messages import TosaInputError
+from ...ir.messages import TosaInputError, counted
 from ...ir.operations import run_nested
 from .. import files
 from .operations import Budget, OperationParser
@@ -20,6 +20,12 @@ if TYPE_CHECKING:
     from ...ir.edits import Edits
 
 _CHUNK_MARKER = re.compile(r"^[ \t]*// -----(?:[ \t\r]*$|// IR Dump)", re.MULTILINE)
+# A dump's first line, with the pass as `Name: flag{options}`, `Name (flag)` or `Name`.
+_DUMP = re.compile(
+    r"^[^\w\n]*// -----// IR Dump (After|Before) (.+?)(?: Failed)?(?:: ([\w-]+)| \(([\w-]+)\))?"
+    r"(?:\{.*| \(.*| Failed.*)? //----- //",
+    re.MULTILINE,
+)
 _ALIAS = re.compile(rf"[#!]{SUFFIX}")
 _LOCATION_START = re.compile(r"loc\b")
 _PLAIN_LOCATION_ALIAS = re.compile(
@@ -29,13 +35,21 @@ _METADATA_TOKEN = re.compile(rf"{SUFFIX}|{STRING}|[{{}}:,]")
 _PLAIN_RESOURCE = re.compile(r'([\w.]+): "0x([^"\\\n]*)(")(?:,|(?=\s*\}))')
 _OPERATION_LINE = re.compile(r'\n[ \t]*(?:%[^=\n]{1,200}= *)?"?[a-z_]\w*\.')
 _ATTRIBUTES_IN_BRACES = re.compile(r'[^"({]*\{')
+_AT_THE_TOP = ("func.func", "util.func", "module", '"func.func"', '"builtin.module"')
+_TOSA_OPERATION = re.compile(r'^[ \t]*(?:%[^=\n]+= *)?"?tosa\.\w', re.MULTILINE)
 _EXCERPT_LENGTH = 400
 
 
 class Chunk:
-    """What stands between two `// -----` lines. It has its own names and is its own module."""
+    """What stands between two `// -----` lines. It has its own names and is its own module.
 
-    def __init__(self, scanner: Scanner, budget: Budget, *, fast_path: bool = True) -> None:
+    A pass's dump has a `title` such as "after cse". Other lines of the log may follow it.
+    """
+
+    def __init__(
+        self, scanner: Scanner, budget: Budget, *, fast_path: bool = True, title: str = ""
+    ) -> None:
+        self.title = title
         self.scanner = scanner
         self.start = scanner.position
         self.parser = OperationParser(scanner, budget, fast_path=fast_path)
@@ -57,6 +71,8 @@ class Chunk:
                 self._alias()
             elif scanner.accept("{-#"):
                 self._resources()
+            elif self.title and operations and not scanner.sees(_AT_THE_TOP):
+                break
             else:
                 operations.append(run_nested(parser.operation()))
             if parser.budget.operations < 0:
@@ -103,7 +119,10 @@ class Chunk:
 
 
 class TextFile:
-    """The chunks of a text, and the way from an operation to its location."""
+    """The chunks of a text, and the way from an operation to its location.
+
+    Given a list of what is `unreadable`, it adds each chunk's error to that, and goes on.
+    """
 
     format = "generic"
 
@@ -114,19 +133,61 @@ class TextFile:
         *,
         fast_path: bool = True,
         copied: Mapping[int, int] = {},
+        unreadable: list[TosaInputError] | None = None,
     ) -> None:
         self.source = source = Source(data, file, copied)
         if not source.text or source.text.isspace():
             raise TosaInputError("the input is empty", file)
         if _has_too_many_operations(source.text):  # before memory is spent on them
             raise TosaInputError(files.TOO_MANY, file)
-        scanner, budget = Scanner(source), Budget(source.text)
+        self._fast_path, self._budget, self._unreadable = fast_path, Budget(source.text), unreadable
         self.chunks: list[Chunk] = []
         self.roots: list[Operation] = []
-        while not self.roots or not scanner.at_end:
-            self.chunks.append(Chunk(scanner, budget, fast_path=fast_path))
-            self.roots.append(self.chunks[-1].as_module())
+        self._skipped_dumps = 0
+        if "// -----// IR Dump" in source.text and (dumps := list(_DUMP.finditer(source.text))):
+            self._read_dumps(dumps)
+        else:
+            self._read_chunks()
+        if not self.roots:
+            raise unreadable.pop() if unreadable else TosaInputError("no dump holds TOSA", file)
         self._starts = [chunk.start for chunk in self.chunks]
+
+    def _read_chunks(self) -> None:
+        scanner, is_first = Scanner(self.source), True
+        while is_first or not scanner.at_end:
+            start, is_first = scanner.position, False
+            if not self._read_chunk(scanner):
+                marker = _CHUNK_MARKER.search(scanner.text, start)
+                scanner.move_to(marker.start() if marker else len(scanner.text))
+
+    def _read_dumps(self, dumps: list[re.Match[str]]) -> None:
+        """A pass on functions prints no resources, so all dumps share those that any has."""
+        text = self.source.text
+        for dump, end in zip(
+            dumps, [*(each.start() for each in dumps[1:]), len(text)], strict=True
+        ):
+            if _TOSA_OPERATION.search(text, dump.end(), end):
+                title = f"{dump[1].lower()} {dump[3] or dump[4] or dump[2]}"
+                self._read_chunk(Scanner(self.source, dump.end()), title)
+            else:
+                self._skipped_dumps += 1
+        tables = [chunk.parser.attributes.literals.resources for chunk in self.chunks]
+        shared = {name: data for table in tables for name, data in table.items()}
+        for table in tables:
+            table.update(shared | table)
+
+    def _read_chunk(self, scanner: Scanner, title: str = "") -> bool:
+        chunk = Chunk(scanner, self._budget, fast_path=self._fast_path, title=title)
+        try:
+            root = chunk.as_module()
+        except TosaInputError as error:
+            if self._unreadable is None or error.cause == files.TOO_MANY:
+                raise
+            self._unreadable.append(error.with_traceback(None))
+            return False
+        self.chunks.append(chunk)
+        self.roots.append(root)
+        return True
 
     @property
     def missing_resources(self) -> list[str]:
@@ -135,12 +196,15 @@ class TextFile:
 
     @property
     def notes(self) -> list[str]:
+        skipped = counted(self._skipped_dumps, "dump")
+        notes = [f"{skipped} skipped, with no TOSA yet or no longer"] if self._skipped_dumps else []
         if not (missing := self.missing_resources):
-            return []
+            return notes
         others = f" or {len(missing) - 1} more" if len(missing) > 1 else ""
         return [
+            *notes,
             "weights are missing, so the graph cannot be run or compiled: the input is cut short"
-            f" or elided, and has no dense_resource<{missing[0]}>{others}"
+            f" or elided, and has no dense_resource<{missing[0]}>{others}",
         ]
 
     @property
@@ -150,9 +214,17 @@ class TextFile:
         return any(_ATTRIBUTES_IN_BRACES.match(self.source.text, *each.span) for each in plain)
 
     def graph(self) -> Graph:
-        return Graph(self.roots, self.locate, notes=self.notes)
+        dumps = {
+            root: chunk.title
+            for root, chunk in zip(self.roots, self.chunks, strict=True)
+            if chunk.title
+        }
+        return Graph(self.roots, self.locate, notes=self.notes, dumps=dumps)
 
     def editable(self) -> TextFile:
+        if len(self.chunks) > 1 and self.chunks[0].title:
+            cause = "this is a log of dumps; copy the one that you want into a file of its own"
+            raise TosaInputError(cause, self.source.file)
         return self
 
     def edited(self, edits: Edits) -> Iterable[str | bytes]:

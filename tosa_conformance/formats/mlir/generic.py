@@ -10,6 +10,7 @@ from ...dialect import ELEMENT_SINCE
 from ...ir import (
     FUNCTIONS,
     Attribute,
+    Block,
     Constant,
     Form,
     FunctionType,
@@ -20,7 +21,6 @@ from ...ir import (
     Value,
     blocks,
     frozen,
-    walk,
 )
 from ...ir.elements import is_decodable
 from ...ir.messages import TosaInputError
@@ -30,12 +30,14 @@ from .printer import print_attribute, print_attributes
 from .scanner import ENCODING, quoted
 
 _NAME = re.compile(r"[A-Za-z_][\w.]*", re.ASCII)
+_ALIGNMENT = "40000000"  # 64 bytes, as a resource starts with it
 
 
-def print_graph(graph: Graph) -> Iterator[bytes]:
-    printer = _Printer(graph)
+def print_graph(graph: Graph, *, is_from_mlir: bool = False) -> Iterator[bytes]:
+    """What MLIR's reader has made is printed as it is. A FlatBuffer's may need changes."""
     for number, root in enumerate(graph.roots):
         yield b"// -----\n" if number else b""
+        printer = _Printer(graph) if is_from_mlir else _FlatBufferPrinter(graph)
         yield from (line.encode(*ENCODING) for line in printer.lines(root))
 
 
@@ -44,11 +46,10 @@ class _Printer:
         self._graph = graph
         self._numbers = count()
         self._names: dict[Value, str] = {}
+        self._resources: list[Constant] = []
 
     def lines(self, root: Operation) -> Iterator[str]:
         """An operation's text. It keeps a stack, as regions may nest deeper than Python's calls."""
-        for operation in walk([root]):
-            self._require_printable(operation)
         pending: list[tuple[Operation | str, str]] = [(root, "")]
         while pending:
             item, indent = pending.pop()
@@ -56,17 +57,31 @@ class _Printer:
                 yield f"{indent}{item}\n"
             else:
                 pending += reversed(list(self._parts(item, indent)))
+        for number, data in enumerate(self._resources):
+            yield "," if number else "{-# dialect_resources: { builtin: {"
+            yield f'\n  data{number}: "0x{_ALIGNMENT}{(data.tobytes() or b"").hex().upper()}"'
+        yield "\n} } #-}\n" if self._resources else ""
+
+    def _form_of(self, operation: Operation) -> Form:
+        return operation.form
+
+    def _attribute(self, attribute: Attribute) -> str:
+        if not (isinstance(attribute, Constant) and attribute.is_resource) or attribute.is_missing:
+            return print_attribute(attribute)
+        self._resources.append(attribute)
+        return f"dense_resource<data{len(self._resources) - 1}> : {attribute.type}"
 
     def _parts(self, operation: Operation, indent: str) -> Iterator[tuple[Operation | str, str]]:
-        form, place = _as_in_the_dialect(operation), self._graph.locate(operation)
-        properties, others = print_attributes(form, print_attribute)
+        form, place = self._form_of(operation), self._graph.locate(operation)
+        properties, others = print_attributes(form, self._attribute)
         results = f"{self._listed(operation.results)} = " if operation.results else ""
         head = f"{results}{quoted(form.name)}({self._listed(operation.operands)}){properties}"
         location = print_location(place.frames, place.name)
         tail = (
             f"{others} : {FunctionType(form.operand_types, form.result_types)} {location}".rstrip()
         )
-        for number, (block,) in enumerate(operation.regions):
+        for number, region in enumerate(operation.regions):
+            (block,) = region or [Block([], [])]
             yield "}, {" if number else f"{head} ({{", indent
             if operation.name in FUNCTIONS:
                 self._name_inputs(block.arguments)
@@ -88,6 +103,12 @@ class _Printer:
             if value not in self._names:
                 self._names[value] = f"%{next(self._numbers)}"
         return ", ".join(self._names[each] for each in values)
+
+
+class _FlatBufferPrinter(_Printer):
+    def _form_of(self, operation: Operation) -> Form:
+        self._require_printable(operation)
+        return _as_in_the_dialect(operation)
 
     def _require_printable(self, operation: Operation) -> None:
         faults = [f"a graph in which {each.message}" for each in operation.defects]

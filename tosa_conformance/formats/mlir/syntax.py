@@ -15,7 +15,7 @@ from ...ir import (
     other_type,
     tensor_type,
 )
-from ...ir.operations import Nested
+from ...ir.operations import CONVERSIONS, Nested
 from .attributes import type_of
 from .parser import Argument, Parser, Parts
 
@@ -36,6 +36,7 @@ _VISIBILITY = re.compile(r'"?(private|public|nested)\b"?')
 _ATTRIBUTES = re.compile(r"attributes\b")
 _ELSE = re.compile(r"else\b")
 _AS = re.compile(r"as\b")
+_FLAGS = re.compile(r"(?:\w+(?:<[\w, ]*>)? *)+")  # such as overflow<nsw>
 _DO = re.compile(r"do\b")
 
 
@@ -125,7 +126,19 @@ def arith_constant(parser: Parser, name: str, parts: Parts) -> None:
     """`dense<1> : type`, or a scalar."""
     _optional_dictionary(parser, parts)
     value = parts.attributes["value"] = parser.attributes.value()
-    parts.result_types = (type_of(value),)
+    has_own_type = name != "arith.constant" and parser.scanner.accept("->")
+    parts.result_types = (parser.types.type() if has_own_type else type_of(value),)
+
+
+def conversion(parser: Parser, name: str, parts: Parts) -> None:
+    """`%a flags : type to type`"""
+    parts.operands = [parser.operand()]
+    parser.scanner.take(_FLAGS)
+    _optional_dictionary(parser, parts)
+    parser.scanner.expect(":")
+    parts.operand_types = (parser.types.type(),)
+    parser.scanner.expect("to")
+    parts.result_types = (parser.types.type(),)
 
 
 def module(parser: Parser, name: str, parts: Parts) -> Nested[None]:
@@ -238,7 +251,9 @@ _SYNTAXES: dict[str, Syntax] = {
     "func.call": call,
     "util.call": util_call,
     **dict.fromkeys(RETURNS, terminator),
+    **dict.fromkeys(("tensor.cast", *CONVERSIONS), conversion),
     "arith.constant": arith_constant,
+    "util.unfoldable_constant": arith_constant,
     "tosa.yield": terminator,
     "tosa.cond_if": cond_if,
     "tosa.while_loop": while_loop,

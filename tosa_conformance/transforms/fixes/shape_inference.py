@@ -122,7 +122,7 @@ class ShapeInference:
         if is_public(callee) and self.fix_pass.safety is Safety.EQUIVALENT:
             return False  # other callers may pass other sizes
         return all(
-            each.name.startswith("tosa.") or each.name == "func.return"
+            each.name.startswith("tosa.") or each.name in ("func.return", "func.call")
             for each in walk(callee.regions[0][0].operations)
         )
 

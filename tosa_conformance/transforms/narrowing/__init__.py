@@ -153,7 +153,7 @@ class _Retyper:
         return bool(is_small and operation.operator and not is_exact)
 
     def _only_rounds(self, cast: Operation) -> bool:
-        """Whether a cast to a small float is there for its rounding: it is cast back unchanged."""
+        """Whether a cast to a small float is there to round: it is cast back or returned."""
         is_cast = cast.operator == "cast" and self.fix_pass.analysis.is_sound(cast)
         if not is_cast or self.old not in ("bf16", "f16"):
             return False
@@ -163,7 +163,8 @@ class _Retyper:
         seen = set(pending)
         while pending and source not in (self.old, "i1", "i8"):
             for user in self.rewriter.users_of(pending.pop()):
-                if user.operator == "cast" and user.results[0].type.element != self.old:
+                is_cast_back = user.operator == "cast" and user.results[0].type.element != self.old
+                if is_cast_back or user.name == "func.return":
                     return True
                 if user.operator in families.CHOOSING and seen.isdisjoint(user.results):
                     pending += user.results

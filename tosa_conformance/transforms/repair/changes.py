@@ -59,8 +59,11 @@ def by_position(graph: Graph, ranges: Mapping[Value, Bounds]) -> InputLimits:
 
 
 def in_words(limits: InputLimits) -> str:
-    ranges = (f"input {i} is {each[0]:,} to {each[1]:,}" for i, each in enumerate(limits) if each)
-    return " and ".join(ranges)
+    def shown(number: float) -> str:
+        return f"{number:,}".removesuffix(".0")
+
+    stated = ((index, " to ".join(map(shown, ends))) for index, ends in enumerate(limits) if ends)
+    return " and ".join(f"input {index} is {words}" for index, words in stated)
 
 
 def _signature_changes(passes: Passes) -> Iterator[Change]:

@@ -11,7 +11,7 @@ from ...dialect.bounds import Bounds
 from ...dialect.kernels.step import Step, dtype_of
 from ...interpreter.domains import Domain, shared_domains
 from ...interpreter.listeners import FaultTracer
-from ...interpreter.noise import is_decision, rounds
+from ...interpreter.noise import has_a_threshold, rounds
 from ...interpreter.pairs import Difference, Pair, RangeTracer, inputs_in_words
 from ...interpreter.runner import Runner
 from ...interpreter.sampling import KINDS, Draw
@@ -127,7 +127,7 @@ class PrecisionCheck:
     def _domains(self, island: _Island, scenario: Scenario) -> list[Domain]:
         analysis, graph = self._fix_pass.analysis, island.old.runner.graph
         domains = shared_domains(graph, island.old.function, island.new.function)
-        decides = any(map(_has_a_threshold, walk(graph.roots)))
+        decides = any(map(has_a_threshold, walk(graph.roots)))
         for index, (value, argument) in enumerate(
             zip(island.inputs, ends_of(island.old.function)[0], strict=True)
         ):
@@ -192,13 +192,6 @@ class _WidenedPair(Pair):
 
 def _may_round(step: Step) -> bool:
     return rounds(step) or (step.name == "cast" and step.gives_floats)
-
-
-def _has_a_threshold(operation: Operation) -> bool:
-    is_rounding = operation.operator == "cast" and elements.is_float(
-        operation.results[0].type.element
-    )
-    return is_decision(operation) and not is_rounding
 
 
 def _is_moderate(ends: Bounds) -> bool:
