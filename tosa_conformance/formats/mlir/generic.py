@@ -94,7 +94,7 @@ class _Printer:
     def _name_inputs(self, arguments: Sequence[Value]) -> None:
         """Keeps the inputs' names, so that arrays saved under those still find them."""
         for argument in arguments:
-            name = f"%{argument.name}"
+            name = f"%{argument.name or ''}"
             if _NAME.fullmatch(name[1:]) and name not in map(self._names.get, arguments):
                 self._names[argument] = name
 
