@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 from ..dialect import families
 from ..dialect.bounds import UNBOUNDED, Bounds
 from ..dialect.kernels import HIGHEST_RANK
-from ..dialect.kernels.step import Array, range_of
+from ..dialect.kernels.step import Array, held_as, range_of
 from ..dialect.view import signature_of
 from ..ir import Graph, Operation, Shape, Type, Value, elements
 from ..ir.elements import is_float
 from ..ir.graph import ends_of, passed_on
 from ..ir.messages import TosaInputError, UsageError, counted
-from ..ir.types import merge_shapes, shapes_agree, storage_element
+from ..ir.types import block_size, merge_shapes, shapes_agree, storage_element
 from .differences import is_lowered_rank
 from .inputs import label
 from .steps import MOST_ELEMENTS
@@ -61,7 +61,7 @@ def shared_domains(
     """What two functions both take; the graph is the first one's. Raises TosaInputError."""
     domains = []
     for index, (was, now) in enumerate(paired_inputs(before, after, any_rank=any_rank)):
-        old, new = was.type, now.type
+        old, new = as_drawn(was.type), as_drawn(now.type)
         shape = new.shape if old.shape is None else old.shape
         if old.shape and new.shape and shapes_agree(old.shape, new.shape):
             shape = merge_shapes(old.shape, new.shape)
@@ -88,15 +88,22 @@ def paired_inputs(
         may_reshape = (any_rank or is_lowered_rank(*ranks)) and now.type.size is not None
         is_reshaped = may_reshape and was.type.size == now.type.size
         is_alike = is_reshaped or shapes_agree(was.type.shape, now.type.shape)
-        if not is_alike or is_float(was.type.element) != is_float(now.type.element):
+        if not is_alike or is_float(held_as(was.type.element)) != is_float(
+            held_as(now.type.element)
+        ):
             name = label("input", index, now)
             raise TosaInputError(f"{unlike}: {name} is {now.type}, but was {was.type}")
     return pairs
 
 
+def as_drawn(type: Type) -> Type:
+    """Block-scaled data is drawn as f32, and rounded as it is passed in."""
+    return type.with_element("f32") if block_size(type.element) else type
+
+
 def require_drawable(type: Type, name: str) -> None:
     shape = [size or 1 for size in type.shape or ()]
-    is_known = type.shape is not None and elements.is_decodable(storage_element(type.element))
+    is_known = type.shape is not None and elements.is_decodable(held_as(type.element))
     if not is_known or math.prod(shape) > MOST_ELEMENTS or len(shape) > HIGHEST_RANK:
         raise TosaInputError(f"no data can be drawn for {name}, a {type}")
 

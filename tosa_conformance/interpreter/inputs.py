@@ -8,14 +8,15 @@ from typing import Any, Literal
 import numpy
 
 from ..dialect.kernels import Array
-from ..dialect.kernels.step import dtype_of, holds_floats, range_of, stored
+from ..dialect.kernels.block_scaled import rounded_to
+from ..dialect.kernels.step import dtype_of, held_as, holds_floats, range_of, stored
 from ..dialect.spec import level_limits
 from ..formats.mlir.names import Names, edge_names
 from ..ir import Operation, Value, elements
 from ..ir.elements import is_float
 from ..ir.graph import ends_of
 from ..ir.messages import TosaInputError, counted, listed, show
-from ..ir.types import shapes_agree, storage_element
+from ..ir.types import block_size, shapes_agree, storage_element
 from .differences import with_sign_of
 
 _SAVED_AS_RAW_BYTES = {1: "f8E4M3FN", 2: "bf16"}  # by their width; f8E5M2 is saved otherwise
@@ -117,7 +118,7 @@ def _by_name(given: Mapping[Any, Any], spellings: list[Names], whose: str) -> li
 
 def bind_input(given: Any, argument: Value, index: int, *, reshaping: bool) -> Array:
     type, element, name = argument.type, argument.type.element, label("input", index, argument)
-    if type.kind not in ("tensor", "shape") or not elements.is_decodable(storage_element(element)):
+    if type.kind not in ("tensor", "shape") or not elements.is_decodable(held_as(element)):
         raise TosaInputError(f"{name} is {type}, a type that we do not compute in")
     array = decoded(as_array(given, name), element, name)
     if reshaping:
@@ -128,6 +129,12 @@ def bind_input(given: Any, argument: Value, index: int, *, reshaping: bool) -> A
     is_emptied = type.kind == "tensor" and not array.size and type.size != 0
     if not shapes_agree(array.shape, type.shape) or is_emptied:
         raise TosaInputError(f"{name} has the shape {show(array.shape)}, but must be {type}")
+    if size := block_size(element):
+        if not array.ndim or array.shape[-1] % size:
+            raise TosaInputError(
+                f"{name} has the shape {show(array.shape)}, in no blocks of {size}"
+            )
+        return rounded_to(array, element)
     if array.dtype == dtype_of(element) and elements.bit_width(element) not in (4, 48):
         return array
     if array.dtype != object and holds_floats(array):
@@ -145,6 +152,8 @@ def _misfit(array: Array, element: str) -> object:
         with numpy.errstate(all="ignore"):
             numbers = array.astype(float)
             lost = numpy.isfinite(numbers) & ~numpy.isfinite(stored(numbers, element))
+            if elements.bit_width(element) < 8:  # these saturate, and have no NaN
+                lost |= ~(abs(numbers) < 1.25 * elements.LARGEST_FLOAT[element])
         return array[lost][0] if lost.any() else None
     if array.dtype.kind == "f" and (fractions := array[array != numpy.rint(array)]).size:
         return fractions[0]

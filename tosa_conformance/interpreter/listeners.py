@@ -48,6 +48,13 @@ class Tensor(NamedTuple):
         return numpy.broadcast_to(is_unmarked, self.array.shape)
 
 
+def marked(array: Array, marks: Array | None) -> Tensor:
+    """Scales have another shape than their operation's first result, and all get one mark."""
+    if marks is None or marks.shape in ((), array.shape):
+        return Tensor(array, marks)
+    return Tensor(array, numpy.broadcast_to(marks.max(), array.shape))
+
+
 class Listener:
     """Watches a run. It may also change what the run goes on with."""
 
@@ -105,7 +112,7 @@ class FaultTracer(Tracer):
             marks = _highest([marks, numpy.broadcast_to(spoiled, step.shape)])
         if marks is None or not marks.any():
             return results
-        return [Tensor(each.array, marks) for each in results]
+        return [marked(each.array, marks) for each in results]
 
     def _report(self, operation: Operation, fault: Fault, earlier: Array | None) -> None:
         if earlier is not None and fault.wrong.ndim == earlier.ndim:
@@ -157,8 +164,9 @@ class NonFiniteTracer(Tracer):
     def computed(
         self, operation: Operation, step: Step, operands: list[Tensor], results: list[Tensor]
     ) -> list[Tensor]:
-        inherited, traced = _highest([inherited_marks(step, operands), numpy.zeros((), int)]), []
+        spread, traced = inherited_marks(step, operands), []
         for result, _ in results:
+            inherited = _highest([marked(result, spread).marks, numpy.zeros((), int)])
             found = _non_finite(result)
             is_new = (inherited == 0) | ((inherited == _GIVEN_INFINITY) & (result != result))
             marks = inherited * found

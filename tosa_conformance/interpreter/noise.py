@@ -12,16 +12,22 @@ import numpy
 
 from ..dialect import families
 from ..dialect.kernels import Array, Step, compute
-from ..dialect.kernels.step import holds_floats, stored, widened
+from ..dialect.kernels.step import stored, widened
 from ..ir import Operation, elements
-from .listeners import Tensor, Tracer, inherited_marks
+from .listeners import Tensor, Tracer, inherited_marks, marked
 
 # By an operation and the number of the time that it runs: where it stands, and what it gave.
 Decisions = dict[tuple[Operation, int], tuple[Array, Array]]
 
-_EXACT = frozenset({*families.CHOOSING, "abs", "negate", "floor", "ceil"})
+_ON_BLOCKS = [f"{name}_block_scaled" for name in ("cast_from", "cast_to", "reshape", "row_gather")]
+_EXACT = frozenset({*families.CHOOSING, "abs", "negate", "floor", "ceil", *_ON_BLOCKS})
 _DECIDING = frozenset({*families.COMPARISONS, *families.SEARCHES, "floor", "ceil", "cast"})
-_PRODUCTS = (*families.CONVOLUTIONS, *families.MATMULS)
+_PRODUCTS = (
+    *families.CONVOLUTIONS,
+    *families.MATMULS,
+    "conv2d_block_scaled",
+    "matmul_t_block_scaled",
+)
 _SUMS = frozenset({*_PRODUCTS, *families.AVERAGE_POOLS, "reduce_sum", "resize"})
 # Near 0, the specification bounds the error of these by an absolute amount.
 _WITH_ABSOLUTE_ERROR = ("tanh", "erf", "log", "sin", "cos")
@@ -66,7 +72,9 @@ class Noise(Tracer):
     ) -> list[Tensor]:
         if step.name in _DECIDING:
             results = [Tensor(self._decided(operation, results[0].array))]
-        is_rounding_cast = step.name == "cast" and step.gives_floats and self._moves_casts
+        is_rounding_cast = (
+            step.name == "cast" and elements.is_float(step.element) and self._moves_casts
+        )
         if not (rounds(step) or is_rounding_cast):
             return results
         with numpy.errstate(all="ignore"):
@@ -134,7 +142,7 @@ def _scale(step: Step, operands: Sequence[Array], result: Array) -> Array:
 
 def _scale_of_sums(step: Step, operands: Sequence[Array], size: Array) -> Array:
     """A sum in another order may be off by a share of its terms' absolute values."""
-    absolute = [abs(each) if holds_floats(each) else each for each in operands]
+    absolute = list(map(abs, operands))
     terms = widened(compute(step, absolute)[0])
     count = step.axis_length or step.terms_per_result()
     # Narrow floats are summed in f32 unless the accumulator says otherwise.
@@ -174,7 +182,7 @@ class ExactnessTracer(Tracer):
             with numpy.errstate(all="ignore"):
                 is_rounded = ~_is_exact(step, [each.array for each in operands], result)
             marks = is_rounded if marks is None else is_rounded | (marks != 0)
-        return [Tensor(each.array, marks) for each in results]
+        return [marked(each.array, marks) for each in results]
 
 
 def is_decision(operation: Operation) -> bool:

@@ -16,8 +16,8 @@ from ..dialect.kernels.step import dtype_of, range_of, stored
 from ..ir import Graph, Number, Operation, Scalar, Shape, Value, elements, walk
 from ..ir.elements import is_float
 from ..ir.graph import ends_of
-from .domains import USUAL, Domain, require_drawable, usable_range
-from .inputs import label
+from .domains import USUAL, Domain, as_drawn, require_drawable, usable_range
+from .inputs import bind_inputs, label
 
 Sizes = tuple[int, ...]
 
@@ -60,6 +60,7 @@ def draw_inputs(
     domains = []
     for index, argument in enumerate(ends_of(function)[0]):
         type = argument.type.with_shape(shapes[argument]) if argument in shapes else argument.type
+        type = as_drawn(type)
         require_drawable(type, label("input", index, argument))
         domains.append(
             Domain(
@@ -69,7 +70,7 @@ def draw_inputs(
                 usable_range(graph, argument),
             )
         )
-    return Sampler(domains, halvings=halvings).draw("ordinary").arrays
+    return bind_inputs(function, Sampler(domains, halvings=halvings).draw("ordinary").arrays)
 
 
 def constants_of(first: Graph, second: Graph) -> list[Scalar]:
@@ -318,6 +319,8 @@ def _within(random: numpy.random.Generator, values: Array, domain: Domain) -> Ar
     """The values in the domain's type, with others in place of those that it does not allow."""
     largest = elements.LARGEST_FLOAT[domain.element]
     lowest, highest = max(domain.bounds.lowest, -largest), min(domain.bounds.highest, largest)
+    if domain.element == elements.SCALE:
+        lowest = max(lowest, elements.SMALLEST_NORMAL[elements.SCALE])
     below, above = values < lowest, values > highest
     if (lowest, highest) == (-largest, largest):
         return stored(

@@ -9,6 +9,7 @@ import numpy
 
 from ..dialect.analysis import Analysis
 from ..dialect.kernels import HIGHEST_RANK, Array, Step, compute, obstacle
+from ..dialect.kernels.block_scaled import scaled
 from ..dialect.kernels.step import dtype_of
 from ..dialect.results import SHAPE_OPERATORS, result_shapes, shape_value
 from ..dialect.shapes import INFERRED
@@ -45,6 +46,8 @@ def over_limit(
 
 
 def load(holder: Operation, data: Constant | None, element: str) -> Array:
+    if data and data.parts:
+        return scaled(*(load(holder, each, each.type.element) for each in data.parts))
     if data is None or not data.is_flat:
         raise cannot_run(holder, "its data is in a form or a type that we do not compute in")
     _require_room(holder, data.type.static_shape or ())

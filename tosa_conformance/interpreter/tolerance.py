@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy
 
 from ..dialect import families
-from ..dialect.kernels.step import Array, Step, holds_floats
+from ..dialect.kernels.step import Array, Step, held_as, holds_floats
 from ..ir import Operation, elements, walk
 from ..ir.graph import ends_of
 from ..ir.messages import UsageError
@@ -186,7 +186,7 @@ class ArrayTolerance(Tolerance):
         super().__init__(side, fixed, moves_casts=True)
 
     def _least(self, inputs: Sequence[Array], index: int, expected: Array) -> Array:
-        result = ends_of(self.side.function)[1].operands[index].type.element
+        result = held_as(ends_of(self.side.function)[1].operands[index].type.element)
         if not elements.is_float(result):
             return numpy.zeros(())
         if self.fixed is not None:

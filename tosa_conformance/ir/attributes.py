@@ -34,10 +34,11 @@ class Constant:
     """`source` is the reader's handle on the data as it was written, which a writer can reuse.
 
     `is_flat` says that this data would serve any shape of the same size. `is_resource` says that
-    MLIR keeps it apart, as a `dense_resource`.
+    MLIR keeps it apart, as a `dense_resource`. Block-scaled data is in `parts`: the values, and
+    then their scales in a list.
     """
 
-    __slots__ = ("_data", "is_flat", "is_resource", "source", "type")
+    __slots__ = ("_data", "is_flat", "is_resource", "parts", "source", "type")
 
     def __init__(
         self,
@@ -47,11 +48,13 @@ class Constant:
         *,
         is_flat: bool = True,
         is_resource: bool = False,
+        parts: tuple[Constant, Constant] | None = None,
     ) -> None:
         self.type = type
         self.source = source
         self.is_flat = is_flat
         self.is_resource = is_resource
+        self.parts = parts
         self._data = data
 
     @classmethod

@@ -31,8 +31,15 @@ SMALL_FLOATS = {  # by their names in ml_dtypes
     "bf16": "bfloat16",
     "f8E4M3FN": "float8_e4m3fn",
     "f8E5M2": "float8_e5m2",
+    "f6E2M3FN": "float6_e2m3fn",
+    "f6E3M2FN": "float6_e3m2fn",
+    "f4E2M1FN": "float4_e2m1fn",
+    "f8E8M0FNU": "float8_e8m0fnu",
 }
+SCALE = "f8E8M0FNU"  # a power of two, with no sign and no zero
+MXINT8 = "!tosa.mxint8"  # it is held as the i8 that counts its 64ths
 LARGEST_FLOAT = {
+    **{"f4E2M1FN": 6.0, "f6E2M3FN": 7.5, "f6E3M2FN": 28.0, SCALE: 2.0**127},
     "f8E4M3FN": 448.0,
     "f8E5M2": 57344.0,
     "f16": 65504.0,
@@ -40,8 +47,12 @@ LARGEST_FLOAT = {
     "f32": math.ldexp(2 - 2**-23, 127),
     "f64": math.ldexp(2 - 2**-52, 1023),
 }
-SIGNIFICANT_BITS = {"f8E4M3FN": 4, "f8E5M2": 3, "f16": 11, "bf16": 8, "f32": 24, "f64": 53}
+SIGNIFICANT_BITS = {
+    **{"f4E2M1FN": 2, "f6E2M3FN": 4, "f6E3M2FN": 3, SCALE: 1},
+    **{"f8E4M3FN": 4, "f8E5M2": 3, "f16": 11, "bf16": 8, "f32": 24, "f64": 53},
+}
 SMALLEST_NORMAL = {
+    **{"f4E2M1FN": 1.0, "f6E2M3FN": 1.0, "f6E3M2FN": 0.25, SCALE: 2.0**-127},
     **{"f8E4M3FN": 2.0**-6, "f8E5M2": 2.0**-14, "f16": 2.0**-14},
     **{"bf16": 2.0**-126, "f32": 2.0**-126, "f64": 2.0**-1022},
 }
@@ -73,7 +84,7 @@ def is_float(element: str) -> bool:
 
 
 def is_decodable(element: str) -> bool:
-    return is_float(element) or (integer_bits(element) or 65) <= 64
+    return is_float(element) or element == MXINT8 or (integer_bits(element) or 65) <= 64
 
 
 def integer_range(element: str) -> tuple[int, int]:
@@ -120,7 +131,7 @@ def dtype(element: str) -> Any:
     if element == "i1":
         return numpy.dtype(bool)
     width = 1 << (byte_width(element) - 1).bit_length()
-    return numpy.dtype(f"<{'i' if integer_bits(element) else 'f'}{width}")
+    return numpy.dtype(f"<{'f' if is_float(element) else 'i'}{width}")
 
 
 def as_array(values: Any, element: str) -> Array:

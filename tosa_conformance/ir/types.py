@@ -142,5 +142,10 @@ def block_size(element: str) -> int | None:
     return int(block_scaled[1]) if block_scaled else None
 
 
+def value_element(element: str) -> str:
+    """The type of a block-scaled element's values."""
+    return element.removesuffix(">").rpartition(":")[2]
+
+
 def all_match(first: Sequence[Type], second: Sequence[Type]) -> bool:
     return len(first) == len(second) and all(map(Type.matches, first, second))

@@ -13,16 +13,17 @@ import numpy
 
 from ...ir import Constant, elements
 from ...ir.elements import is_float
-from ...ir.types import storage_element
+from ...ir.types import block_size
 from .. import families
 from ..view import Op
-from . import conversion, elementwise, image, layout, products
+from . import block_scaled, conversion, elementwise, image, layout, products
 from .step import (
     Array,
     Fault,
     Kernel,
     Step,
     dtype_of,
+    held_as,
     meeting_extremes,
     stored,
     widened,
@@ -33,7 +34,7 @@ __all__ = ["HIGHEST_RANK", "Array", "Fault", "Step", "compute", "move", "obstacl
 
 _KERNELS: dict[str, Kernel] = {
     name: kernel
-    for chapter in (conversion, elementwise, image, layout, products)
+    for chapter in (block_scaled, conversion, elementwise, image, layout, products)
     for name, kernel in chapter.KERNELS.items()
 }
 HIGHEST_RANK = 32  # NumPy's, and that of level none
@@ -53,7 +54,10 @@ def compute(step: Step, operands: Sequence[Array]) -> list[Array]:
             operands = list(map(with_quiet_nans, operands))
         results = _KERNELS[step.name](step, *operands)
         every = results if isinstance(results, tuple) else [results]
-        return [stored(each, step.element) for each in every]
+        return [
+            stored(each, result.type.element)
+            for each, result in zip(every, step.operation.results, strict=True)
+        ]
 
 
 def move(step: Step, operands: Sequence[Array]) -> Array:
@@ -65,19 +69,20 @@ def move(step: Step, operands: Sequence[Array]) -> Array:
 def obstacle(op: Op) -> str | None:
     """Why there is no kernel for an operation with sound shapes and attributes."""
     if op.name not in _KERNELS:
-        is_scaled = op.name.endswith("block_scaled")
-        return "its data is block-scaled" if is_scaled else "TOSA does not say what it computes"
+        return "TOSA does not say what it computes"
     form = op.operation.form
     by_variable: dict[str, str] = {}
     types = form.operand_types + form.result_types
     for (name, argument), type in zip(op.signature.arguments.items(), types, strict=True):
         if type.kind == "shape":
             continue
-        element, variable = storage_element(type.element), argument.element or ""
+        element, variable = held_as(type.element), argument.element or ""
         if type.kind != "tensor" or not elements.is_decodable(element):
             return f"{name} is {type}, a type that we do not compute in"
         if len(type.shape or ()) > HIGHEST_RANK:
             return f"{name} has a rank above {HIGHEST_RANK}"
+        if op.name.endswith("block_scaled") and argument.is_list:
+            continue  # values and scales
         if variable in _INTEGER_VARIABLES:
             is_right = not is_float(element) and element != "i1"
         elif variable in op.signature.operator.variables:
@@ -86,7 +91,8 @@ def obstacle(op: Op) -> str | None:
             is_right = element == variable
         if not is_right:
             return f"{name} is {element}, which does not go with the other types"
-    return _meaningless_types(op.name, list(by_variable.values()))
+    is_scaled = op.name.endswith("block_scaled")
+    return None if is_scaled else _meaningless_types(op.name, list(by_variable.values()))
 
 
 def _meaningless_types(operator: str, types: list[str]) -> str | None:
@@ -117,7 +123,7 @@ def fold(step: Step, constants: Sequence[Constant], which: int, budget: int) -> 
     """`which` is the result's position. The budget counts elements; a compact splat is one."""
     cost = max(1 if each.is_splat else each.type.size or 0 for each in constants)
     operands = _compact_operands(step, constants) if cost <= budget else None
-    if operands is None:
+    if operands is None or block_size(step.element) or step.name.endswith("block_scaled"):
         return Folded()
 
     if constants[0].is_splat and step.name in _KEEPING_SPLATS:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy
 
 from ...ir import elements
-from ...ir.types import storage_element
+from ...ir.types import block_size, storage_element
+from .block_scaled import rounded_to
 from .step import Array, Kernel, Step, as_unsigned, holds_floats, magnitude, range_of
 
 _DOUBLE_ROUNDING = 1 << 30
@@ -90,6 +91,8 @@ def _second_rounding(shift: Any) -> Any:
 
 
 def cast(step: Step, input: Array) -> Any:
+    if block_size(step.element):
+        return rounded_to(input, step.element)
     if step.element == "i1":
         return input != 0
     if step.attribute("input_unsigned") and input.dtype.kind == "i":

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...ir import Operation, elements
 from ...ir.elements import is_float
-from ...ir.types import is_unsigned, storage_element
+from ...ir.types import block_size, is_unsigned, storage_element
 from .. import families
 from ..shapes import Window
 from ..view import KnownSizes, Op
@@ -26,10 +26,14 @@ def holds_floats(array: Array) -> bool:
     return array.dtype.kind not in "biu"
 
 
+def held_as(element: str) -> str:
+    """A quantized type as the integers that store it, and a block-scaled one as its products."""
+    return "f32" if block_size(element) else storage_element(element)
+
+
 @lru_cache(maxsize=256)
 def dtype_of(element: str) -> Any:
-    """A quantized type is held as the integers that store it."""
-    signless = elements.dtype(storage_element(element))
+    signless = elements.dtype(held_as(element))
     return numpy.dtype(f"u{signless.itemsize}") if is_unsigned(element) else signless
 
 
@@ -120,11 +124,11 @@ class Step(Op):
         self.element = self.result.type.element
         self.shape = self.result.type.static_shape or ()
         self.dtype = dtype_of(self.element)
-        self.gives_floats = is_float(self.element)
+        self.gives_floats = is_float(held_as(self.element))
         self.faults: list[Fault] = []
 
     def known_windows(self) -> list[Window]:
-        has_windows = self.name in (*families.CONVOLUTIONS, *families.POOLS)
+        has_windows = self.name in (*families.CONVOLUTIONS, *families.POOLS, "conv2d_block_scaled")
         return list(filter(None, self.windows())) if has_windows else []
 
     def terms_per_result(self) -> int:

@@ -202,7 +202,7 @@ def type_fields(type: Type) -> Record:
 def data_blob(constant: Constant, if_missing: Refusal | None = None) -> Blob:
     """The data is read only when it is written."""
     size, element = constant.type.size or 0, constant.type.element
-    length = (size + 1) // 2 if element == "i4" else size * elements.byte_width(element)
+    length = (size * _stored_bits(element) + 7) // 8
     return Blob(length, partial(_pieces, constant, if_missing))
 
 
@@ -220,9 +220,19 @@ def _pieces(constant: Constant, if_missing: Refusal | None) -> Iterator[bytes]:
         [min(_SPLAT_PIECE, size - at) for at in range(0, size, _SPLAT_PIECE)] if is_splat else [1]
     )
     for count in counts:
-        yield _packed(data * count) if element == "i4" else data * count
+        yield _packed(data * count, _stored_bits(element))
 
 
-def _packed(nibbles: bytes) -> bytes:
-    pairs = zip(nibbles[::2], nibbles[1::2] + b"\0", strict=False)
-    return bytes(low & 15 | (high & 15) << 4 for low, high in pairs)
+def _stored_bits(element: str) -> int:
+    bits = elements.bit_width(element)
+    return bits if bits in (4, 6) else 8 * elements.byte_width(element)
+
+
+def _packed(data: bytes, bits: int) -> bytes:
+    """Elements under 8 bits, from a byte each. The lowest bit comes first."""
+    if bits >= 8:
+        return data
+    import numpy
+
+    stream = numpy.unpackbits(numpy.frombuffer(data, "u1")[:, None], 1, bits, "little")
+    return numpy.packbits(stream, bitorder="little").tobytes()

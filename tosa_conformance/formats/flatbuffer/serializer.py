@@ -95,12 +95,9 @@ class _Serializer:
         attributes, name, type = form.attributes, form.symbol, declared_type(form)
         if name is None or name in self.variables or type is None:
             raise self.refusal(variable, "this variable", _FIX)
-        data = (
-            self.data(variable, attributes.get("initial_value"), type)
-            if "initial_value" in attributes
-            else None
-        )
-        record = {"name": self.unique(name), "variable": True, "variable_name": name, "data": data}
+        initial = attributes.get("initial_value")
+        data = {"data": None} if initial is None else self.data(variable, initial, type)
+        record = {"name": self.unique(name), "variable": True, "variable_name": name} | data
         self.variables[name] = record | self.type_fields(variable, type)
 
     def unique(self, wanted: str) -> str:
@@ -129,13 +126,15 @@ class _Serializer:
         self.is_draft |= ELEMENT_SINCE.get(type.element, "1.0") != "1.0"
         return type_fields(type)
 
-    def data(self, holder: Operation, data: object, type: Type) -> Blob:
+    def data(self, holder: Operation, data: object, type: Type) -> Record:
         if not isinstance(data, Constant) or (data.type.element, data.type.shape) != (
             type.element,
             type.shape,
         ):
             raise self.refusal(holder, f"a constant whose data is no {type}", _FIX)
-        what = "a constant whose data is elided, sparse or block-scaled"
+        if data.parts:
+            return dict(zip(("data", "scale_data"), map(data_blob, data.parts), strict=True))
+        what = "a constant whose data is elided or sparse"
         blob = data_blob(data, partial(self.refusal, holder, what))
         self._expanded_bytes += blob.length if data.is_splat else 0
         if self._expanded_bytes > files.MAX_EXPANDED_BYTES:
@@ -145,7 +144,7 @@ class _Serializer:
                 " dimensions of 1, and broadcast or tile it"
             )
             raise self.graph.error_at(holder, cause)
-        return blob
+        return {"data": blob}
 
     def require_storable(self, operation: Operation) -> None:
         """A FlatBuffer would fill in what is missing, and so make a faulty operation look sound."""
@@ -273,7 +272,7 @@ class _BlockSerializer:
             record["attribute"] |= module.nested_graphs(operation)
         if form.operator in ("const", "const_shape"):
             for name, type in zip(outputs, form.result_types, strict=True):
-                self._declared[name]["data"] = module.data(operation, form.data, type)
+                self._declared[name] |= module.data(operation, form.data, type)
         place = module.graph.locate(operation)
         location = print_location(place.frames, place.name)
         self._operators.append(record | {"location": {"text": location} if location else None})

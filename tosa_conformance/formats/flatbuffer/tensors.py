@@ -74,14 +74,27 @@ def constant_of(decoder: Decoder, record: Record, type: Type) -> Constant:
         raise DamagedError(
             f"{record['name']!r} has {data.length:,} bytes of data, but {type} takes {needed:,}"
         )
-    if block := block_size(element):
-        scales = data_of(decoder, record, "scale_").length
-        # Writers may pad the data to a multiple of 8 bytes.
-        is_padded = scales == (count // block + 7) // 8 * 8
-        type = type._replace(scales=count // block if is_padded else scales or None)
-    if not elements.is_decodable(element):
-        return Constant(type, None, record, is_flat=not block)
-    return Constant(type, partial(_load, decoder.buffer, Span(data.start, needed), type), record)
+    load = partial(_load, decoder.buffer, Span(data.start, needed), bits, count)
+    if not (block := block_size(element)):
+        return Constant(type, load if elements.is_decodable(element) else None, record)
+    scales, blocks = data_of(decoder, record, "scale_"), count // block
+    is_padded = scales.length == (blocks + 7) // 8 * 8  # as writers may, to a multiple of 8 bytes
+    type = type._replace(scales=blocks if is_padded else scales.length or None)
+    constant = Constant(type, None, record, is_flat=False)
+    if (
+        type.scales
+        and elements.is_decodable(stored)
+        and element_name(record["scale_type"]) == elements.SCALE
+    ):
+        values = tensor_type(type.shape, "i8" if stored == elements.MXINT8 else stored)
+        load_scales = partial(
+            _load, decoder.buffer, Span(scales.start, type.scales), 8, type.scales
+        )
+        constant.parts = (
+            Constant(values, load),
+            Constant(tensor_type((type.scales,), elements.SCALE), load_scales),
+        )
+    return constant
 
 
 def number_of(decoder: Decoder, data: Span, element: str) -> Number | Opaque:
@@ -120,11 +133,12 @@ def _shape_type(length: int) -> Type:
     return shape_type(length)
 
 
-def _load(buffer: Bytes, data: Span, type: Type) -> bytes:
+def _load(buffer: Bytes, data: Span, bits: int, count: int) -> bytes:
+    """Elements under 8 bits are packed, the lowest bit first. Each gets a byte of its own."""
     stored = buffer[data.start : data.start + data.length]
-    if type.element != "i4":
+    if bits >= 8:
         return stored
-    unpacked = bytearray(2 * len(stored))
-    unpacked[0::2] = stored.translate(bytes(byte & 15 for byte in range(256)))
-    unpacked[1::2] = stored.translate(bytes(byte >> 4 for byte in range(256)))
-    return bytes(unpacked[: type.size])
+    import numpy
+
+    stream = numpy.unpackbits(numpy.frombuffer(stored, "u1"), count=count * bits, bitorder="little")
+    return numpy.packbits(stream.reshape(count, bits), 1, "little").tobytes()

@@ -18,9 +18,11 @@ from ...ir import (
     Type,
     elements,
     other_type,
+    tensor_type,
 )
 from ...ir.attributes import ENUM_KINDS, typed
 from ...ir.messages import listed, nearest
+from ...ir.types import value_element
 from .literals import NUMBER, LiteralError, Literals, check_nesting, opaque_constant, parse_number
 from .scanner import ENCODING, STRING, SUFFIX, WORD, Scanner, Source, unquote, without_comments
 from .types import TypeParser
@@ -37,6 +39,7 @@ _KEYWORD = re.compile(r"(?!loc\b)[a-z_]\w*(?=\s*[(<]|\s*//)")
 _LONG_FORM = re.compile(r"\s*(\w+)\s*<(.*)>\s*", re.DOTALL)
 _ENUM = re.compile(r'\s*"?(\w+)"?\s*')
 _TARGET_PART = re.compile(r"(\w+)=(\[[\w.,-]*\]|[\w.-]*)(?:,|$)")
+_SCALES = re.compile(r"\{([^{}]*)\}")
 _ENTRY_TYPE = re.compile(r"\s*:\s*([!\w.]+)")
 _ELEMENTS = ("dense", "dense_resource", "sparse", "opaque")
 _OTHER_BUILTINS = ("affine_map", "affine_set", "distinct", "loc", "strided", "unit")
@@ -260,10 +263,11 @@ class AttributeParser:
         end = scanner.token_end
         scanner.move_to(opening + 1)
         type = self.types.type()
+        scales = _SCALES.search(scanner.text, opening, scanner.position)
         scanner.expect(":")
         literal = without_comments(scanner.text[scanner.position : end - 1])
         scanner.move_to(end)
-        value_type = type.element.removesuffix(">").rpartition(":")[2]
+        value_type = value_element(type.element)
         written = {self.types.interned(each, offset).text for each in _ENTRY_TYPE.findall(literal)}
         if wrong := written - {"i8" if value_type == "!tosa.mxint8" else value_type, value_type}:
             raise scanner.error(f"values of the type {min(wrong)} do not fit {type}", offset)
@@ -271,7 +275,15 @@ class AttributeParser:
             check_nesting(_ENTRY_TYPE.sub("", literal), type)
         except LiteralError as error:
             raise scanner.error(str(error), offset) from None
-        return opaque_constant(type, scanner.since(offset))
+        constant = opaque_constant(type, scanner.since(offset))
+        if scales and type.scales and elements.is_decodable(value_type):
+            stored = "i8" if value_type == elements.MXINT8 else value_type
+            values = self.literals.dense(
+                _ENTRY_TYPE.sub("", literal), tensor_type(type.shape, stored), offset
+            )
+            scale_type = tensor_type((type.scales,), elements.SCALE)
+            constant.parts = values, self.literals.dense(f"[{scales[1]}]", scale_type, offset)
+        return constant
 
     def _target_env(self, inside: str, offset: int) -> TargetEnv:
         text = "".join(inside.replace('"', "").split())

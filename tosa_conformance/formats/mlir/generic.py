@@ -116,7 +116,9 @@ class _FlatBufferPrinter(_Printer):
         for name, attribute in operation.form.attributes.items():
             if isinstance(attribute, Opaque):
                 faults.append(f"a {name} of {attribute.text}")
-            elif isinstance(attribute, Constant) and not is_decodable(attribute.type.element):
+            elif isinstance(attribute, Constant) and not (
+                attribute.parts or is_decodable(attribute.type.element)
+            ):
                 faults.append(f"the data of a {attribute.type}, which we do not decode")
             elif isinstance(attribute, Constant) and attribute.type.size is None:
                 faults.append(f"a constant of {attribute.type}, whose size is not known")
@@ -140,8 +142,6 @@ def _has_spelling(type: Type) -> bool:
 def _as_in_the_dialect(operation: Operation) -> Form:
     form = operation.form
     attributes: dict[str, Attribute] = dict(form.attributes)
-    if form.operator == "cast" and not attributes.get("input_unsigned"):
-        attributes.pop("input_unsigned", None)  # builds for 1.0 do not have it
     if form.operator == "const_shape" and form.data:
         attributes["values"] = form.data.reshaped(form.data.type.static_shape or ())
     if form.name in FUNCTIONS:

@@ -132,7 +132,11 @@ class Literals:
             raise LiteralError(f"{count} hex digits do not fill {type}")
         load = partial(_from_hex, self.source, digits, 0, type, offset)
         is_splat = count == 2 * elements.byte_width(storage_element(type.element))
-        return Constant(type, load() if is_splat else load, f'dense<"0x{digits}">')
+        # Builds up to 2025 pack eight i1 into a byte, which today's refuse.
+        is_packed = type.element == "i1" and count != 2 * (type.size or 0)
+        return Constant(
+            type, load() if is_splat else load, None if is_packed else f'dense<"0x{digits}">'
+        )
 
     def _list(self, literal: str, type: Type) -> Constant:
         element = type.element

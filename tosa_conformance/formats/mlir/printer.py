@@ -23,6 +23,7 @@ from ...ir import (
     TargetEnv,
     Type,
     elements,
+    frozen,
 )
 from ...ir.types import is_unsigned, storage_element
 from .literals import ELIDED
@@ -33,9 +34,21 @@ _MOST_LISTED = 64  # elements; more are written as hex
 _CORE_PROPERTIES = ("arg_attrs", "callee", "function_type", "res_attrs", "value", "sym_name")
 
 
+def portable(form: Form) -> Form:
+    """Without what only some builds read. It is the same form if there is nothing of that kind."""
+    attributes = dict(form.attributes)
+    if form.operator == "cast" and attributes.get("input_unsigned") is False:
+        del attributes["input_unsigned"]
+    elif form.operator == "variable" and "name" in attributes:
+        attributes.setdefault("sym_name", attributes.pop("name"))
+    elif not (form.data and form.data.type.element == "i1" and form.data.source is None):
+        return form
+    return form._replace(attributes=frozen(attributes))
+
+
 def print_attributes(form: Form, print_value: Callable[[Attribute], str]) -> tuple[str, str]:
     """An operation's properties and its other attributes, each with its leading space or empty."""
-    operator = form.operator
+    form, operator = portable(form), form.operator
     is_tosa = operator in spec.operator_names()
     own = spec.attribute_names(operator) if is_tosa else _CORE_PROPERTIES
     properties: list[str] = []
@@ -80,6 +93,8 @@ def _constant(constant: Constant) -> str:
     type, written = constant.type, constant.source
     if isinstance(written, str):
         return f"{written} : {type}" if constant.is_flat else written
+    if constant.parts:
+        return _block_scaled(type, *constant.parts)
     data = constant.tobytes()
     if data is None:
         return f"dense_resource<{ELIDED}> : {type}"
@@ -88,11 +103,20 @@ def _constant(constant: Constant) -> str:
     if data == data[:width] * (len(data) // width):
         data = data[:width]
     # Builds pack i1 in different ways, so it is always listed.
-    if len(data) > _MOST_LISTED * width and stored != "i1":
+    if stored == elements.MXINT8 or (len(data) > _MOST_LISTED * width and stored != "i1"):
         return f'dense<"0x{data.hex().upper()}"> : {type}'
     element = "u" * is_unsigned(type.element) + stored
     entries = [_number(value, element) for value in elements.decode(data, stored)]
     return f"dense<{_nested(entries, type.static_shape or ())}> : {type}"
+
+
+def _block_scaled(type: Type, values: Constant, scales: Constant) -> str:
+    """The scales stand in the type, and each value has its own."""
+    element = values.type.element
+    listed = ", ".join(_number(each, elements.SCALE) for each in scales.values() or ())
+    entries = [f"{_number(each, element)} : {element}" for each in values.values() or ()]
+    head = f"{type.text.removesuffix('>>')}, {{{listed}}}>>"
+    return f"dense<{head} : {_nested(entries, type.static_shape or ())}>"
 
 
 def _nested(entries: list[str], shape: Sequence[int]) -> str:

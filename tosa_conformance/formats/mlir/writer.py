@@ -13,7 +13,7 @@ from ...ir import FUNCTIONS, Block, Constant, Form, FunctionType, Operation, Val
 from ...ir.edits import Before, Edits
 from .attributes import read_attribute
 from .parser import OPERAND, Parts
-from .printer import print_attribute, print_attributes
+from .printer import portable, print_attribute, print_attributes
 from .scanner import ENCODING, STRING, quoted, unquote
 
 if TYPE_CHECKING:
@@ -62,7 +62,8 @@ def write_portable(file: TextFile) -> Iterator[str | bytes]:
         edits = Edits()
         for operation in walk([root]):
             is_generic = _GENERIC_START.match(text, operation.start)
-            if operation.name.startswith("tosa.") and not is_generic:
+            is_portable = is_generic and portable(operation.form) is operation.form
+            if operation.name.startswith("tosa.") and not is_portable:
                 edits.changed[operation] = Before(Form(operation.name), operation.operands)
         splices += _ChunkWriter(chunk, edits, names).splices(root)
         for start, end in chunk.parser.attributes.targets:

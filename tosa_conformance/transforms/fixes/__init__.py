@@ -16,6 +16,7 @@ from . import (
     axes,
     conversions,
     convolutions,
+    downgrade,
     element_types,
     masks,
     operators,
@@ -44,6 +45,7 @@ _IN_ORDER = [
     element_types.WIDEN_BF16,
     element_types.WIDEN_F16,
     conversions.STORAGE_TYPE,
+    downgrade.DOWNGRADE,
     axes.EXPAND_ARGMAX,
     convolutions.AS_CONV2D,
     conversions.CAST_ROUTE,
@@ -102,6 +104,8 @@ def with_fixes(graph: Graph, verdict: Verdict) -> list[Located]:
     """
     analysis = verdict.analysis
     invalid = {each[0] for each in verdict.findings if leaves_no_meaning(analysis, *each)}
+    # One that broadcasts has the draft's meaning.
+    invalid -= {each for each in invalid if each.operator == "matmul" and analysis.is_sound(each)}
     matched: dict[Hashable, Finding] = {}
     reading_values: set[Hashable] = set()
     findings = []

@@ -229,6 +229,11 @@ def _transposed_convolution(old: OldOperation) -> None:
         given = written[2 * axis : 2 * axis + 2] if len(written) == 4 else (-written[axis],)
         if len(given) == 2 and given[0] and sum(given) not in (total, -total):
             raise CannotRewriteError("its out_pad does not give its result's shape")
+        if len(given) == 2 and given[0] > 0 and sum(given) != total:
+            raise CannotRewriteError(
+                "its out_pad disagrees with its result's shape, and builds of that time differ on"
+                " whether it then pads or cuts the start"
+            )
         before = -given[0] if len(given) == 2 and sum(given) != total else given[0]
         pads += [before, total - before]
     old.attributes["out_pad"] = tuple(pads)

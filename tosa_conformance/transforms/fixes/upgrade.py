@@ -13,13 +13,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...ir import Operation, walk
+from ...dialect import spec
+from ...ir import Number, Operation, walk
+from ...ir.attributes import ENUM_KINDS
 from ...ir.graph import root_of
 from ...validator.options import Safety
-from .. import CannotRewriteError, Fix
+from .. import CannotRewriteError, Fix, Site
 
 if TYPE_CHECKING:
     from ..fix_pass import FixPass
+
+
+def _is_old(site: Site) -> bool:
+    """Until 2023 an axis was an i64, and until 2025 an enum was a string."""
+    if site.finding.rule != "attribute":
+        return True
+    attributes = site.operation.form.attributes
+    axis = attributes.get("axis")
+    is_wide = isinstance(axis, Number) and axis.type == "i64" and abs(axis.value) < 1 << 31
+    return is_wide or any(
+        attributes.get(name) in spec.dialect_enums()[kind] for name, kind in ENUM_KINDS.items()
+    )
 
 
 def _rewrite(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
@@ -57,8 +71,8 @@ UPGRADE = Fix(
     id="upgrade",
     safety=Safety.EQUIVALENT,
     description="write operators from before TOSA 1.0 as 1.0 has them",
-    rules=("pre-1-0-operator",),
-    matches=lambda _: True,
+    rules=("pre-1-0-operator", "attribute"),
+    matches=_is_old,
     rewrite=_rewrite,
     takes_invalid=True,
     keeps_axes=True,

@@ -110,7 +110,11 @@ class Passes:
                 for each in fixes_for(finding.rule)
                 if operation
             )
-            return next(filter(None, tried), "there is no fix for it")
+            is_new = finding.rule == "version-required" and self.options.device is None
+            otherwise = (
+                "we know no way to state it in TOSA 1.0" if is_new else "there is no fix for it"
+            )
+            return next(filter(None, tried), otherwise)
         if not self.is_wanted(finding):
             return "its fix is not equivalent, so it is made only for an error, as in strict mode"
         if not self.safety.includes(needed := FIXES[finding.fix].safety):

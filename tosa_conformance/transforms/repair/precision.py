@@ -191,7 +191,7 @@ class _WidenedPair(Pair):
 
 
 def _may_round(step: Step) -> bool:
-    return rounds(step) or (step.name == "cast" and step.gives_floats)
+    return rounds(step) or (step.name == "cast" and elements.is_float(step.element))
 
 
 def _is_moderate(ends: Bounds) -> bool:
