@@ -11,17 +11,19 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from random import Random
 
 from harness.differential.case import Case
 from harness.differential.sound import sound_case
-from tosa_conformance import TosaValidationOptions, validate
+from tosa_conformance import TosaInputError, TosaValidationOptions, validate
 from tosa_conformance.dialect import spec
 
 ELEMENTS = ("i1", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64", "f8E4M3FN", "f8E5M2")
 _WITHOUT_DATA = ("custom", "const_shape", "variable", "variable_read", "variable_write")
+_TARGET = TosaValidationOptions.parse("iree")
 _ATTEMPTS = 300  # at drawing each row of an operator
 
 
@@ -33,10 +35,13 @@ def cases_of(operator: str) -> Iterator[Case]:
         is_single = all(each.size == 1 for each in case.results)  # which IREE may fold away
         if case.options.specification_version == "1.0" and not is_single:
             by_types.setdefault(_types_of(case), case)
-    plainest = min(by_types, key=lambda each: (len(set(each)), "f32" not in each, each))
+    taken = [types for types, case in by_types.items() if validate(case.text(), _TARGET).ok]
+    plainest = min(taken, key=lambda each: (len(set(each)), "f32" not in each, each))
     for element in ELEMENTS:
         case = _retyped(by_types[plainest], element)
-        by_types.setdefault(_types_of(case), case)
+        with suppress(TosaInputError):  # as where a constant does not fit the type
+            validate(case.text())
+            by_types.setdefault(_types_of(case), case)
     yield from by_types.values()
 
 
@@ -78,9 +83,9 @@ def main() -> int:
     if cache:
         cache.write_text(json.dumps(known))
 
-    target, wrong = TosaValidationOptions.parse("iree"), {True: 0, False: 0}
+    wrong = {True: 0, False: 0}
     for case in cases:
-        report = validate(case.text(), target)
+        report = validate(case.text(), _TARGET)
         if report.ok != known[case.text()]:
             wrong[report.ok] += 1
             verdict = "false pass" if report.ok else f"false refusal, {report.errors[0].rule}"

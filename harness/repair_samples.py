@@ -63,6 +63,8 @@ SAMPLES = [
         chain(["4xi32"], ("cast", ["1xi32=2"], "1xi8"), ("mul", [0, 0, -1], "4xi32")),
         PLAIN,
     ),
+    ("downgrade", op("matmul_t", ["1x2x3xi8", "1x4x3xi8", "1xi8=3", "1xi8=-2"], "1x2x4xi32"), PLAIN),
+    ("downgrade", op("argmin", ["2x5xi8"], "2xi32", "axis = 1 : i32"), PLAIN),
     ("isolate-region", _CAPTURING, PLAIN),
     ("pow-as-mul", op("pow", ["3xf32", "3xf32=[2.0, -3.0, 0.0]"], "3xf32"), PLAIN),
     ("narrow-i64", _difference("i64", "3"), PLAIN),

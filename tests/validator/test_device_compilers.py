@@ -49,6 +49,14 @@ def multiplied(size):
     )
 
 
+def cropped(top, bottom, stride):
+    window = {"out_pad": [top, bottom, 0, 0], "stride": [stride, 1]}
+    result = f"1x{4 + top + bottom}x3x2"
+    return chain(
+        ["1x1x3x2xi8"], convolution("transpose_conv2d", weights("2x4x1x2"), result, **window)
+    )
+
+
 @pytest.mark.parametrize(
     ("device", "graph", "rule"),
     [
@@ -70,6 +78,11 @@ def multiplied(size):
         ("ethos-u55", chain(["4xi32"], ("intdiv", [0, 0], "4xi32"), ("abs", [0], "4xi32")), None),
         ("ethos-u55", VARIABLE, None),
         ("ethos-u85", chain(["4xi8"], results=(0,)), "device-result"),
+        ("ethos-u85", chain(["4xi32"], ("abs", [0], "4xi32"), results=()), "device-result"),
+        ("ethos-u85", cropped(0, -2, stride=3), "device-stride"),
+        ("ethos-u85", cropped(-1, 0, stride=4), "device-stride"),
+        ("ethos-u85", cropped(-1, 0, stride=5), None),
+        ("ethos-u85", cropped(0, -1, stride=3), None),
         ("ethos-u85", BRANCH, None),
         ("ethos-u85", BRANCH.replace("yield %s", "yield %b"), "device-result"),
         (
@@ -117,10 +130,33 @@ def pooled(image, zero_point="1xf32=0.0"):
     return op("avg_pool2d", [image, zero_point, "1xf32=0.0"], image, f"{window}, acc_type = f32")
 
 
+def pointwise(image, weight, sums, channels=2, zero_point=0, accumulator=None):
+    taps = [[[[n % 7 for n in range(channels)]]]]
+    operands = [f"1x2x2x{channels}x{image}", f"1x1x1x{channels}x{weight}={taps}", f"1x{sums}=1"]
+    operands += [f"1x{image}=0", f"1x{weight}={zero_point}"]
+    attributes = f"{lists(**PLAIN_WINDOW)}, acc_type = {accumulator or sums}"
+    return op("conv2d", operands, f"1x2x2x1x{sums}", attributes)
+
+
+_IN_UTIL_FUNC = """util.func public @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %y = tosa.abs %x : (tensor<2xf32>) -> tensor<2xf32>
+  util.return %y : tensor<2xf32>
+}"""
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("graph", "rule"),
     [
+        (pointwise("i32", "i32", "i32"), None),
+        (pointwise("i32", "i32", "i32", accumulator="f32"), "device-type"),
+        (pointwise("i8", "i4", "i32", channels=512), "device-type"),
+        (pointwise("i8", "i4", "i32", channels=514), None),
+        (pointwise("i16", "i8", "i48", zero_point=3), "device-type"),
+        (op("cast", ["4xf8E5M2"], "4xf16"), "device-type"),
+        (transposed([2, 3], [1, 0], "f64"), None),
+        (BRANCH.replace("tensor<i1>", "tensor<1xi1>"), "device-rank"),
+        (_IN_UTIL_FUNC, "device-operator"),
         (pooled("?x2x2x1xf32"), None),
         (pooled("1x?x2x1xf32"), "device-shape"),
         (pooled("1x2x2x1xf32", "1xf32"), "device-constant"),

@@ -64,4 +64,5 @@ def _covers(tolerance: Tolerance, operation: Operation, finding: Finding) -> boo
 def _elements(operation: Operation) -> set[str]:
     form = operation.form
     declared = filter(None, [declared_type(form)]) if form.name == "tosa.variable" else ()
-    return {type.element for type in (*form.operand_types, *form.result_types, *declared)}
+    types = (*form.operand_types, *form.result_types, *declared)
+    return {type.element for type in types if type.kind != "shape"}

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from ...dialect.families import CONVOLUTIONS
-from ...ir import FUNCTIONS, Finding, Graph, Located, Operation
+from ...ir import FUNCTIONS, Finding, Graph, Located, Operation, blocks, walk
 from ...ir.findings import DYNAMIC, UNRANKED
 from ..call import Call, Findings
 from ..rules import Scope, rule, structure_rule
@@ -17,13 +18,12 @@ _DIALECTS = (
     *("memref", "ml_program", "quant", "scf", "shape", "stablehlo", "stream", "tensor"),
     *("tm_tensor", "torch", "torch_c", "tosa", "ub", "util", "vector", "vhlo"),
 )
+_FP8 = {"f8E4M3FN", "f8E5M2"}
 _FIXED_SHAPES = "Export the model with fixed input shapes."
 _MOST_INLINED_BYTES = 256  # IREE copies a constant of up to this size into the code that uses it
 
 
-@rule(
-    *(*CONVOLUTIONS, "avg_pool2d", "resize", "scatter"),
-)
+@rule(*CONVOLUTIONS, "avg_pool2d", "resize", "scatter")
 def static_dimensions(call: Call) -> Findings:
     for name, first_axis in _static_from(call):
         if None in (call.shape_of(name) or ())[first_axis:]:
@@ -44,14 +44,20 @@ def _static_from(call: Call) -> Iterator[tuple[str, int]]:
         yield "input", 1
     if call.name in CONVOLUTIONS:
         yield from (("weight", 0), ("bias", 0))
-    # IREE rewrites these two with reshapes, which need every size.
-    is_strided = max(call.attributes.get("stride", (1,))) > 1
     if call.name == "transpose_conv2d":
-        yield "input", 0 if is_strided else 1
-    if call.name == "depthwise_conv2d" and call.known("KH", "KW") == [1, 1] and not is_strided:
+        yield "input", 0 if _is_decomposed(call) else 1
+    if call.name == "depthwise_conv2d" and _is_decomposed(call):
         batch, *_ = call.shape_of("input") or (1,)
         if batch is None:
             yield "input", 0
+
+
+def _is_decomposed(call: Call) -> bool:
+    """IREE rewrites these two with reshapes, which need every size and take fewer types."""
+    is_strided = max(call.attributes.get("stride", (1,))) > 1
+    if call.name == "depthwise_conv2d":
+        return call.known("KH", "KW") == [1, 1] and not is_strided
+    return call.name == "transpose_conv2d" and is_strided
 
 
 @rule("scatter")
@@ -61,6 +67,65 @@ def scatter_width(call: Call) -> Findings:
     if width > rows:
         message = f"W is {width}, but iree takes at most K = {rows}"
         yield Finding("device-dimension", message, "Scatter at most K rows at a time.")
+
+
+@rule("cast", "matmul", "avg_pool2d", *CONVOLUTIONS, shapes=False)
+def fp8_with_f16(call: Call) -> Findings:
+    elements = {*map(call.element, call.types), call.attributes.get("acc_type")}
+    if "f16" in elements and (fp8 := sorted(_FP8 & elements)):
+        message = f"it converts between {fp8[0]} and f16, which iree cannot do"
+        yield Finding("device-type", message, "Cast to f32, compute in that, and cast the result.")
+
+
+@rule("avg_pool2d", *CONVOLUTIONS, shapes=False)
+def integer_accumulators(call: Call) -> Findings:
+    """The specification has no row, and so no accumulator, for the types that IREE adds."""
+    element, accumulator = call.element("input") or "", call.attributes.get("acc_type", "i32")
+    if element.startswith("i") and element == call.element("output") and accumulator != "i32":
+        message = f"acc_type is {accumulator}, but iree sums {element} in i32"
+        yield Finding("device-type", message, "Use acc_type = i32.")
+
+
+@rule("conv2d", "depthwise_conv2d", "transpose_conv2d", values=["weight_zp"])
+def sums_in_i48(call: Call) -> Findings:
+    if call.element("output") != "i48":
+        return
+    if call.integer("weight_zp"):
+        message = "weight_zp is not 0, but iree needs that where it sums in i48"
+        yield Finding("device-type", message, "Quantize the weights symmetrically.")
+    if _is_decomposed(call):
+        message = "iree rewrites it with operators that do not take i48"
+        yield Finding("device-type", message, "Write it as a conv2d, or use i8 activations.")
+
+
+@rule(*CONVOLUTIONS, values=["weight"])
+def weights_in_i4(call: Call) -> Findings:
+    if call.element("weight") != "i4":
+        return
+    hint, weight = "Store the weights as i8.", call.constant("weight")
+    size = weight.type.size if weight and not weight.is_splat else None
+    if call.name == "transpose_conv2d" or _is_decomposed(call):
+        yield Finding("device-type", "iree rewrites it with operators that do not take i4", hint)
+    elif size and (size % 2 or size <= 2 * _MOST_INLINED_BYTES):
+        taken = f"only in an even number above {2 * _MOST_INLINED_BYTES}"
+        yield Finding("device-type", f"it has {size} i4 weights, but iree takes them {taken}", hint)
+
+
+@structure_rule("tosa.cond_if", "tosa.while_loop")
+def scalar_conditions(operation: Operation, scope: Scope) -> Findings:
+    ends = [end for block in islice(blocks(operation), 1) for end in block.operations[-1:]]
+    holders = [operation] if operation.operator == "cond_if" else ends
+    for condition in (value for each in holders for value in each.operands[:1]):
+        if condition.type.shape:
+            message = f"its condition is {condition.type}, but iree takes only rank 0"
+            yield Finding("device-rank", message, "Reshape the condition to tensor<i1>.")
+
+
+@structure_rule("util.func")
+def tosa_in_util_func(function: Operation, scope: Scope) -> Findings:
+    if any(each.operator for each in walk([function])):
+        message = "iree lowers TOSA only inside a func.func"
+        yield Finding("device-operator", message, "Write it with func.func and func.return.")
 
 
 @structure_rule(*FUNCTIONS)

@@ -32,6 +32,11 @@ _WHEN_COMPILED = (
 _REMOVE_INPUT = "Remove that input."
 _REWRITE = "Write the file anew: tosa-conformance convert FILE -o OUT.tosa."
 
+_TRANSPOSED_AXES = (
+    ("OH", "KH", "y", "out_pad_top", "out_pad_bottom"),
+    ("OW", "KW", "x", "out_pad_left", "out_pad_right"),
+)
+
 LONGEST_AXIS = 1 << 16
 _DEEPEST_I32 = 1 << 14  # where the last axis stays, an i32 is copied as four i8
 
@@ -65,6 +70,19 @@ def _not_folded(call: Call, name: str) -> str | None:
     return None
 
 
+@rule("transpose_conv2d", when=lambda call: device_of(call).table.family == "ethos-u85")
+def crops_within_a_stride(call: Call) -> Findings:
+    """Vela computes whole strides, and fails to cut several lines out of less than one."""
+    for size, kernel, axis, start, end in _TRANSPOSED_AXES:
+        if known := call.known(size, kernel, f"stride_{axis}", start, end):
+            length, taps, stride, before, after = known
+            is_cropped = after < 0 or (before < 0 and taps + after >= stride)
+            if is_cropped and 1 < length < stride:
+                message = f"out_pad crops {size} to {length}, which Vela fails on at stride {stride}"
+                hint = "Leave out_pad at 0, and slice the result."
+                yield Finding("device-stride", message, hint)
+
+
 @structure_rule("func.return", "tosa.yield")
 def results_are_written(end: Operation, scope: Scope) -> Findings:
     device = scope.module.options.device
@@ -78,6 +96,13 @@ def results_are_written(end: Operation, scope: Scope) -> Findings:
                 f"result {position} is directly an input, but {device} needs an operator between",
                 "Pass it through a tosa.identity.",
             )
+
+
+@structure_rule(*FUNCTIONS)
+def has_results(function: Operation, scope: Scope) -> Findings:
+    if has_plain_body(function) and not ends_of(function)[1].operands:
+        message = "it has no results, and Vela compiles only what leads to one"
+        yield Finding("device-result", message, "Return a tensor that it computes.")
 
 
 @structure_rule(*FUNCTIONS)

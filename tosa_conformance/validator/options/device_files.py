@@ -183,7 +183,7 @@ def _operators(keys: dict[str, Any], key: str) -> frozenset[str]:
 
 def _types(keys: dict[str, Any], key: str) -> frozenset[str]:
     names = ["i1" if name == "bool" else name for name in keys.get(key, ())]
-    return _names(key, names, "element type", ELEMENT_SINCE)
+    return _names(key, names, "element type", [*ELEMENT_SINCE, "f64"])
 
 
 def _names(key: str, names: list[Any], kind: str, known: Collection[str]) -> frozenset[str]:
