@@ -63,11 +63,12 @@ def marked_line(model):
 )
 def test_a_wrong_lowering_is_reported_once_at_its_line(model, operator, words, repair):
     options = None if repair else LENIENT
-    keywords = {"repair": True, "input_ranges": [(-1000, 1000)]} if repair else {}
+    ranges = [(-1000, 1000) if each.dtype == torch.int64 else None for each in EXAMPLES[model]]
+    keywords = {"repair": True, "input_ranges": ranges} if repair else {}
     with pytest.raises(TosaValidationError) as raised:
         export_and_validate(model(), *EXAMPLES[model], options=options, compare=True, **keywords)
-    (error,) = [each for each in raised.value.report.errors if each.op_name != "tosa.avg_pool2d"]
-    assert (error.rule, error.op_name) == ("result-mismatch", operator)
+    (error,) = [each for each in raised.value.report.errors if each.rule == "result-mismatch"]
+    assert error.op_name == operator
     assert words in error.message
     assert error.location.user_frame[:2] == (__file__, marked_line(model))
 

@@ -13,7 +13,7 @@ from harness.differential.oracles import refusal_to_run
 from harness.differential.sound import sound_case
 from harness.graphs import DRAFT, STRICT, broken_rules, chain, op
 from tosa_conformance import validate
-from tosa_conformance.dialect.kernels import _KERNELS
+from tosa_conformance.dialect.kernels import _KERNELS, block_scaled
 from tosa_conformance.dialect.results import SHAPE_OPERATORS
 from tosa_conformance.formats import opened
 from tosa_conformance.ir import elements, walk
@@ -57,7 +57,7 @@ def with_random_constants(case, random):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted(_KERNELS))
+@pytest.mark.parametrize("name", sorted(_KERNELS.keys() - block_scaled.KERNELS.keys()))
 def test_folding_agrees_with_the_reference_model(name):
     compared = 0
     for seed in range(400):

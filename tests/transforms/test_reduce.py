@@ -1,5 +1,6 @@
 import io
 import re
+import signal
 import time
 from pathlib import Path
 
@@ -189,6 +190,7 @@ class TestCommand:
         assert "stopped at the limit" in capsys.readouterr().out
 
     def test_an_interrupt_leaves_the_best_so_far(self):
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         test = "test $(wc -l <{}) -lt 45 && kill -INT $PPID && sleep 9; ! grep -q tosa.erf {}"
         assert self.reduce("--test", test) == 130
         assert 1 < len(operators(Path("out.mlir"))) < 76

@@ -238,9 +238,8 @@ def test_a_narrow_bias_is_widened():
     [
         ("sub", (2, 3), (3,)),
         ("sub", (), (2, 3)),
-        ("matmul", (2, 3), (3, 4)),
         ("matmul", (2, 2, 3), (3,)),
-        ("matmul", (2, 1, 2, 3), (4, 3, 2)),
+        ("matmul", (3,), (2, 3, 4)),
     ],
 )
 def test_unequal_ranks_broadcast_as_in_numpy(name, first, second):
@@ -274,7 +273,7 @@ def test_input_shapes_that_were_given_are_not_asked_for():
     assert all("tfl.unique" in each and "input shapes" not in each for each in hints)
 
 
-@pytest.mark.parametrize(("pad", "size"), [(1, 7), (0, 8)])
+@pytest.mark.parametrize(("pad", "size"), [(-1, 7), (0, 8)])
 def test_out_shape_gives_the_padding_of_a_dynamic_result(pad, size):
     attributes = f"out_pad = {[pad] * 4}, out_shape = [1, {size}, {size}, 1], stride = [2, 2]"
     operands = ["1x4x4x1xf32", "1x3x3x1xf32=1.0", "1xf32=0.0"]
@@ -302,3 +301,12 @@ def test_a_stride_is_a_list_of_i64(stride):
     window = f"kernel = [1, 1], stride = [1, {stride}], pad = [0, 0, 0, 0]"
     result = repair(old("max_pool2d", ["1x1x1x1xf32"], "1x1x1x1xf32", window), TARGET)
     assert "its stride is no list of integers" in result.report.errors[0].hint
+
+
+def test_a_positive_out_pad_that_disagrees_with_the_result_is_refused():
+    """Builds of that time gave 0, 1, 2, 10, 20 or 2, 10, 20, 100, 200 for 1, 10, 100."""
+    attributes = "out_pad = [0, 0, 1, 0], out_shape = [1, 1, 5, 1], stride = [1, 2]"
+    operands = ["1x1x3x1xf32", "1x1x2x1xf32=[[[[1.0], [2.0]]]]", "1xf32=0.0"]
+    result = repair(old("transpose_conv2d", operands, "1x1x5x1xf32", attributes), TARGET)
+    assert not result.changes
+    assert "builds of that time differ" in result.report.errors[0].hint

@@ -78,7 +78,7 @@ def cropped(top, bottom, stride):
         ("ethos-u55", chain(["4xi32"], ("intdiv", [0, 0], "4xi32"), ("abs", [0], "4xi32")), None),
         ("ethos-u55", VARIABLE, None),
         ("ethos-u85", chain(["4xi8"], results=(0,)), "device-result"),
-        ("ethos-u85", chain(["4xi32"], ("abs", [0], "4xi32"), results=()), "device-result"),
+        ("ethos-u85", "func.func @main(%x: tensor<4xi32>) {\nreturn\n}", "device-result"),
         ("ethos-u85", cropped(0, -2, stride=3), "device-stride"),
         ("ethos-u85", cropped(-1, 0, stride=4), "device-stride"),
         ("ethos-u85", cropped(-1, 0, stride=5), None),

@@ -72,10 +72,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _dispatch(arguments: Namespace) -> int:
     """Each command is imported when it is asked for, to keep start-up short."""
-    if arguments.command == "check":
-        from .checking import check
+    if arguments.command == "check" and (arguments.echo or arguments.verify_diagnostics):
+        from .lit import check_in_a_test
 
-        return check(arguments)
+        return check_in_a_test(arguments)
+    if arguments.command == "check":
+        from .checking import Check
+
+        return Check(arguments).run()
     if arguments.command == "fix":
         from .fixing import fix
 

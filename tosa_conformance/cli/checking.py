@@ -55,14 +55,6 @@ class Job(NamedTuple):
     data: bytes | None = None  # that of standard input, if it has been read
 
 
-def check(arguments: Namespace) -> int:
-    if not (arguments.echo or arguments.verify_diagnostics):
-        return Check(arguments).run()
-    from .lit import check_in_a_test
-
-    return check_in_a_test(arguments)
-
-
 def _trial(arguments: Namespace) -> Trial | None:
     if arguments.tolerance is not None and not arguments.expected:
         raise UsageError("--tolerance is for --expected")

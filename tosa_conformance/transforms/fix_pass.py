@@ -240,7 +240,7 @@ class FixPass:
             last = operations[-1]
             attributes = frozen({**last.form.attributes, **_own_attributes(old)})
             last.results = (value,)
-            del rewriter.producers[result]
+            rewriter.producers.pop(result, None)
             last.form = last.form._replace(attributes=attributes, result_types=(value.type,))
             self.analysis.sources.pop(value, None)
         rewriter.insert(operations, old, origin)

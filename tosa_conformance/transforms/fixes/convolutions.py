@@ -50,7 +50,7 @@ from .patterns import (
     replacing_with_rescale,
     rescaled_to,
 )
-from .pools import divided
+from .windows import divided
 
 if TYPE_CHECKING:
     from ..builder import Builder

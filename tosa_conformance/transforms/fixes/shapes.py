@@ -5,7 +5,7 @@ reshape(x: 2x3, [-1]) -> ?   ->  reshape(x: 2x3, [6]) -> 6
 Operands of unequal rank, which TOSA does not broadcast.
 
 add(a: 2x3x4, b: 4)        ->  add(a, reshape(b) -> 1x1x4)
-matmul(a: 2x3x4, b: 4x5)   ->  matmul(a, tile(reshape(b) -> 1x4x5))
+matmul(a: 2x3x4, b: 4)     ->  reshape(matmul(a, tile(reshape(b) -> 1x4x1)))
 """
 
 from __future__ import annotations
@@ -116,7 +116,10 @@ def _has_unequal_ranks(site: Site) -> bool:
     ranks = {len(shape) for shape in shapes if shape is not None}
     if None in shapes:
         return False
-    return ranks != {3} and 0 not in ranks if site.operator == "matmul" else len(ranks) > 1
+    if site.operator != "matmul":
+        return len(ranks) > 1
+    # What the 1.1 draft defines needs no assumption, and is left to the downgrade.
+    return ranks != {3} and 0 not in ranks and not site.analysis.is_sound(site.operation)
 
 
 def _aligned(builder: Builder, op: Op) -> Value:

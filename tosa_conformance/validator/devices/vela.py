@@ -78,7 +78,9 @@ def crops_within_a_stride(call: Call) -> Findings:
             length, taps, stride, before, after = known
             is_cropped = after < 0 or (before < 0 and taps + after >= stride)
             if is_cropped and 1 < length < stride:
-                message = f"out_pad crops {size} to {length}, which Vela fails on at stride {stride}"
+                message = (
+                    f"out_pad crops {size} to {length}, which Vela fails on at stride {stride}"
+                )
                 hint = "Leave out_pad at 0, and slice the result."
                 yield Finding("device-stride", message, hint)
 

@@ -1,8 +1,11 @@
-"""Pools whose kernel or stride is too large, as smaller pools or as reductions.
+"""Windows whose stride leaves a remainder, and pools whose kernel or stride is too large.
 
+    conv2d(x, pad=[1, 1], stride=2)  ->  conv2d(x, pad=[1, 0], stride=2)
+    max_pool2d(x, stride=2)          ->  max_pool2d(slice(x), stride=2)
     max_pool2d(x, kernel=[1, 9000])  ->  reduce_max(x, axis=2)
     avg_pool2d(x, kernel=[9000, 2])  ->  rescale(reduce_sum(reduce_sum(rescale(x))))
 
+Frontends round the number of steps down, so the window never reaches what is trimmed.
 A pool is separable, so each of its two axes is done by itself.
 """
 
@@ -18,7 +21,17 @@ from ...dialect.shapes import Window, around, with_size
 from ...dialect.view import Op
 from ...ir import Operation, Value, elements
 from ...validator.options import Safety
-from .. import MOST_PARTS, CannotRewriteError, Fix, Site, sizes_of, whole_windows_of
+from .. import (
+    MOST_PARTS,
+    CannotRewriteError,
+    Fix,
+    Site,
+    ints_of,
+    replacing,
+    sizes_of,
+    whole_windows_of,
+    windows_of,
+)
 from .patterns import every_nth
 
 if TYPE_CHECKING:
@@ -203,4 +216,39 @@ SPLIT_POOL = Fix(
     rules=("level-kernel", "level-stride", "device-kernel", "device-stride"),
     matches=_is_too_large,
     rewrite=_rewrite,
+)
+
+
+def _reaches_the_input(site: Site) -> bool:
+    """A block-scaled input has scales that would have to be sliced with it."""
+    if site.operator in ("resize", "conv2d_block_scaled"):
+        return site.operator == "resize"
+    return all(not each or _unreached(each) < each.length for each in site.op.windows())
+
+
+def _unreached(window: Window) -> int:
+    """How much of the input the window never reaches; less than 0 if it ends in the padding."""
+    return window.remainder - window.after
+
+
+def _trimmed(builder: Builder, op: Op) -> Value:
+    image, windows = op.input("input"), windows_of(op)
+    if op.name == "resize":  # its border sets only the size of its result
+        return builder.like(op, [], border=[-_unreached(each) for each in windows])
+    pad = list(ints_of(op, "pad"))
+    for index, window in enumerate(windows):
+        unreached = _unreached(window)
+        pad[2 * index + 1] = max(-unreached, 0)
+        if unreached > 0:
+            image = builder.slice(image, index + 1, 0, window.length - unreached)
+    return builder.like(op, [image], pad=tuple(pad))
+
+
+TRIM_REMAINDER = Fix(
+    id="trim-remainder",
+    safety=Safety.EQUIVALENT,
+    description="trim the padding or the input that the window never reaches",
+    rules=("stride-remainder",),
+    matches=_reaches_the_input,
+    rewrite=replacing(_trimmed),
 )

@@ -1,4 +1,7 @@
-"""Operators of the 1.1 draft, as 1.0 states them.
+"""Operators of other versions, as 1.0 states them.
+
+Those from 2022 to early 2025 are in `old_operators`. No build reads a mixture of old and new, so a
+module is upgraded as a whole or not at all. Those of the 1.1 draft are rewritten one by one:
 
     matmul_t(a, b)            ->  matmul(a, transpose(b)), with batches that are written out
     row_gather(v, i, n)       ->  gather(v, i + [0, ..., n - 1])
@@ -17,10 +20,12 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ...dialect import families
+from ...dialect import families, spec
 from ...dialect.shapes import with_rank
 from ...dialect.view import Op
-from ...ir import Operation, Value, elements, other_type
+from ...ir import Number, Operation, Value, elements, other_type, walk
+from ...ir.attributes import ENUM_KINDS
+from ...ir.graph import root_of
 from ...validator.options import Safety
 from .. import CannotRewriteError, Fix, Site, Sizes, ints_of, sizes_of
 
@@ -134,19 +139,18 @@ def _patterns(op: Op) -> list[Pattern]:
     return [*patterns, _in_f32] if is_of_floats else patterns
 
 
-def _matches(site: Site) -> bool:
+def _is_of_the_draft(site: Site) -> bool:
     if site.target.version != "1.0" or site.operator not in (*_PATTERNS, *_WITH_MIXED_FLOATS):
         return False
     is_new = site.finding.rule == (
         "attribute-version" if site.operator == "cast" else "version-required"
     )
     is_broadcast = site.operator == "matmul" and site.finding.rule in _OF_A_MATMUL
-    return (is_new or (is_broadcast and site.analysis.is_sound(site.operation))) and bool(
-        _patterns(site.op)
-    )
+    is_sound = (is_new or is_broadcast) and site.analysis.is_sound(site.operation)
+    return is_sound and bool(_patterns(site.op))
 
 
-def _rewrite(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
+def _downgrade(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
     for operation in worklist:
         # A gather may have types that 1.0 lacks too, which other fixes mend.
         left = ["version-required"] if operation.operator.startswith("row_gather") else []
@@ -158,6 +162,61 @@ DOWNGRADE = Fix(
     safety=Safety.EQUIVALENT,
     description="write operators of the 1.1 draft with those of 1.0",
     rules=("version-required", "attribute-version", *_OF_A_MATMUL),
-    matches=_matches,
-    rewrite=_rewrite,
+    matches=_is_of_the_draft,
+    rewrite=_downgrade,
+)
+
+
+def _is_old(site: Site) -> bool:
+    """Until 2023 an axis was an i64, and until 2025 an enum was a string."""
+    if site.finding.rule != "attribute":
+        return True
+    attributes = site.operation.form.attributes
+    axis = attributes.get("axis")
+    is_wide = isinstance(axis, Number) and axis.type == "i64" and abs(axis.value) < 1 << 31
+    return is_wide or any(
+        attributes.get(name) in spec.dialect_enums()[kind] for name, kind in ENUM_KINDS.items()
+    )
+
+
+def _upgrade(fix_pass: FixPass, worklist: Sequence[Operation]) -> None:
+    by_root: dict[Operation, list[Operation]] = {}
+    for operation in worklist:
+        by_root.setdefault(root_of(fix_pass.graph, operation), []).append(operation)
+    for root, at_fault in by_root.items():
+        try:
+            _upgrade_module(fix_pass, root)
+        except CannotRewriteError as obstacle:
+            for operation in at_fault:
+                fix_pass.leave(operation, obstacle)
+
+
+def _upgrade_module(fix_pass: FixPass, root: Operation) -> None:
+    from .old_operators import OldOperation, modernise  # a check has no use for them
+
+    planned = []
+    for operation in filter(lambda each: each.operator, walk([root])):
+        old = OldOperation(operation, fix_pass.builder_at(operation))
+        try:
+            modernise(old)
+        except CannotRewriteError as obstacle:
+            place = fix_pass.graph.locate(operation)
+            raise CannotRewriteError(
+                f"a module is upgraded as a whole, and the {operation.name} at {place} cannot be,"
+                f" as {obstacle}"
+            ) from None
+        planned.append(old)
+    for old in reversed(planned):  # users first, so that a replacement reaches their new operands
+        old.apply(fix_pass)
+
+
+UPGRADE = Fix(
+    id="upgrade",
+    safety=Safety.EQUIVALENT,
+    description="write operators from before TOSA 1.0 as 1.0 has them",
+    rules=("pre-1-0-operator", "attribute"),
+    matches=_is_old,
+    rewrite=_upgrade,
+    takes_invalid=True,
+    keeps_axes=True,
 )
