@@ -32,8 +32,7 @@ def cases_of(operator: str) -> Iterator[Case]:
     by_types: dict[tuple[str, ...], Case] = {}
     for seed in range(_ATTEMPTS):
         case = sound_case(operator, Random(seed))
-        is_single = all(each.size == 1 for each in case.results)  # which IREE may fold away
-        if case.options.specification_version == "1.0" and not is_single:
+        if case.options.specification_version == "1.0" and not _may_be_folded(case):
             by_types.setdefault(_types_of(case), case)
     taken = [types for types, case in by_types.items() if validate(case.text(), _TARGET).ok]
     plainest = min(taken, key=lambda each: (len(set(each)), "f32" not in each, each))
@@ -43,6 +42,17 @@ def cases_of(operator: str) -> Iterator[Case]:
             validate(case.text())
             by_types.setdefault(_types_of(case), case)
     yield from by_types.values()
+
+
+def _may_be_folded(case: Case) -> bool:
+    """IREE drops an operation that does nothing before it looks at its types."""
+    if all(each.size == 1 for each in case.results):
+        return True
+    is_moving = case.operator in ("concat", "pad", "slice", "tile", "reshape", "transpose")
+    shape = next((each.shape for each in case.operands.values()), ())
+    if case.operator == "reverse" or case.operator.startswith("reduce_"):
+        return shape[int(case.attributes["axis"])] == 1
+    return is_moving and shape == case.results[0].shape
 
 
 def _types_of(case: Case) -> tuple[str, ...]:
