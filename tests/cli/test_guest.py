@@ -119,7 +119,7 @@ def test_our_own_failures_have_their_own_codes(monkeypatch, capsys, fault, code,
     def fail(_):
         raise fault
 
-    monkeypatch.setattr(checking, "check", fail)
+    monkeypatch.setattr(checking, "Check", fail)
     assert main(["check", "any.mlir"]) == code
     assert words in capsys.readouterr().err
 
@@ -135,7 +135,7 @@ def check(_):
     threading.Thread(target=threading.Event().wait).start()
     raise KeyboardInterrupt
 
-checking.check = check
+checking.Check = check
 sys.exit(cli.run())
 """
     line = [sys.executable, "-c", program, "check", "any.mlir"]

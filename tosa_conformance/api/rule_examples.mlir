@@ -95,31 +95,31 @@ func.func @main(%c: tensor<i1>, %x: tensor<f32>) {
 }
 
 // rule device-axis ethos-u55
-func.func @main(%x: tensor<$(128|127)$xi8>) {
+func.func @main(%x: tensor<$(128|127)$xi8>) -> tensor<i32> {
   %y = tosa.argmax %x {axis = 0 : i32} : (tensor<$(128|127)$xi8>) -> tensor<i32>
-  return
+  return %y : tensor<i32>
 }
 
 // rule device-constant ethos-u55
-func.func @main(%x: tensor<1x1x1x1xi8>) {
+func.func @main(%x: tensor<1x1x1x1xi8>) -> tensor<1x1x1x1xi32> {
   %w = "tosa.const"() <{values = dense<1> : tensor<1x1x1x1xi8>}> : () -> tensor<1x1x1x1xi8>
   %b = "tosa.const"() <{values = dense<0> : tensor<1xi32>}> : () -> tensor<1xi32>
   %zp = "tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>
   %wzp = "tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>
   %y = tosa.conv2d %x, $(%x|%w)$, %b, %zp, %wzp {acc_type = i32, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 1, 1>} : (tensor<1x1x1x1xi8>, tensor<1x1x1x1xi8>, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>) -> tensor<1x1x1x1xi32>
-  return
+  return %y : tensor<1x1x1x1xi32>
 }
 
 // rule device-dimension ethos-u55
-func.func @main(%x: tensor<$(2|1)$x1x1x4xi8>) {
+func.func @main(%x: tensor<$(2|1)$x1x1x4xi8>) -> tensor<$(2|1)$x1x1xi32> {
   %y = tosa.argmax %x {axis = 3 : i32} : (tensor<$(2|1)$x1x1x4xi8>) -> tensor<$(2|1)$x1x1xi32>
-  return
+  return %y : tensor<$(2|1)$x1x1xi32>
 }
 
 // rule device-documented-limit ethos-u55
-func.func @main(%x: tensor<1x13x1x1xi8>) {
+func.func @main(%x: tensor<1x13x1x1xi8>) -> tensor<1x$(4|5)$x1x1xi8> {
   %y = tosa.max_pool2d %x {kernel = array<i64: 1, 1>, stride = array<i64: $(4|3)$, 1>, pad = array<i64: 0, 0, 0, 0>} : (tensor<1x13x1x1xi8>) -> tensor<1x$(4|5)$x1x1xi8>
-  return
+  return %y : tensor<1x$(4|5)$x1x1xi8>
 }
 
 // rule device-entry-point ethos-u55
@@ -127,44 +127,47 @@ func.func @encode(%x: tensor<4xi32>) -> tensor<4xi32> {
   %y = tosa.abs %x : (tensor<4xi32>) -> tensor<4xi32>
   return %y : tensor<4xi32>
 }
-$(func.func @decode() { return }|// @decode has a file of its own.)$
+$(func.func @decode(%x: tensor<4xi32>) -> tensor<4xi32> {|// @decode has a file of its own.)$
+$(  %y = tosa.clz %x : (tensor<4xi32>) -> tensor<4xi32>|)$
+$(  return %y : tensor<4xi32>|)$
+$(}|)$
 
 // rule device-follower ethos-u55
-func.func @main(%x: tensor<1x1x1x1x$(i16|i8)$>) {
+func.func @main(%x: tensor<1x1x1x1x$(i16|i8)$>) -> tensor<1x1x1x1x$(i48|i32)$> {
   %w = "tosa.const"() <{values = dense<1> : tensor<1x1x1x1xi8>}> : () -> tensor<1x1x1x1xi8>
   %b = "tosa.const"() <{values = dense<0> : tensor<1x$(i48|i32)$>}> : () -> tensor<1x$(i48|i32)$>
   %zp = "tosa.const"() <{values = dense<0> : tensor<1x$(i16|i8)$>}> : () -> tensor<1x$(i16|i8)$>
   %wzp = "tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>
   %y = tosa.conv2d %x, %w, %b, %zp, %wzp {acc_type = $(i48|i32)$, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 1, 1>} : (tensor<1x1x1x1x$(i16|i8)$>, tensor<1x1x1x1xi8>, tensor<1x$(i48|i32)$>, tensor<1x$(i16|i8)$>, tensor<1xi8>) -> tensor<1x1x1x1x$(i48|i32)$>
   %z = tosa.identity %y : (tensor<1x1x1x1x$(i48|i32)$>) -> tensor<1x1x1x1x$(i48|i32)$>
-  return
+  return %z : tensor<1x1x1x1x$(i48|i32)$>
 }
 
 // rule device-kernel ethos-u55
-func.func @main(%x: tensor<1x8x1x1xi8>) {
+func.func @main(%x: tensor<1x8x1x1xi8>) -> tensor<1x$(1|2)$x1x1xi8> {
   %zp = "tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>
   %y = tosa.avg_pool2d %x, %zp, %zp {acc_type = i32, kernel = array<i64: $(9|8)$, 1>, stride = array<i64: 1, 1>, pad = array<i64: 1, 0, 0, 0>} : (tensor<1x8x1x1xi8>, tensor<1xi8>, tensor<1xi8>) -> tensor<1x$(1|2)$x1x1xi8>
-  return
+  return %y : tensor<1x$(1|2)$x1x1xi8>
 }
 
 // rule device-operator ethos-u55
-func.func @main(%x: tensor<4xi32>) {
+func.func @main(%x: tensor<4xi32>) -> tensor<4xi32> {
   %y = tosa.$(intdiv|sub)$ %x, %x : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xi32>
-  return
+  return %y : tensor<4xi32>
 }
 
 // rule device-rank level=none device=ethos-u85
-func.func @main(%x: tensor<$(1x|)$1x1x1x1x1x2xi32>) {
+func.func @main(%x: tensor<$(1x|)$1x1x1x1x1x2xi32>) -> tensor<$(1x|)$1x1x1x1x1x2xi32> {
   %y = tosa.abs %x : (tensor<$(1x|)$1x1x1x1x1x2xi32>) -> tensor<$(1x|)$1x1x1x1x1x2xi32>
-  return
+  return %y : tensor<$(1x|)$1x1x1x1x1x2xi32>
 }
 
 // rule device-resize ethos-u55
-func.func @main(%x: tensor<1x2x2x1xi8>) {
+func.func @main(%x: tensor<1x2x2x1xi8>) -> tensor<1x$(4x4|5x5)$x1xi8> {
   %scale = tosa.const_shape {values = dense<[$(3|4)$, 1, $(3|4)$, 1]> : tensor<4xindex>} : () -> !tosa.shape<4>
   %zero = tosa.const_shape {values = dense<0> : tensor<2xindex>} : () -> !tosa.shape<2>
   %y = tosa.resize %x, %scale, %zero, %zero {mode = NEAREST_NEIGHBOR} : (tensor<1x2x2x1xi8>, !tosa.shape<4>, !tosa.shape<2>, !tosa.shape<2>) -> tensor<1x$(4x4|5x5)$x1xi8>
-  return
+  return %y : tensor<1x$(4x4|5x5)$x1xi8>
 }
 
 // rule device-result ethos-u55
@@ -174,18 +177,18 @@ func.func @main(%x: tensor<4xi8>) -> tensor<4xi8> {
 }
 
 // rule device-shape level=none device=ethos-u85
-func.func @main(%x: tensor<$(?|4)$xi32>) {
+func.func @main(%x: tensor<$(?|4)$xi32>) -> tensor<$(?|4)$xi32> {
   %y = tosa.abs %x : (tensor<$(?|4)$xi32>) -> tensor<$(?|4)$xi32>
-  return
+  return %y : tensor<$(?|4)$xi32>
 }
 
 // rule device-stride ethos-u55
-func.func @main(%x: tensor<1x2x2x1xi8>) {
+func.func @main(%x: tensor<1x2x2x1xi8>) -> tensor<1x$(4x4|3x3)$x1xi32> {
   %w = "tosa.const"() <{values = dense<1> : tensor<1x1x1x1xi8>}> : () -> tensor<1x1x1x1xi8>
   %b = "tosa.const"() <{values = dense<0> : tensor<1xi32>}> : () -> tensor<1xi32>
   %zp = "tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>
   %y = tosa.transpose_conv2d %x, %w, %b, %zp, %zp {acc_type = i32, out_pad = array<i64: 0, 0, 0, 0>, stride = array<i64: $(3, 3|2, 2)$>} : (tensor<1x2x2x1xi8>, tensor<1x1x1x1xi8>, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>) -> tensor<1x$(4x4|3x3)$x1xi32>
-  return
+  return %y : tensor<1x$(4x4|3x3)$x1xi32>
 }
 
 // rule device-tolerated iree
@@ -195,9 +198,9 @@ func.func @main(%x: tensor<4xf32>) {
 }
 
 // rule device-type ethos-u55
-func.func @main(%x: tensor<4x$(i32|i16)$>) {
+func.func @main(%x: tensor<4x$(i32|i16)$>) -> tensor<1x$(i32|i16)$> {
   %y = tosa.reduce_max %x {axis = 0 : i32} : (tensor<4x$(i32|i16)$>) -> tensor<1x$(i32|i16)$>
-  return
+  return %y : tensor<1x$(i32|i16)$>
 }
 
 // rule dialect-only-operator
