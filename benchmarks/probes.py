@@ -34,15 +34,23 @@ def _peak_megabytes() -> float:
 
 def live(path: Path) -> list[float]:
     """Seconds for us and for torch-mlir's pass on a live module, after both on a tiny one."""
+    return _live(path, SMALL_FAILING.with_name("conforming.mlir"))
+
+
+def live_again(path: Path) -> list[float]:
+    """The same, after both on another copy of the module."""
+    return _live(path, path)
+
+
+def _live(path: Path, earlier_path: Path) -> list[float]:
     from torch_mlir import ir, passmanager
 
     with ir.Context() as context:
         context.emit_error_diagnostics = False
-        module = ir.Module.parse(path.read_bytes())
+        module, earlier = (ir.Module.parse(each.read_bytes()) for each in (path, earlier_path))
         passes = passmanager.PassManager.parse(UPSTREAM)
-        tiny = ir.Module.parse(SMALL_FAILING.with_name("conforming.mlir").read_text())
-        validate(tiny, STRICT)
-        passes.run(tiny.operation)
+        validate(earlier, STRICT)
+        passes.run(earlier.operation)
         start = time.perf_counter()
         ours = validate(module, STRICT).ok
         middle = time.perf_counter()
@@ -123,6 +131,22 @@ def run_memory(path: Path) -> list[float]:
     return [time.perf_counter() - start, _peak_megabytes() - before]
 
 
+def heaviest_kernel(word: Path) -> list[float]:
+    """Seconds and resident megabytes of the worst kernel with this word in its name, on 64 MB."""
+    from harness.heavy_kernels import heavy_kernels
+    from tosa_conformance import run
+
+    costs = []
+    for name, graph in heavy_kernels(64 << 20):
+        if word.name in name.split():
+            inputs = _drawn_inputs(graph)
+            Path("/proc/self/clear_refs").write_text("5")
+            start = time.perf_counter()
+            assert run(graph, inputs).outputs
+            costs.append([time.perf_counter() - start, _peak_megabytes()])
+    return max(costs, key=lambda cost: cost[1])
+
+
 def compare_beside_run(path: Path) -> list[float]:
     """Seconds to compare a graph with the file beside it, and to run it once."""
     from tosa_conformance import compare, run
@@ -135,7 +159,7 @@ def compare_beside_run(path: Path) -> list[float]:
     return [ours, min(repeat(lambda: run(path, inputs), number=1, repeat=times))]
 
 
-def _drawn_inputs(path: Path) -> list[object]:
+def _drawn_inputs(path: Path | str) -> list[object]:
     from tosa_conformance.formats import opened
     from tosa_conformance.interpreter.sampling import draw_inputs
     from tosa_conformance.ir.graph import entry_function
@@ -189,9 +213,9 @@ def shared_locations(depth: Path) -> list[float]:
 PROBES = {
     each.__name__: each
     for each in (
-        *(live, live_after_lowering, text, by_function, shared_locations),
+        *(live, live_again, live_after_lowering, text, by_function, shared_locations),
         *(live_repair, text_repair, upstream_repair, run_beside_reference, run_memory),
-        compare_beside_run,
+        *(compare_beside_run, heaviest_kernel),
     )
 }
 

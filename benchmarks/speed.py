@@ -1,9 +1,6 @@
 """Measure speed and memory beside the peers, and fail if a figure is past its floor.
 
-A floor is the worst that 0.2.0 reached in several runs, which `--checkout` repeats, or better.
-For work that 0.2.0 did not do, such as checking a repair, it is a requirement or today's figure.
-Two on the memory of 200,000 operations are today's too, up to 6% above 0.2.0's.
-A goal that is missed is only shown.
+A floor is a requirement, or the worst figure of several runs. A goal that is missed is only shown.
 """
 
 from __future__ import annotations
@@ -58,6 +55,7 @@ KINDS: dict[str, Workload] = {
 def live_modules(bench: Bench) -> Rows:
     for work, probe, name, floor in (
         ("Live resnet50, against torch-mlir's pass", "live", "resnet50", 7),
+        ("A second live resnet50 in one process", "live_again", "resnet50", 12),
         ("Live bert_base, against torch-mlir's pass", "live", "bert_base", 6),
         ("The same, with what a lowering has imported", "live_after_lowering", "bert_base", 8.4),
     ):
@@ -92,6 +90,14 @@ def small_file(bench: Bench) -> Rows:
     numpy = bench.process(sys.executable, "-c", "import numpy")
     pair = bench.middle_turn(bench.check(SMALL_FILE), numpy, times=5)
     yield at_most("A small file, against `import numpy`", pair, 1.03)
+
+
+def one_operation(bench: Bench) -> Rows:
+    """Both as users call them. The command of tosa-tools is a Python script around its program."""
+    path, scripts = workloads.one_operation(bench.folder), Path(sys.executable).parent
+    peer = bench.process(scripts / "tosa-opt", *VALIDATING_PEER[1:], path)
+    pair = bench.middle_turn(bench.check(path), peer, times=5)
+    yield at_most("One operation, against the tosa-opt command", pair, 1.1)
 
 
 def long_flatbuffer(bench: Bench) -> Rows:
@@ -158,6 +164,19 @@ def heavy_repair(bench: Bench) -> Rows:
     yield within("The same, resident memory", ours, 56, peer)
 
 
+def repair_with_inputs(bench: Bench) -> Rows:
+    path, inputs = bench.folder / "bert_base.mlir", ("--inputs", "random")
+    fix = bench.command("fix", path, "-o", os.devnull, *inputs)
+    pair = bench.middle_turn(fix, bench.command("run", path, *inputs))
+    yield at_most("fix --inputs on bert_base, against a run of it", pair, 6)
+
+
+def diff_memory(bench: Bench) -> Rows:
+    path = bench.folder / "bert_base.mlir"
+    ours, peer = (bench.command("fix", path, *to)() for to in (["--diff"], ["-o", os.devnull]))
+    yield within("fix --diff on bert_base, against fix -o", ours, round(3 * peer.megabytes), peer)
+
+
 def live_repair(bench: Bench) -> Rows:
     growth = bench.probe("live_repair", bench.folder / "bert_base.mlirbc")()
     yield within("Repair of live bert_base (435 MB of weights), added memory", growth, 14)
@@ -200,6 +219,13 @@ def run_memory(bench: Bench) -> Rows:
         growth = bench.probe("run_memory", bench.folder / f"bert_base.{suffix}")()
         work = f"A run of bert_base {way} (435 MB of weights), added memory"
         yield within(work, growth, 435 + 500)
+
+
+def kernel_memory(bench: Bench) -> Rows:
+    for work, word in (("erf", "erf"), ("The heaviest kernel", "on")):
+        yield within(
+            f"{work} on 64 MB, resident memory", bench.probe("heaviest_kernel", word)(), 599
+        )
 
 
 def small_comparison(bench: Bench) -> Rows:
@@ -259,13 +285,14 @@ def _ten_times(
 
 
 GROUPS: dict[str, list[Subject]] = {
-    "check": [live_modules, heavy_text, long_text, unlike_operations, small_file, check_memory],
+    "check": [live_modules, heavy_text, long_text, unlike_operations, check_memory],
+    "start": [small_file, one_operation],
     "ways-in": [long_flatbuffer, live_functions, shared_locations, folded_pools],
     "devices": [
         partial(for_a_device, "mobilenet_0.25_96", 2.4),
         partial(for_a_device, "mobilenet_1.0_224", 5.2),
     ],
-    "repair": [heavy_repair, live_repair],
+    "repair": [heavy_repair, repair_with_inputs, diff_memory, live_repair],
     "scaling": [
         partial(check_scaling, "sound", 188),
         partial(check_scaling, "all failing", 433),
@@ -282,6 +309,7 @@ GROUPS: dict[str, list[Subject]] = {
         partial(run_speed, "resnet50", 10, 25),
         partial(run_speed, "mobilenet_1.0_224", 4, 10),
         run_memory,
+        kernel_memory,
     ],
     "compare": [small_comparison, heavy_comparison],
     "convert": [conversion],

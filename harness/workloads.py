@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-from .graphs import chain
+from .graphs import chain, op
 
 NETWORKS = ("resnet50", "bert_base")
 MOBILENETS = {"mobilenet_0.25_96": (0.25, 96), "mobilenet_1.0_224": (1.0, 224)}
@@ -55,6 +55,11 @@ def all_failing(folder: Path, operations: int) -> Path:
     steps = (step.format(index + 1, index) for index in range(operations))
     with (path := folder / f"failing_{operations}.mlir").open("w") as file:
         file.writelines(["func.func @main(%v0: tensor<1x8xf64>) {\n", *steps, "  return\n}\n"])
+    return path
+
+
+def one_operation(folder: Path) -> Path:
+    (path := folder / "one_operation.mlir").write_text(op("abs", ["4xf32"], "4xf32"))
     return path
 
 

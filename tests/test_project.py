@@ -58,10 +58,10 @@ def test_checking_text_imports_nothing_heavy():
     assert python(code).stdout.endswith("set()\n")
 
 
-def modules_loaded_by_a_check(path):
+def modules_loaded_by_a_check(path, *flags):
     code = (
-        f"import sys; from tosa_conformance.cli import main; main(['check', '--strict', '{path}']);"
-        "print(*[name for name in sys.modules if name.startswith('tosa_conformance')])"
+        f"import sys; from tosa_conformance.cli import main; main(['check', '--strict', '{path}', *{flags}]);"
+        "print(*[name for name in sys.modules if name.startswith('tosa_conformance') or name == 'numpy'])"
     )
     return python(code).stdout.splitlines()[-1].split()
 
@@ -72,10 +72,18 @@ def test_a_check_loads_only_what_it_needs(tmp_path):
     (tmp_path / "failing.mlir").write_text(chain(["2xi64"], *steps))
     failing = modules_loaded_by_a_check(tmp_path / "failing.mlir")
     assert {"tosa_conformance.transforms.fixes", "tosa_conformance.dialect.kernels"} < set(failing)
-    assert len(failing) <= 90 and not any("interpreter" in name for name in failing)
-    assert not any(
-        "transforms" in each for each in modules_loaded_by_a_check("examples/conforming.mlir")
-    )
+    assert len(set(failing) - {"numpy"}) <= 90
+    assert not any("interpreter" in name for name in failing)
+
+
+def test_a_sound_graph_loads_no_fix_no_other_format_and_no_numpy(tmp_path):
+    bounds = "min_val = 0.5 : bf16, max_val = 6.0 : bf16"
+    steps = ("add", [0, "1xbf16=0.1"], "2xbf16"), ("clamp", [1], "2xbf16", bounds)
+    (tmp_path / "sound.mlir").write_text(chain(["2xbf16"], *steps))
+    loaded = " ".join(modules_loaded_by_a_check(tmp_path / "sound.mlir", "--extensions=bf16"))
+    assert "report.text" in loaded
+    for unwanted in ("transforms", "numpy", "diagnostics", "sarif", "storage", "flatbuffer"):
+        assert unwanted not in loaded
 
 
 def test_no_public_name_hides_a_module():

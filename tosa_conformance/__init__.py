@@ -16,7 +16,6 @@ from .validator.options import (
     SpecificationVersion,
     TosaValidationOptions,
 )
-from .validator.report import Cause, Diagnostic, Origin
 
 if TYPE_CHECKING:
     from .api.comparing import ComparisonResult, compare
@@ -26,9 +25,11 @@ if TYPE_CHECKING:
     from .api.repairing import RepairResult, repair
     from .api.running import RunResult, run
     from .transforms.repair.changes import Change
+    from .validator.report.diagnostics import Cause, Diagnostic, Origin
 
-# A plain check loads none of these.
+# A check of a sound graph loads none of these.
 _ON_DEMAND = {
+    **dict.fromkeys(["Cause", "Diagnostic", "Origin"], "validator.report.diagnostics"),
     "Change": "transforms.repair.changes",
     "compare": "api.comparing",
     "ComparisonResult": "api.comparing",

@@ -93,9 +93,22 @@ def test_a_long_name(model):
     assert main(["fix", str(long), "--in-place"]) == 0
 
 
+def with_weights(element):
+    """They stand in a line that changes, or in one beside it."""
+    width = int(element[1:]) // 8
+    digits = b"".join((each % 100).to_bytes(width, "little") for each in range(400)).hex()
+    data = f'400x{element}="0x{digits}"'
+    return chain(["400xi64"], ("cast", [data], "400xi64"), ("maximum", [0, 1], "400xi64"))
+
+
 @pytest.mark.parametrize("name", ["model.mlir", "sub/my modèle.mlir"])
 @pytest.mark.parametrize(
-    "text", [WIDE, WIDE.replace("\n", "\r\n"), f"\ufeff// a\r// b\n{WIDE}".strip()]
+    "text",
+    [
+        *(WIDE, WIDE.replace("\n", "\r\n"), f"\ufeff// a\r// b\n{WIDE}".strip()),
+        *(with_weights("i8"), with_weights("i64").replace("\n", "\r\n")),
+    ],
+    ids=["plain", "crlf", "bom", "weights", "changed weights"],
 )
 def test_the_diff_applies_with_git(name, text, capsysbinary):
     Path("sub").mkdir()

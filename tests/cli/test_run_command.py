@@ -86,12 +86,15 @@ def test_random_inputs_keep_indices_in_range(folder, capsys):
     assert first == second
 
 
-def test_progress_shows_on_a_terminal():
+@pytest.mark.parametrize(
+    ("line", "title"), [("run sum.mlir", b"Running"), ("fix sum.mlir -o out.mlir", b"Repairing")]
+)
+def test_progress_shows_on_a_terminal(line, title):
     code = "from tosa_conformance.cli import main, terminal; terminal._PATIENCE = 0; main()"
     ours, theirs = pty.openpty()
-    command = [sys.executable, "-c", code, "run", "sum.mlir", "--inputs", "x.npz"]
+    command = [sys.executable, "-c", code, *line.split(), "--inputs", "x.npz"]
     subprocess.run(command, stderr=theirs, stdout=subprocess.DEVNULL, env={"TERM": "xterm"})
-    assert b"Running" in os.read(ours, 4096)
+    assert title in os.read(ours, 4096)
 
 
 def test_arrays_go_by_the_names_that_a_frontend_gave(folder):

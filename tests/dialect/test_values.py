@@ -371,3 +371,10 @@ def test_whatever_has_a_kernel_folds():
 
     assert broken_rules(dividing_by("%real")) == []
     assert broken_rules(dividing_by("%imaginary")) == ["division-by-zero"]
+
+
+def test_bf16_without_numpy_is_that_of_ml_dtypes():
+    patterns = numpy.arange(0, 1 << 32, 0x8000 * 37, dtype=numpy.uint32)  # every other one is a tie
+    numbers = numpy.concatenate([patterns, patterns + 1]).view(numpy.float32)
+    for number in [*numbers[~numpy.isnan(numbers)].tolist(), 3.4e38, 1e300, -1e-300]:
+        assert elements.round_to(number, "bf16") == float(elements.as_array(number, "bf16"))

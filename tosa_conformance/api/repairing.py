@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ..formats import Document, opened
@@ -124,6 +124,7 @@ def repair_document(
     name: str | None = None,
     draft: Draft | None = None,
     witnesses: Sequence[Witness] = (),
+    progress: Callable[[float], None] | None = None,
 ) -> RepairResult:
     """The report is of the result as it was written, which it calls `name`.
 
@@ -132,6 +133,7 @@ def repair_document(
     document = document.editable()
     graph = document.graph()
     passes = Passes(graph, options.with_stated(graph.stated_targets.get(graph.roots[0])), safety)
+    passes.progress = progress
     passes.run(input_shapes, input_ranges, inputs)
     changes, limits = changes_of(passes), input_limits_of(passes)
     output = write(document, passes.rewriter.edits, draft)

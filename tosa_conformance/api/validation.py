@@ -11,11 +11,12 @@ from ..ir.messages import TosaInputError, UsageError
 from ..validator import check
 from ..validator.engine import Verdict
 from ..validator.options import TosaValidationOptions
-from ..validator.report import Cause, Remedy, Report, text
-from ..validator.report.assemble import assemble
+from ..validator.report import Remedy, Report, text
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+    from ..validator.report.diagnostics import Cause
 
 
 class ValidationReport(Report):
@@ -124,7 +125,23 @@ def examine(
 def report_on(
     graph: Graph, verdict: Verdict, baseline: Mapping[str, int] = {}, *, with_context: bool = False
 ) -> ValidationReport:
-    return ValidationReport(**vars(assemble(graph, verdict, baseline, with_context=with_context)))
+    assert verdict.options is not None
+    device_note = verdict.options.device and verdict.options.device.table.note
+    report = ValidationReport(
+        diagnostics=(),
+        causes=(),
+        options=verdict.options,
+        op_counts=dict(verdict.op_counts),
+        skipped_checks=verdict.skipped,
+        ignored={},
+        gone=sum(baseline.values()),
+        notes=[device_note, *graph.notes] if device_note else list(graph.notes),
+    )
+    if not verdict.findings:
+        return report
+    from ..validator.report.assemble import with_findings
+
+    return with_findings(report, graph, verdict.findings, baseline, with_context=with_context)
 
 
 def trials_of(inputs: Any, expected: Any, tolerance: float | None) -> list[Witness]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Sequence
-from typing import NoReturn
+from functools import partial
+from typing import Any, NoReturn
 
 from ..ir import VERSION
 from ..ir.files import descriptor_named
@@ -23,6 +24,14 @@ _LIT_FLAGS = {
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # argparse makes a formatter for each flag, and finding the terminal's width is slow.
+        super().__init__(**settings, formatter_class=partial(argparse.HelpFormatter, width=80))
+
+    def format_help(self) -> str:
+        self.formatter_class = argparse.HelpFormatter
+        return super().format_help()
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see {self.prog} --help)")
 
@@ -35,7 +44,7 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, summary, add_flags in [
+    every_command = [
         ("check", "validate graphs", _add_check),
         ("fix", "repair a graph so that it conforms", _add_fix),
         ("run", "run a graph, and find the faults that depend on data", _add_run),
@@ -44,10 +53,10 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
         ("convert", "write a graph as generic MLIR or as a .tosa file", _add_convert),
         ("infer", "find the smallest target that graphs pass", _add_infer),
         ("explain", "describe a rule, a fix or an operator", _add_explain),
-    ]:
-        command = commands.add_parser(name, help=summary)
-        if name in arguments:  # the others' flags would only slow the start
-            add_flags(command)
+    ]
+    chosen = [each for each in every_command if each[0] in arguments[:1]]
+    for name, summary, add_flags in chosen or every_command:  # the others would slow the start
+        add_flags(commands.add_parser(name, help=summary))
 
     parsed, rest = parser.parse_known_args(
         _with_data_flags(_with_pass_values(list(map(_with_two_dashes, arguments))))

@@ -15,7 +15,7 @@ from ..api.validation import ValidationReport, validate_source
 from ..ir.messages import TosaInputError, UsageError, counted
 from ..validator.options import Safety, TosaValidationOptions
 from ..validator.options.target import Device
-from ..validator.report import Cause, text
+from ..validator.report import text
 from ..validator.report.text import Overview
 from ..validator.rules.structure import SIZES_FROM_FRONTEND
 from . import files
@@ -33,6 +33,7 @@ from .terminal import (
 if TYPE_CHECKING:
     from ..interpreter.trials import Trial
     from ..validator.report.baseline import Baseline
+    from ..validator.report.diagnostics import Cause
 
 Named = tuple[str, ValidationReport]
 

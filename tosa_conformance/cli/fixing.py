@@ -2,34 +2,27 @@
 
 from __future__ import annotations
 
-import difflib
-import io
 import shlex
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 
 from ..api.repairing import RepairResult, repair_document
-from ..formats import Document, is_flatbuffer
+from ..formats import is_flatbuffer
 from ..formats.files import unchanged
 from ..formats.mlir.document import TextFile
-from ..formats.mlir.printer import print_attribute, print_attributes
-from ..formats.mlir.scanner import ENCODING
-from ..formats.mlir.writer import as_bytes
 from ..formats.outputs import converted, losses, output_format, without_program
-from ..ir import Attribute, Constant, walk
-from ..ir.files import relative_path
-from ..ir.messages import TosaInputError, UsageError, printable
+from ..ir.messages import TosaInputError, UsageError
 from ..ir.saving import Draft
 from ..validator.options import Safety
 from ..validator.report.text import note
 from . import files
 from .arrays import read_inputs, read_ranges
 from .converting import deliver, draft_for
+from .diffs import Diff
 from .files import Project
-from .terminal import CONFORMS, DOES_NOT_CONFORM, show
+from .terminal import CONFORMS, DOES_NOT_CONFORM, progress_bar, show
 
 
 def fix(arguments: Namespace) -> int:
@@ -56,17 +49,19 @@ def fix(arguments: Namespace) -> int:
         format = output_format(document, arguments.output or "", arguments.emit)
         if format and format != document.format and is_file and source:
             files.require_another_file(destination, arguments.file, format)
-        before = _lines(document) if arguments.diff else []
-        result = repair_document(
-            without_program(document) if format else document,
-            options,
-            arguments.input_shape,
-            safety,
-            inputs,
-            input_ranges=read_ranges(project.setting("input-range")),
-            name=f"{name} (fixed)" if format else result_name,
-            draft=None if format else draft,
-        )
+        diff = Diff(document, name) if arguments.diff else None
+        with progress_bar("Repairing") as progress:
+            result = repair_document(
+                without_program(document) if format else document,
+                options,
+                arguments.input_shape,
+                safety,
+                inputs,
+                input_ranges=read_ranges(project.setting("input-range")),
+                name=f"{name} (fixed)" if format else result_name,
+                draft=None if format else draft,
+                progress=progress,
+            )
         if format:
             _convert(result, format, destination, f"{name} (fixed)", draft)
             notes = losses(document, format)
@@ -75,9 +70,9 @@ def fix(arguments: Namespace) -> int:
 
     if result.suggested_ranges:
         notes.append(f"within these ranges it can be narrowed: {_command(arguments, result)}")
-    if arguments.diff:
+    if diff:
         with result.output.reopened(None) as fixed:
-            _print_diff(difflib.unified_diff(before, _lines(fixed), *_diff_labels(name)))
+            diff.print(fixed)
     elif not (format or (draft and draft.is_written)) and (
         result.changes or not arguments.in_place
     ):
@@ -128,34 +123,3 @@ def _handoff_notes(result: RepairResult) -> list[str]:
             if is_foreign or fixed.format == "tosa":
                 advice = "iree-compile does not read this syntax: use -o OUT.mlir --emit generic"
     return [advice] if advice else []
-
-
-def _diff_labels(name: str) -> tuple[str, str]:
-    """The two file names of a diff, as git writes them. A tab ends a name that has a space."""
-    path = relative_path(name, ".") + ("\t" if " " in name else "")
-    return f"a/{path}", f"b/{path}"
-
-
-def _lines(document: Document) -> list[str]:
-    """A text's own, or one for each operation of a binary file."""
-    if isinstance(document, TextFile):
-        source = document.source
-        whole = b"".join(as_bytes(source.with_weights(source.prefix + source.text)))
-        # This splits at \n alone, as git does.
-        return [line.decode(*ENCODING) for line in io.BytesIO(whole)]
-    forms = (operation.form for operation in walk(document.graph().roots))
-    return [f"{form}{''.join(print_attributes(form, _without_data))}\n" for form in forms]
-
-
-def _without_data(attribute: Attribute) -> str:
-    is_weight = isinstance(attribute, Constant) and (attribute.type.size or 0) > 16
-    return "..." if is_weight else print_attribute(attribute)
-
-
-def _print_diff(lines: Iterable[str]) -> None:
-    for line in lines:
-        if not line.endswith("\n"):
-            line += "\n\\ No newline at end of file\n"
-        if sys.stdout.isatty():
-            line = "".join(f"{printable(part)}\n" for part in line.splitlines())
-        sys.stdout.buffer.write(line.encode(*ENCODING))

@@ -15,7 +15,8 @@ from ..ir import Graph
 from ..ir.messages import TosaInputError, counted
 from ..validator.options import Severity, TosaValidationOptions, largest_target, strings
 from ..validator.options.device_files import BUILT_IN
-from ..validator.report import Cause, text
+from ..validator.report import text
+from ..validator.report.diagnostics import Cause
 from ..validator.report.storage import json_pieces
 from . import files
 from .files import Project

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TextIO, TypeVar
@@ -69,22 +68,20 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return
+    from threading import Timer
+
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import Progress, SpinnerColumn
 
-    bar = Progress(console=Console(stderr=True), transient=True, auto_refresh=False)
-    task, next_update = bar.add_task(title, total=1), time.monotonic() + _PATIENCE
-
-    def show_share(share: float) -> None:
-        nonlocal next_update
-        if time.monotonic() > next_update:
-            bar.start()
-            bar.update(task, completed=share, refresh=True)
-            next_update = time.monotonic() + _PATIENCE / 4
-
+    columns = SpinnerColumn("line"), *Progress.get_default_columns()
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task, timer = bar.add_task(title, total=1), Timer(_PATIENCE, bar.start)
+    timer.start()
     try:
-        yield show_share
+        yield lambda share: bar.update(task, completed=share)
     finally:
+        timer.cancel()
+        timer.join()
         if bar.live.is_started:
             bar.stop()
 

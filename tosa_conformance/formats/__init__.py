@@ -22,8 +22,8 @@ MODEL_SUFFIXES = (
     *(".vmfb", ".vgf", ".npy", ".npz"),
 )
 
-_FILE_NAME = re.compile(r'[^\n"%{}<>=]{1,4096}')
-_FILE_SUFFIX = re.compile(r"\.(mlir|mlirbc|tosa|txt|bc|ir|tflite|onnx|pte|pt2?)$", re.IGNORECASE)
+_FILE_NAME = r'[^\n"%{}<>=]{1,4096}'
+_FILE_SUFFIX = r"(?i)\.(mlir|mlirbc|tosa|txt|bc|ir|tflite|onnx|pte|pt2?)$"
 
 _CONVERT = "convert it to TOSA first"
 _OTHER_FORMATS = [
@@ -141,9 +141,10 @@ def _text_file(
 
 def _refuse_file_name(text: str) -> None:
     name = text.strip()
-    if not _FILE_NAME.fullmatch(name) or name.startswith("//"):
+    if not re.fullmatch(_FILE_NAME, name) or name.startswith("//"):
         return
-    if _FILE_SUFFIX.search(name) or os.path.exists(name) or ("/" in name and " " not in name):
+    is_path = os.path.exists(name) or ("/" in name and " " not in name)
+    if is_path or re.search(_FILE_SUFFIX, name):
         raise TosaInputError(
             f"{name!r} looks like a file name, but a str is read as MLIR text;"
             f" pass pathlib.Path({name!r})"

@@ -10,7 +10,7 @@ import numpy
 
 from ..dialect import families
 from ..dialect.kernels import Array, Fault, Step, move
-from ..dialect.kernels.step import holds_floats, shown, widened
+from ..dialect.kernels.step import holds_floats, shown
 from ..ir import Finding, Graph, Located, Operation, walk
 from ..ir.messages import show
 from ..validator.rules.non_finite import non_finite_finding
@@ -34,6 +34,7 @@ _HINTS = {
 
 # Marks of what no operation made. Those of operations are higher, and the earliest is highest.
 _GIVEN_INFINITY, _GIVEN_NAN, _FIRST_ORIGIN = 1, 2, 1 << 30
+_Mark = numpy.int32
 
 
 class Tensor(NamedTuple):
@@ -159,21 +160,20 @@ class NonFiniteTracer(Tracer):
         is_nan, mark = array != array, _GIVEN_NAN
         if constant and is_nan.any():
             mark = self._mark(constant, f"it holds nan{_where(is_nan)}")
-        return Tensor(array, numpy.where(is_nan, mark, found * _GIVEN_INFINITY))
+        return Tensor(array, numpy.where(is_nan, _Mark(mark), found * _Mark(_GIVEN_INFINITY)))
 
     def computed(
         self, operation: Operation, step: Step, operands: list[Tensor], results: list[Tensor]
     ) -> list[Tensor]:
         spread, traced = inherited_marks(step, operands), []
         for result, _ in results:
-            inherited = _highest([marked(result, spread).marks, numpy.zeros((), int)])
+            inherited = _highest([marked(result, spread).marks, numpy.zeros((), _Mark)])
             found = _non_finite(result)
             is_new = (inherited == 0) | ((inherited == _GIVEN_INFINITY) & (result != result))
-            marks = inherited * found
+            marks = numpy.asarray(inherited * found, _Mark)
             if (made := found & is_new).any():
-                mark = self._mark(operation, _what_it_made(step, operands, result, made))
-                marks = numpy.where(made, mark, marks)
-            traced.append(Tensor(result, numpy.asarray(marks) if found.any() else None))
+                marks[made] = self._mark(operation, _what_it_made(step, operands, result, made))
+            traced.append(Tensor(result, marks if found.any() else None))
         return traced
 
     def _mark(self, operation: Operation, what: str) -> int:
@@ -200,7 +200,8 @@ def _where(wrong: Array) -> str:
 
 def _non_finite(array: Array) -> Array:
     if holds_floats(array):
-        return numpy.asarray(~numpy.isfinite(widened(array)))
+        with numpy.errstate(invalid="ignore"):  # as for a signalling NaN in bf16
+            return numpy.asarray(~numpy.isfinite(array))
     return numpy.zeros(array.shape, bool)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy
 
 from ..dialect.analysis import Analysis
-from ..dialect.kernels import HIGHEST_RANK, Array, Step, compute, obstacle
+from ..dialect.kernels import HIGHEST_RANK, Array, Step, obstacle
 from ..dialect.kernels.block_scaled import scaled
 from ..dialect.kernels.step import dtype_of
 from ..dialect.results import SHAPE_OPERATORS, result_shapes, shape_value
@@ -18,6 +18,7 @@ from ..ir import DATA_ATTRIBUTES, Constant, Finding, Form, Operation, Value, fro
 from ..ir.messages import show
 from ..ir.types import merge_shapes, shapes_agree
 from ..validator import analysis_of, faults_of_form
+from .bands import compute_in_bands
 
 MOST_ELEMENTS = 1 << 28  # of one tensor
 MOST_TERMS = 1 << 38  # products or additions in one operation
@@ -72,7 +73,7 @@ class Steps:
             self._static[operation] = self._static_step(operation)
         step = self._static[operation] or self._step_for(operation, arrays)
         step.faults = []
-        return step, compute(step, arrays)
+        return step, compute_in_bands(step, arrays)
 
     def _static_step(self, operation: Operation) -> Step | None:
         """None if the rules have not seen all that a kernel relies on."""
@@ -154,7 +155,7 @@ def _step(operation: Operation, static: Operation, analysis: Analysis) -> Step:
     step = Step(static, analysis.sizes)
     _require_room(operation, step.shape)
     terms = math.prod(step.shape) * step.terms_per_result()
-    if terms > MOST_TERMS or any(each.kernel > _LONGEST_KERNEL for each in step.known_windows()):
+    if terms > MOST_TERMS or any(each.kernel > _LONGEST_KERNEL for each in step.known_windows):
         raise over_limit(operation, f"it takes {terms:,} steps of arithmetic, which is too many")
     return step
 

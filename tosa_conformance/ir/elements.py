@@ -1,7 +1,7 @@
 """How element types store their numbers.
 
 Data is little-endian, with whole bytes for each element. NumPy is imported only for arrays and for
-the small floats, as it takes longer to load than most graphs take to check.
+the floats under 16 bits, as it takes longer to load than most graphs take to check.
 """
 
 from __future__ import annotations
@@ -110,6 +110,9 @@ def round_to(value: float, element: str) -> float:
 def decode(data: bytes, element: str) -> Sequence[Scalar]:
     if code := _STRUCT_CODES.get(element):
         return struct.unpack(f"<{len(data) // byte_width(element)}{code}", data)
+    if element == "bf16":  # the upper half of an f32
+        halves = [half << 16 for (half,) in struct.iter_unpack("<H", data)]
+        return decode(struct.pack(f"<{len(halves)}I", *halves), "f32")
     return to_scalars(to_array(data, element))
 
 
@@ -117,6 +120,9 @@ def encode(values: Sequence[Scalar], element: str) -> bytes:
     if code := _STRUCT_CODES.get(element):
         with suppress(OverflowError):  # NumPy makes an infinity of a float that is too large
             return struct.pack(f"<{len(values)}{code}", *values)
+    if element == "bf16" and len(values) == 1 and not math.isnan(values[0]):
+        bits = int.from_bytes(encode(values, "f32"), "little")
+        return struct.pack("<H", (bits + 0x7FFF + (bits >> 16 & 1)) >> 16)  # ties to even
     return from_array(as_array(values, element), element)
 
 

@@ -10,12 +10,12 @@ from .messages import printable
 from .operations import Operation
 from .types import Type
 
-_LIBRARY_PATH = re.compile(
+_LIBRARY_PATH = (
     r"(^|[/\\])((site|dist)-packages|torch|torch_mlir)[/\\]"
     r"|^<eval_with_key"
 )
-_COMPILER_PATH = re.compile(r"(^|[/\\])(executorch[/\\](backends|exir)|fx[/\\]passes)[/\\]")
-_TORCH_PATH = re.compile(r"(^|[/\\])torch[/\\]|^<")
+_COMPILER_PATH = r"(^|[/\\])(executorch[/\\](backends|exir)|fx[/\\]passes)[/\\]"
+_TORCH_PATH = r"(^|[/\\])torch[/\\]|^<"
 
 # Traits that a type can carry besides its element type.
 DYNAMIC = "dynamic"
@@ -35,7 +35,7 @@ class Frame(NamedTuple):
 
     @property
     def in_library(self) -> bool:
-        return _LIBRARY_PATH.search(self.file) is not None
+        return re.search(_LIBRARY_PATH, self.file) is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,12 +69,12 @@ class Location:
         frames = [
             frame for frame in self._model_frames if frame.in_library and frame != self.user_frame
         ]
-        return min(frames, key=lambda frame: bool(_TORCH_PATH.search(frame.file)), default=None)
+        return min(frames, key=lambda frame: bool(re.search(_TORCH_PATH, frame.file)), default=None)
 
     @property
     def _model_frames(self) -> list[Frame]:
         """ExecuTorch adds the line of the pass that made a node."""
-        return [frame for frame in self.frames if not _COMPILER_PATH.search(frame.file)]
+        return [frame for frame in self.frames if not re.search(_COMPILER_PATH, frame.file)]
 
     @property
     def place(self) -> str:

@@ -10,6 +10,8 @@ of exactly that, and each tier's `Call` is made from the same parts as its key.
 | shapes | those, the whole types, and the sources of the operands that must be constant |
 | values | those, and the sources or bounds that the rules name |
 | neighbours | none |
+
+The first two tiers are also recalled from earlier graphs for the same target: see `Memory`.
 """
 
 from __future__ import annotations
@@ -17,6 +19,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -43,6 +46,11 @@ from .options.target import Device
 from .rules import EVERY_INPUT, Check, Module, OperatorRule, RuleSet, Scope, own_target
 
 _DATA = ("values", "initial_value")  # attributes whose contents only a declared read shows
+
+_MOST_REMEMBERED = 4096  # plans and calls, for each target
+_MOST_RECALLED = 1024  # calls of one graph; a graph with more has few in common with others
+_LONGEST_KEY = 2000  # characters
+_LONGEST_CONSTANT = 16  # elements
 
 Ranked = list[tuple[int, Finding]]  # each with its rule's place in the set
 Tier = list[tuple[int, Check]]
@@ -104,6 +112,26 @@ class Plan:
         self.bound_positions = {name: signature.positions[name] for name in bounded}
         self.ranked = _run(types, call)
         self.attributes = call.attributes
+        self.data_attributes = [n for n in _DATA if isinstance(call.written.get(n), DataType)]
+        self.is_remembered = False
+
+
+class Memory(dict[Hashable, Any]):
+    """Plans, and what the shapes tier worked out of sound calls, from one graph to the next.
+
+    It holds plain values, and so keeps no input or host alive. Threads share it without a lock, as
+    each step is one operation of a dict and no value is ever changed.
+    """
+
+    def keep(self, key: Hashable, value: object) -> None:
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        self[key] = value
+
+
+@lru_cache(maxsize=8)
+def memory_for(rules: RuleSet, target: Target) -> Memory:
+    return Memory()
 
 
 class Entry:
@@ -138,6 +166,8 @@ class Checker:
         self._caching = caching
         self._plans: dict[Hashable, Plan] = {}
         self._data_entries: dict[Hashable, Entry] = {}
+        self._memory = memory_for(rules, target) if caching else Memory()
+        self._recalls_left = _MOST_RECALLED
 
     def entry(self, form: Form) -> Entry:
         data = form.attributes.get("values")
@@ -156,7 +186,7 @@ class Checker:
         key = tuple([sources[operands[position]] for position in plan.constant_positions])
         shaped = entry.by_constants.get(key)
         if shaped is None:
-            shaped = entry.by_constants[key] = self._shaped(operation, plan)
+            shaped = entry.by_constants[key] = self._shaped(operation, plan, key)
         if shaped.call is None or shaped.by_values is None:
             entry.fixed = None if key else shaped.outcome
             return shaped.outcome
@@ -193,26 +223,50 @@ class Checker:
         if (unbound := self._binding(form, self.target, signature is not None)) is not None:
             return Entry(None, Outcome(tuple(unbound)))
         assert signature is not None
-        call = self._call(signature, map(_element_only, types))
-        call.written, call.region_count = written, form.region_count
-        self._plans[key] = Plan(call, self._rules.for_operator(call.name))
-        return Entry(self._plans[key])
 
-    def _shaped(self, operation: Operation, plan: Plan) -> _Shaped:
-        call, ranked = self._run_shapes(operation, plan)
+        lasting_key = _as_text(key, written) if self._caching else None
+        plan = self._memory.get(lasting_key)
+        if plan is None:
+            call = self._call(signature, map(_element_only, types))
+            call.written, call.region_count = written, form.region_count
+            plan = Plan(call, self._rules.for_operator(call.name))
+            if lasting_key:
+                plan.is_remembered = True
+                self._memory.keep(lasting_key, plan)
+        self._plans[key] = plan
+        return Entry(plan)
+
+    def _shaped(self, operation: Operation, plan: Plan, sources: Sequence[Hashable]) -> _Shaped:
+        form, has_more_tiers = operation.form, plan.values or plan.neighbours
+        self._recalls_left -= 1
+        is_recalled = plan.is_remembered and self._recalls_left >= 0
+        lasting_key = _by_contents(plan, form, sources) if is_recalled else None
+        learnt = self._memory.get(lasting_key)
+        if learnt and not has_more_tiers:
+            return _SOUND
+
+        call = self._call_with_shapes(operation, plan)
+        if learnt:
+            call.attributes, call.shapes, call.symbols = map(dict, learnt)
+            return _Shaped(NOTHING, [], call, {})
+        ranked = plan.ranked + _run(plan.shapes, call)
         outcome = _outcome(ranked, call.skipped)
-        if plan.values or plan.neighbours:
+        if lasting_key and outcome is NOTHING:
+            learnt = call.attributes.copy(), call.shapes.copy(), call.symbols.copy()
+            self._memory.keep(lasting_key, learnt)
+        if has_more_tiers:
             return _Shaped(outcome, ranked, call, {})
         return _SOUND if outcome is NOTHING else _Shaped(outcome, ranked, None, None)
 
-    def _run_shapes(self, operation: Operation, plan: Plan) -> tuple[Call, Ranked]:
+    def _call_with_shapes(self, operation: Operation, plan: Plan) -> Call:
         form, signature = operation.form, plan.signature
         call = self._call(signature, _types(form))
         if form.attributes:
             call.written, call.attributes = _written(form), plan.attributes.copy()
-        constants = [operation.operands[position] for position in plan.constant_positions]
-        call.read_values = dict(zip(signature.constants, constants, strict=False))
-        return call, plan.ranked + _run(plan.shapes, call)
+        if plan.constant_positions:
+            constants = map(operation.operands.__getitem__, plan.constant_positions)
+            call.read_values = dict(zip(signature.constants, constants, strict=True))
+        return call
 
     def _call(self, signature: Signature, types: Iterable[Type]) -> Call:
         named = dict(zip(signature.arguments, types, strict=False))
@@ -220,6 +274,31 @@ class Checker:
 
 
 _SOUND = _Shaped(NOTHING, [], None, None)
+
+
+def _as_text(key: Hashable, written: Mapping[str, Any]) -> str | None:
+    """A plan's key for the memory. Unlike equality, text tells -0.0 from 0.0."""
+    if any(isinstance(each, Constant) for each in written.values()):
+        return None
+    text = repr(key)
+    return text if len(text) <= _LONGEST_KEY else None
+
+
+def _by_contents(plan: Plan, form: Form, sources: Sequence[Hashable]) -> Hashable:
+    """The shapes tier's key, with each constant's contents for its source. None if one is long."""
+    key: list[Hashable] = [plan, form.operand_types, form.result_types]
+    key += [form.attributes[name].type for name in plan.data_attributes]  # type: ignore[union-attr]
+    for source in sources:
+        if source is None:
+            key.append(None)
+            continue
+        data = source.data if isinstance(source, Form) else None
+        if data is None or data.is_resource or (data.type.size or 0) > _LONGEST_CONSTANT:
+            return None
+        if (values := data.values()) is None:
+            return None
+        key.append((source.result_types, data.type, *values))  # type: ignore[attr-defined]
+    return tuple(key)
 
 
 def _run(tier: Tier, call: Call) -> Ranked:

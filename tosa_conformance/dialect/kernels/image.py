@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy
@@ -26,9 +27,9 @@ def _pooled(image: Array, windows: list[Window], join: numpy.ufunc, nothing: Any
 
 def max_pool2d(step: Step, input: Array, *_: Array) -> Any:
     if step.gives_floats and step.ignores_nan:
-        return _pooled(input, step.known_windows(), numpy.fmax, numpy.nan)
+        return _pooled(input, step.known_windows, numpy.fmax, numpy.nan)
     nothing = -numpy.inf if step.gives_floats else range_of(step.element)[0]
-    return _pooled(input, step.known_windows(), numpy.maximum, nothing)
+    return _pooled(input, step.known_windows, numpy.maximum, nothing)
 
 
 def element_counts(window: Window) -> Array:
@@ -42,7 +43,7 @@ def element_counts(window: Window) -> Array:
 
 
 def avg_pool2d(step: Step, input: Array, input_zp: Array, output_zp: Array, *_: Array) -> Any:
-    windows = step.known_windows()
+    windows = step.known_windows
     counts = numpy.outer(*map(element_counts, windows))[None, :, :, None]
     if step.gives_floats:
         sums = Accumulator(step, accumulator_type(step))
@@ -65,8 +66,8 @@ def avg_pool2d(step: Step, input: Array, input_zp: Array, output_zp: Array, *_: 
 
 def resize(step: Step, input: Array, scale: Array, offset: Array, _: Array) -> Any:
     is_bilinear = step.attribute("mode") == "BILINEAR"
-    image = input.astype(numpy.int64) if is_bilinear and not step.gives_floats else input
-    for axis in (2, 1):
+    image = input
+    for axis in (1, 2):
         numerator, denominator = scale[2 * axis - 2 : 2 * axis]
         places = numpy.arange(step.shape[axis]) * denominator + offset[axis - 1]
         index, fraction = numpy.divmod(places, numerator)
@@ -77,6 +78,8 @@ def resize(step: Step, input: Array, scale: Array, offset: Array, _: Array) -> A
         weight, whole = fraction.reshape(with_size([1] * 4, axis, -1)), int(numerator)
         if step.gives_floats:
             weight, whole = weight / numerator, 1
+        else:
+            before, after = before.astype(numpy.int64), after.astype(numpy.int64)
         image = before * (whole - weight) + after * weight
     return image
 
@@ -85,8 +88,11 @@ def fft2d(step: Step, input_real: Array, input_imag: Array) -> Any:
     signal = input_real.astype(numpy.complex128)
     signal.imag = input_imag
     is_inverse = step.attribute("inverse")  # which does not divide by the size either
-    result = numpy.fft.ifft2(signal, norm="forward") if is_inverse else numpy.fft.fft2(signal)
-    return result.real, result.imag
+    transform = partial(numpy.fft.ifft, norm="forward") if is_inverse else numpy.fft.fft
+    for axis, across in ((2, 1), (1, 2)):  # in place, as each copy is four times an input
+        for part in numpy.array_split(signal, min(8, signal.shape[across]), across):
+            part[...] = transform(part, axis=axis)
+    return signal.real, signal.imag
 
 
 def rfft2d(_: Step, input_real: Array) -> Any:

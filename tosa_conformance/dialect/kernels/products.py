@@ -161,7 +161,7 @@ def convolution(
     """What a group of taps reads becomes the rows of one matrix."""
     sums, input, weight = _factors(step, weight[0].size, (input, input_zp), (weight, weight_zp))
     positions, channels = step.shape[:-1], input.shape[-1]
-    count, pending = math.prod(positions), taps(step.known_windows())
+    count, pending = math.prod(positions), taps(step.known_windows)
     while group := list(islice(pending, max(1, _MOST_UNROLLED // (count * channels)))):
         rows = input[group[0][2]]
         if len(group) > 1 or rows.shape[:-1] != positions:
@@ -177,12 +177,14 @@ def convolution(
 def depthwise_conv2d(
     step: Step, input: Array, weight: Array, bias: Array, input_zp: Array, weight_zp: Array
 ) -> Any:
-    height, width, _, multiplier = weight.shape
+    (height, width, _, multiplier), windows = weight.shape, step.known_windows
+    if all(each.before + each.after <= each.length for each in windows):
+        input, windows = _padded(input, input_zp, windows)  # while its elements are still narrow
     sums, input, weight = _factors(step, height * width, (input, input_zp), (weight, weight_zp))
     if multiplier > 1:
         input = input.repeat(multiplier, -1)
-    weight, windows = weight.reshape(height, width, -1), step.known_windows()
-    if sums.is_ordered or any(each.before + each.after > each.length for each in windows):
+    weight = weight.reshape(height, width, -1)
+    if sums.is_ordered or any(each.before or each.after for each in windows):
         for entry, steps, read in taps(windows):
             sums.add(input[read] * weight[entry], steps)
     else:
@@ -190,12 +192,17 @@ def depthwise_conv2d(
     return _with_bias(step, sums, bias)
 
 
-def _depthwise_sums(image: Array, weight: Array, windows: list[Window]) -> Any:
+def _padded(image: Array, zero_point: Array, windows: list[Window]) -> tuple[Array, list[Window]]:
+    sizes = [each.before + each.length + each.after for each in windows]
+    padded = numpy.full((len(image), *sizes, image.shape[-1]), zero_point.item(), image.dtype)
+    padded[(_ALL, *[slice(each.before, each.before + each.length) for each in windows])] = image
+    pairs = zip(windows, sizes, strict=True)
+    return padded, [window._replace(length=size, before=0, after=0) for window, size in pairs]
+
+
+def _depthwise_sums(padded: Array, weight: Array, windows: list[Window]) -> Any:
     """All the sums at once. With a weight for each column, NumPy's inner loop spans a whole row."""
     rows, columns = windows
-    sizes = [each.before + each.length + each.after for each in windows]
-    padded = numpy.zeros((len(image), *sizes, image.shape[-1]), image.dtype)
-    padded[(_ALL, *[slice(each.before, each.before + each.length) for each in windows])] = image
     spans = sliding_window_view(padded, (rows.extent, columns.extent), (1, 2))  # type: ignore[call-overload]
     read = spans[:, :: rows.stride, :: columns.stride, :, :: rows.dilation, :: columns.dilation]
     return numpy.einsum("nhwcyx,yxwc->nhwc", read, weight[:, :, None].repeat(columns.steps, 2))
@@ -205,7 +212,7 @@ def transpose_conv2d(
     step: Step, input: Array, weight: Array, bias: Array, input_zp: Array, weight_zp: Array
 ) -> Any:
     sums, input, weight = _factors(step, weight[0].size, (input, input_zp), (weight, weight_zp))
-    for entry, steps, written in taps(step.known_windows()):
+    for entry, steps, written in taps(step.known_windows):
         rows = input[steps].reshape(-1, input.shape[-1])
         sums.add_products(rows, numpy.ascontiguousarray(weight[(_ALL, *entry)]).T, written)
     return _with_bias(step, sums, bias)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy
@@ -127,6 +127,7 @@ class Step(Op):
         self.gives_floats = is_float(held_as(self.element))
         self.faults: list[Fault] = []
 
+    @cached_property
     def known_windows(self) -> list[Window]:
         has_windows = self.name in (*families.CONVOLUTIONS, *families.POOLS, "conv2d_block_scaled")
         return list(filter(None, self.windows())) if has_windows else []
@@ -136,7 +137,7 @@ class Step(Op):
         channels = (self.operation.operands[0].type.static_shape or (1,))[-1]
         if self.name in families.MATMULS:
             return channels
-        taps = math.prod(window.kernel for window in self.known_windows())
+        taps = math.prod(window.kernel for window in self.known_windows)
         return taps * channels if self.name in ("conv2d", "conv3d", "transpose_conv2d") else taps
 
     def forbid(

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import io
 from functools import partial
+from types import MappingProxyType
 
-from ...ir import DATA_ATTRIBUTES, Constant, Form, Operation, Type, elements, frozen
+from ...ir import DATA_ATTRIBUTES, Constant, Form, Operation, Type, elements
 from ...ir.types import storage_element
 from ..mlir.attributes import read_attribute
 from ..mlir.document import read_operations
@@ -45,7 +46,8 @@ class Weights:
         else:
             fetch = partial(self._resource, operation.place, data.type)
             linked = Constant(data.type, fetch, is_resource=True)
-        operation.form = Form(form.name, frozen({**form.attributes, key: linked}), *form[2:])
+        attributes = MappingProxyType(form.attributes | {key: linked})
+        operation.form = Form(form.name, attributes, *form[2:])
 
     def _inline(self, place: int, key: str) -> bytes | None:
         host = self._hosts.constant_at(place)
@@ -87,6 +89,8 @@ def only_resource(bytecode: bytes) -> bytes | None:
 def _number(bytecode: bytes, position: int) -> tuple[int, int]:
     """A varint, and the position after it. Its first byte's trailing zeros count the others."""
     first = bytecode[position]
+    if first & 1:
+        return first >> 1, position + 1
     width = (first & -first).bit_length() or 9
     whole = int.from_bytes(bytecode[position : position + width], "little")
     return whole >> min(width, 8), position + width

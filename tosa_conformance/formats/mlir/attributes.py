@@ -24,23 +24,33 @@ from ...ir.attributes import ENUM_KINDS, typed
 from ...ir.messages import listed, nearest
 from ...ir.types import value_element
 from .literals import NUMBER, LiteralError, Literals, check_nesting, opaque_constant, parse_number
-from .scanner import ENCODING, STRING, SUFFIX, WORD, Scanner, Source, unquote, without_comments
+from .scanner import (
+    ENCODING,
+    STRING,
+    SUFFIX,
+    WORD,
+    Scanner,
+    Source,
+    lazy_pattern,
+    unquote,
+    without_comments,
+)
 from .types import TypeParser
 
 Dictionary = dict[str, Attribute]
 
-_STRING = re.compile(STRING)
-_NUMBER = re.compile(NUMBER)
-_WORD = re.compile(WORD)
-_KEY = re.compile(rf"{WORD}|{STRING}")
-_HEAD = re.compile(rf"#{SUFFIX}|{WORD}")
+_STRING = lazy_pattern(STRING)
+_NUMBER = lazy_pattern(NUMBER)
+_WORD = lazy_pattern(WORD)
+_KEY = lazy_pattern(rf"{WORD}|{STRING}")
+_HEAD = lazy_pattern(rf"#{SUFFIX}|{WORD}")
 _SYMBOL = re.compile(rf"@({SUFFIX}|{STRING})")
 _KEYWORD = re.compile(r"(?!loc\b)[a-z_]\w*(?=\s*[(<]|\s*//)")
-_LONG_FORM = re.compile(r"\s*(\w+)\s*<(.*)>\s*", re.DOTALL)
-_ENUM = re.compile(r'\s*"?(\w+)"?\s*')
-_TARGET_PART = re.compile(r"(\w+)=(\[[\w.,-]*\]|[\w.-]*)(?:,|$)")
-_SCALES = re.compile(r"\{([^{}]*)\}")
-_ENTRY_TYPE = re.compile(r"\s*:\s*([!\w.]+)")
+_LONG_FORM = lazy_pattern(r"\s*(\w+)\s*<(.*)>\s*", re.DOTALL)
+_ENUM = lazy_pattern(r'\s*"?(\w+)"?\s*')
+_TARGET_PART = lazy_pattern(r"(\w+)=(\[[\w.,-]*\]|[\w.-]*)(?:,|$)")
+_SCALES = lazy_pattern(r"\{([^{}]*)\}")
+_ENTRY_TYPE = lazy_pattern(r"\s*:\s*([!\w.]+)")
 _ELEMENTS = ("dense", "dense_resource", "sparse", "opaque")
 _OTHER_BUILTINS = ("affine_map", "affine_set", "distinct", "loc", "strided", "unit")
 _TARGET_ENUMS = ("ext", "extension", "level", "prof", "profile", "specification_version")

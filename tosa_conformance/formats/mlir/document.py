@@ -14,29 +14,29 @@ from ...ir.operations import run_nested
 from .. import files
 from .operations import Budget, OperationParser
 from .parser import Span
-from .scanner import STRING, SUFFIX, Data, Scanner, Source, unquote
+from .scanner import STRING, SUFFIX, Data, Scanner, Source, lazy_pattern, unquote
 
 if TYPE_CHECKING:
     from ...ir.edits import Edits
 
 _CHUNK_MARKER = re.compile(r"^[ \t]*// -----(?:[ \t\r]*$|// IR Dump)", re.MULTILINE)
 # A dump's first line, with the pass as `Name: flag{options}`, `Name (flag)` or `Name`.
-_DUMP = re.compile(
+_DUMP = lazy_pattern(
     r"^[^\w\n]*// -----// IR Dump (After|Before) (.+?)(?: Failed)?(?:: ([\w-]+)| \(([\w-]+)\))?"
     r"(?:\{.*| \(.*| Failed.*)? //----- //",
     re.MULTILINE,
 )
-_ALIAS = re.compile(rf"[#!]{SUFFIX}")
-_LOCATION_START = re.compile(r"loc\b")
-_PLAIN_LOCATION_ALIAS = re.compile(
+_ALIAS = lazy_pattern(rf"[#!]{SUFFIX}")
+_LOCATION_START = lazy_pattern(r"loc\b")
+_PLAIN_LOCATION_ALIAS = lazy_pattern(
     rf"(#\w+) = loc\(({STRING}(?::\d+:\d+|\(#\w+\))?|callsite\(#\w+ at #\w+\))\)"
 )
-_METADATA_TOKEN = re.compile(rf"{SUFFIX}|{STRING}|[{{}}:,]")
-_PLAIN_RESOURCE = re.compile(r'([\w.]+): "0x([^"\\\n]*)(")(?:,|(?=\s*\}))')
-_OPERATION_LINE = re.compile(r'\n[ \t]*(?:%[^=\n]{1,200}= *)?"?[a-z_]\w*\.')
-_ATTRIBUTES_IN_BRACES = re.compile(r'[^"({]*\{')
+_METADATA_TOKEN = lazy_pattern(rf"{SUFFIX}|{STRING}|[{{}}:,]")
+_PLAIN_RESOURCE = lazy_pattern(r'([\w.]+): "0x([^"\\\n]*)(")(?:,|(?=\s*\}))')
+_OPERATION_LINE = lazy_pattern(r'\n[ \t]*(?:%[^=\n]{1,200}= *)?"?[a-z_]\w*\.')
+_ATTRIBUTES_IN_BRACES = lazy_pattern(r'[^"({]*\{')
 _AT_THE_TOP = ("func.func", "util.func", "module", '"func.func"', '"builtin.module"')
-_TOSA_OPERATION = re.compile(r'^[ \t]*(?:%[^=\n]+= *)?"?tosa\.\w', re.MULTILINE)
+_TOSA_OPERATION = lazy_pattern(r'^[ \t]*(?:%[^=\n]+= *)?"?tosa\.\w', re.MULTILINE)
 _EXCERPT_LENGTH = 400
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from binascii import a2b_hex
 from collections.abc import Sequence
 from functools import partial
@@ -11,18 +10,19 @@ from typing import NamedTuple
 from ...ir import Constant, Scalar, Type, elements
 from ...ir.types import is_unsigned, storage_element
 from .. import files
-from .scanner import Source, without_comments
+from .scanner import Source, lazy_pattern, without_comments
 
 NUMBER = r"-?(?:0x[0-9A-Fa-f]+|[0-9]+(?:\.[0-9]*(?:[eE][-+]?[0-9]+)?)?)"
 ELIDED = "__elided__"
 
-_NUMBER = re.compile(NUMBER)
+_NUMBER = lazy_pattern(NUMBER)
 _DECIMAL = r"-?[0-9]{1,310}\.[0-9]{0,80}(?:[eE][-+]?[0-9]{1,4})?"
-_NO_DECIMAL = re.compile(rf"(?<![^\s,\[])(?!{_DECIMAL}(?![^\s,\]]))[^\s,\[\]]")
-_SMALL_INTEGERS = re.compile(r"\[?[0-9]{1,18}(?:, [0-9]{1,18}){0,64}\]?")
-_ENTRY = re.compile(r"[^\s,\[\]]+")
-_HEX_STRING = re.compile(r'"0x([^"]*)"')
-_NO_HEX_DIGIT = re.compile(r"[^0-9A-Fa-f]")
+_DECIMAL_SPLAT = lazy_pattern(_DECIMAL)
+_NO_DECIMAL = lazy_pattern(rf"(?<![^\s,\[])(?!{_DECIMAL}(?![^\s,\]]))[^\s,\[\]]")
+_SMALL_INTEGERS = lazy_pattern(r"\[?[0-9]{1,18}(?:, [0-9]{1,18}){0,64}\]?")
+_ENTRY = lazy_pattern(r"[^\s,\[\]]+")
+_HEX_STRING = lazy_pattern(r'"0x([^"]*)"')
+_NO_HEX_DIGIT = lazy_pattern(r"[^0-9A-Fa-f]")
 _TRUTH = {"true": 1, "false": 0}
 _ALIGNMENT_DIGITS = 8  # a resource starts with its alignment
 
@@ -97,6 +97,8 @@ class Literals:
         literal = without_comments(inside).strip()
         if _SMALL_INTEGERS.fullmatch(literal) and (shape := _plain_shape(literal, type)):
             return shape
+        if type.size and elements.is_float(type.element) and _DECIMAL_SPLAT.fullmatch(literal):
+            return Constant(type, (elements.round_to(float(literal), type.element),))
         try:
             if hex_string := _HEX_STRING.fullmatch(literal):
                 return self._hexadecimal(hex_string[1], type, offset)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from functools import reduce
 
 from ...ir import Frame
-from .scanner import STRING, SUFFIX, quoted, unquote, without_comments
+from .scanner import STRING, SUFFIX, lazy_pattern, quoted, unquote, without_comments
 
-_PART = re.compile(rf"({STRING})(?:\s*:\s*([0-9]{{1,10}})(?:\s*:\s*([0-9]{{1,10}}))?)?|(#{SUFFIX})")
+_PART = lazy_pattern(
+    rf"({STRING})(?:\s*:\s*([0-9]{{1,10}})(?:\s*:\s*([0-9]{{1,10}}))?)?|(#{SUFFIX})"
+)
 MOST_PARTS = 512  # aliases can chain without end, and nobody reads a deeper stack
 
 Origin = tuple[tuple[Frame, ...], str | None]

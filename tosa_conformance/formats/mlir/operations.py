@@ -20,7 +20,7 @@ from .. import files
 from . import syntax
 from .attributes import AttributeParser
 from .parser import Argument, Body, Parser, Parts
-from .scanner import STRING, SUFFIX, WORD, Scanner, unquote
+from .scanner import STRING, SUFFIX, WORD, Scanner, lazy_pattern, unquote
 
 _LONGEST_LINE = 2000
 
@@ -46,9 +46,9 @@ _AROUND_DATA = {  # in the generic form and in each custom syntax
 
 _NAME = re.compile(rf"{WORD}|{STRING}")
 _RESULT = re.compile(rf"%{SUFFIX}")
-_COUNT = re.compile(r"[0-9]{1,9}\b")
-_ALIAS_AND_BRACKET = re.compile(r"#\w+\)")
-_LABEL = re.compile(rf"\^{SUFFIX}")
+_COUNT = lazy_pattern(r"[0-9]{1,9}\b")
+_ALIAS_AND_BRACKET = lazy_pattern(r"#\w+\)")
+_LABEL = lazy_pattern(rf"\^{SUFFIX}")
 
 
 class LineForms:

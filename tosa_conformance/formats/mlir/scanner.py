@@ -11,19 +11,34 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, AnyStr, cast
 
 from ...ir.messages import TosaInputError
 from ..files import Bytes
 
 Data = str | Bytes
 
+
+class _LazyPattern:
+    def __init__(self, source: Any, flags: int) -> None:
+        self._arguments = source, flags
+
+    def __getattr__(self, name: str) -> Any:
+        member = vars(self)[name] = getattr(re.compile(*self._arguments), name)
+        return member
+
+
+def lazy_pattern(source: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
+    """As `re.compile`. Compiling those that a small file never needs took a tenth of its check."""
+    return cast("re.Pattern[AnyStr]", _LazyPattern(source, flags))
+
+
 _MARKER = "\x1f"  # a hex string that starts with this is cut too, so the markers are ours alone
 _SHORTEST_CUT = 256
 _WEIGHTS = f'"0x(?=[0-9A-Fa-f]{{{_SHORTEST_CUT}}}|{_MARKER})'
 _WEIGHTS_IN_TEXT, _WEIGHTS_IN_BYTES = re.compile(_WEIGHTS), re.compile(_WEIGHTS.encode())
-_MARKED = re.compile(_MARKER + r"(\d{1,9})")
-_MARKED_STRING = re.compile(f'{_MARKER}(?<="0x{_MARKER})' + r"(\d{1,9})")
+_MARKED = lazy_pattern(_MARKER + r"(\d{1,9})")
+_MARKED_STRING = lazy_pattern(f'{_MARKER}(?<="0x{_MARKER})' + r"(\d{1,9})")
 _WINDOW = 1 << 18  # small enough to stay in the processor's cache
 _BYTE_ORDER_MARK = "\ufeff"
 
@@ -35,11 +50,11 @@ WORD = r"[A-Za-z_][\w$.]*"
 SUFFIX = r"[\w$.-]+"  # what follows %, ^, # or !
 
 _SPACE = re.compile(r"\s*(?://[^\r\n]*\s*)*")
-_COMMENT_OR_STRING = re.compile(rf"({STRING})|//[^\r\n]*")
-_STRUCTURE = re.compile(rf'[()\[\]{{}}]|(?<!-)>|<(?!=)|{STRING}|//[^\r\n]*|"')
-_FLAT_ANGLES = re.compile(r'<[^<>"/(){}]*(?<!-)>')
-_PRETTY_LOCATION = re.compile(r'[^\s"]{1,500}:\d+:\d+\s|\[unknown\]')  # in place of `loc(...)`
-_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
+_COMMENT_OR_STRING = lazy_pattern(rf"({STRING})|//[^\r\n]*")
+_STRUCTURE = lazy_pattern(rf'[()\[\]{{}}]|(?<!-)>|<(?!=)|{STRING}|//[^\r\n]*|"')
+_FLAT_ANGLES = lazy_pattern(r'<[^<>"/(){}]*(?<!-)>')
+_PRETTY_LOCATION = lazy_pattern(r'[^\s"]{1,500}:\d+:\d+\s|\[unknown\]')  # in place of `loc(...)`
+_ESCAPE = lazy_pattern(rb"\\([0-9A-Fa-f]{2}|.)")
 _ESCAPED = {b"n": b"\n", b"t": b"\t"}
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 

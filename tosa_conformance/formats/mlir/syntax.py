@@ -18,6 +18,7 @@ from ...ir import (
 from ...ir.operations import CONVERSIONS, Nested
 from .attributes import type_of
 from .parser import Argument, Parser, Parts
+from .scanner import lazy_pattern
 
 # MLIR leaves out the dialect of these.
 FULL_NAMES = {
@@ -34,10 +35,10 @@ _CORE_DIALECTS = ("builtin.", "func.")  # FULL_NAMES has all their operations
 
 _VISIBILITY = re.compile(r'"?(private|public|nested)\b"?')
 _ATTRIBUTES = re.compile(r"attributes\b")
-_ELSE = re.compile(r"else\b")
-_AS = re.compile(r"as\b")
-_FLAGS = re.compile(r"(?:\w+(?:<[\w, ]*>)? *)+")  # such as overflow<nsw>
-_DO = re.compile(r"do\b")
+_ELSE = lazy_pattern(r"else\b")
+_AS = lazy_pattern(r"as\b")
+_FLAGS = lazy_pattern(r"(?:\w+(?:<[\w, ]*>)? *)+")  # such as overflow<nsw>
+_DO = lazy_pattern(r"do\b")
 
 
 # A syntax with regions is a generator, which yields to have each of them read.

@@ -6,19 +6,21 @@ import re
 
 from ...ir import FunctionType, Type, other_type, shape_type, tensor_type
 from .. import files
-from .scanner import SUFFIX, WORD, Scanner, without_comments
+from .scanner import SUFFIX, WORD, Scanner, lazy_pattern, without_comments
 
-_NAME = re.compile(rf"!{SUFFIX}|{WORD}")
+_NAME = lazy_pattern(rf"!{SUFFIX}|{WORD}")
 _PLAIN_TENSOR = re.compile(r"tensor<\w*>")
 _STATIC_TENSOR = re.compile(r"tensor<((?:[1-9][0-9]{0,9}x){0,8})(f32|f16|bf16|i8|i16|i32)>")
-_DIMENSION = re.compile(r"([0-9]+|\?)x")
-_ELEMENT = re.compile(rf"(!{SUFFIX}|{WORD})(<.*>)?")
-_BLOCK_SCALED = re.compile(r"(!tosa\.block_scaled<[^,>]*)(?:,\{([^{}]*)\})?>")
-_SCALE = re.compile(r"(?:0x[0-9A-Fa-f]{1,16}|[0-9]+\.[0-9]*(?:[eE][-+]?[0-9]+)?)(?::\w+)?")
-_ALIAS = re.compile(rf"!{SUFFIX}")
-_SHAPE = re.compile(r"!tosa\.shape<([0-9]+)>")
-_LONG_FORM = re.compile(rf"!tosa<({WORD}(?:<.*>)?)>")
-_BUILTIN = re.compile(r"[su]?i\d+|b?f\d\w*|tf32|mxi8|index|none|complex|memref|tensor|tuple|vector")
+_DIMENSION = lazy_pattern(r"([0-9]+|\?)x")
+_ELEMENT = lazy_pattern(rf"(!{SUFFIX}|{WORD})(<.*>)?")
+_BLOCK_SCALED = lazy_pattern(r"(!tosa\.block_scaled<[^,>]*)(?:,\{([^{}]*)\})?>")
+_SCALE = lazy_pattern(r"(?:0x[0-9A-Fa-f]{1,16}|[0-9]+\.[0-9]*(?:[eE][-+]?[0-9]+)?)(?::\w+)?")
+_ALIAS = lazy_pattern(rf"!{SUFFIX}")
+_SHAPE = lazy_pattern(r"!tosa\.shape<([0-9]+)>")
+_LONG_FORM = lazy_pattern(rf"!tosa<({WORD}(?:<.*>)?)>")
+_BUILTIN = lazy_pattern(
+    r"[su]?i\d+|b?f\d\w*|tf32|mxi8|index|none|complex|memref|tensor|tuple|vector"
+)
 
 
 class TypeParser:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple
@@ -52,6 +52,7 @@ class Passes:
         self.broken = next((f for _, f in self.verdict.findings if f.rule in _BROKEN_WIRING), None)
         self.records: dict[str, PassRecord] = {}  # by the fix
         self.verifier = Verifier(self.rewriter, safety)
+        self.progress: Callable[[float], None] | None = None  # gets the share that is mended
         self.input_ranges: dict[Value, Bounds] = {}
         self._suggestions: dict[str, dict[Value, Bounds]] = {}  # by the fix that was refused
         self._keeping_rounding: set[Operation] = set()
@@ -158,6 +159,7 @@ class Passes:
         return check(self.graph, self.options, find_fixes=with_fixes)
 
     def _sweep(self, first: Fix | None) -> None:
+        at_first = len(self.verdict.findings) or 1
         if first and self.safety.includes(first.safety):
             self._apply(first, [])
         for _ in range(_MOST_SWEEPS):
@@ -165,6 +167,8 @@ class Passes:
             for id in FIXES:
                 if worklist := self._worklist(id):
                     has_changed |= self._apply(FIXES[id], worklist)
+                    if self.progress:
+                        self.progress(max(0, 1 - len(self.verdict.findings) / at_first))
             if not has_changed:
                 return
 

@@ -55,7 +55,7 @@ class Verification(NamedTuple):
             )
         if not self.has_changes:
             return "nothing was run, as nothing was changed"
-        largest = f"difference {_roughly(self.largest_difference)}"
+        largest = _roughly(self.largest_difference)
         clauses = []
         if self.proved:
             clauses.append(f"{counted(self.proved, 'value')} proved to fit i32")
@@ -63,8 +63,10 @@ class Verification(NamedTuple):
             clauses.append(f"{counted(self.unproved, 'value')} not proved, ending only as an index")
         if self.parts_run:
             parts = counted(self.parts_run, "changed part")
-            relative = "" if self.on_inputs else f", and a relative {largest} on ordinary data"
-            clauses.append(f"no mismatch on hostile data in {parts}{relative}")
+            relative = f", and a relative difference of {largest} on ordinary data"
+            clauses.append(
+                f"no mismatch on hostile data in {parts}{'' if self.on_inputs else relative}"
+            )
         if clauses and self.ranges:
             clauses[0] = f"while {self.ranges}: {clauses[0]}"
         for reason, count in self.parts_skipped.items():
@@ -82,7 +84,7 @@ class Verification(NamedTuple):
     def _about_inputs(self, largest: str) -> str:
         results = "approximate results" if self.is_approximate else "same results"
         since = ", from where the graph could be run" if NO_MEANING in self.parts_skipped else ""
-        sentence = f"{results} on your inputs{since}, largest {largest}"
+        sentence = f"{results} on your inputs{since}, largest difference {largest}"
         if self.broken_rules:
             sentence += f"; but they set off {listed(self.broken_rules)}"
         return sentence

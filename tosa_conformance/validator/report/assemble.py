@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ...ir import (
     CONTROL_FLOW,
@@ -22,10 +22,20 @@ from ...ir import (
     Value,
 )
 from ...ir.findings import carries
-from ..engine import Verdict
 from ..options import Severity
-from . import Cause, Diagnostic, Origin, OriginKind, Report
-from .identity import Fingerprints, Position, accepting, positions_of
+from . import Report
+from .diagnostics import (
+    Cause,
+    Diagnostic,
+    Fingerprints,
+    Origin,
+    OriginKind,
+    Position,
+    accepting,
+    positions_of,
+)
+
+AnyReport = TypeVar("AnyReport", bound=Report)
 
 _NEIGHBOURS_SHOWN = 8
 _MOST_MERGED = 4
@@ -39,16 +49,16 @@ class _Member(NamedTuple):
     diagnostic: Diagnostic
 
 
-def assemble(
+def with_findings(
+    report: AnyReport,
     graph: Graph,
-    verdict: Verdict,
+    findings: Sequence[Located],
     baseline: Mapping[str, int],
     *,
     with_context: bool,
-) -> Report:
+) -> AnyReport:
     """`baseline` says how many findings of each kind are accepted."""
-    findings, options = verdict.findings, verdict.options
-    assert options is not None
+    options = report.options
     positions, fingerprints = positions_of(graph, dict(findings)), Fingerprints()
     unused = Counter(baseline)
     locate, severity_of = graph.locate, cache(options.severity_of)
@@ -86,17 +96,13 @@ def assemble(
         firsts = (members[0].operation for members in groups.values())
         causes = [_in_context(*pair, graph) for pair in zip(causes, firsts, strict=True)]
     causes.sort(key=lambda cause: (cause.severity is not Severity.ERROR, -cause.count))
-    device_note = options.device.table.note if options.device else None
-    return Report(
+    return replace(
+        report,
         diagnostics=tuple(diagnostics),
         causes=tuple(causes),
-        options=options,
-        op_counts=dict(verdict.op_counts),
-        skipped_checks=verdict.skipped,
         ignored=dict(ignored),
         accepted=sum(baseline.values()) - unused.total(),
         gone=unused.total(),
-        notes=[device_note, *graph.notes] if device_note else list(graph.notes),
     )
 
 

@@ -11,7 +11,7 @@ from ...ir.files import checked, read_text, relative_path, within
 from ...ir.messages import UsageError
 from ...ir.saving import save
 from . import Report
-from .identity import accepting
+from .diagnostics import accepting
 
 FORMAT_VERSION = 1
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...ir import Form
-from .identity import DEFAULT_NAN_MODE, description_of, kind_of
+from .diagnostics import DEFAULT_NAN_MODE, description_of, kind_of
 
 
 def completed_report(stored: Mapping[str, Any]) -> dict[str, Any]:

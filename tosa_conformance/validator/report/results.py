@@ -12,7 +12,8 @@ from ...ir import Location
 from ...ir.files import relative_path
 from ...ir.messages import TosaInputError, counted, printable
 from ..options import Severity
-from . import Cause, Report
+from . import Report
+from .diagnostics import Cause
 
 _IN_DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_DATA | str.maketrans({":": "%3A", ",": "%2C"})

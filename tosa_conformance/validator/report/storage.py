@@ -9,7 +9,8 @@ from typing import Any
 from ...ir import Frame, Location
 from ...ir.messages import TosaInputError
 from ..options import Severity, TosaValidationOptions
-from . import Cause, Diagnostic, Origin, Report
+from . import Report
+from .diagnostics import Cause, Diagnostic, Origin
 from .migrations import completed_report
 
 FORMAT_VERSION = 1

@@ -8,12 +8,16 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from ...ir import Location
 from ...ir.messages import counted, printable
 from ..options import Safety, Severity, TosaValidationOptions
 from ..options.strings import as_words
-from . import Cause, Diagnostic, Origin, Remedy, Report
+from . import Remedy, Report
+
+if TYPE_CHECKING:
+    from .diagnostics import Cause, Diagnostic, Origin
 
 Span = tuple[str, str]
 Line = list[Span]

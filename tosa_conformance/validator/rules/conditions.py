@@ -46,6 +46,8 @@ def broadcast(shapes: Mapping[str, Shape]) -> Generator[Finding, None, bool]:
     def described() -> str:
         return listed(f"{name} {show(shape)}" for name, shape in shapes.items())
 
+    if len(set(shapes.values())) == 1:
+        return True
     if len(set(map(len, shapes.values()))) > 1:
         hint = "Reshape to equal rank by adding dimensions of 1, as tosa-make-broadcastable does."
         yield Finding("broadcast", f"{described()} must have the same rank", hint)
