@@ -73,4 +73,4 @@ __all__ = [
     "walk",
 ]
 
-VERSION = "0.3.0"
+VERSION = "0.4.0"
