@@ -10,6 +10,7 @@ import pytest
 from harness.graphs import nested, op
 from tosa_conformance import TosaInputError, validate
 from tosa_conformance.formats import files
+from tosa_conformance.validator import engine
 
 MANY = 100_000
 HUGE = "1000000x1000000"
@@ -92,12 +93,14 @@ def test_the_cycle_collector_is_left_as_it_was():
 
 
 @pytest.mark.slow
-def test_a_long_lived_process_does_not_grow():
+def test_a_long_lived_process_does_not_grow(monkeypatch):
     def blocks_after(sizes):
         for size in sizes:
             validate(op("add", [f"{size}xi{size}", f"{size}xf32=1.0"], f"{size}x!my.type{size}"))
         gc.collect()
         return sys.getallocatedblocks()
 
+    # What the rules recall comes and goes within its bound.
+    monkeypatch.setattr(engine, "_MOST_REMEMBERED", 4)
     settled = blocks_after(range(1, 600))
     assert blocks_after(range(600, 1600)) - settled < 200

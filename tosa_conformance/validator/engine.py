@@ -47,7 +47,7 @@ from .rules import EVERY_INPUT, Check, Module, OperatorRule, RuleSet, Scope, own
 
 _DATA = ("values", "initial_value")  # attributes whose contents only a declared read shows
 
-_MOST_REMEMBERED = 4096  # plans and calls, for each target
+_MOST_REMEMBERED = 2048  # plans and calls, for each target
 _MOST_RECALLED = 1024  # calls of one graph; a graph with more has few in common with others
 _LONGEST_KEY = 2000  # characters
 _LONGEST_CONSTANT = 16  # elements
@@ -85,7 +85,8 @@ class _Shaped(NamedTuple):
 class Plan:
     """What holds for all operations of one operator, attributes and element types."""
 
-    def __init__(self, call: Call, rules: Sequence[OperatorRule]) -> None:
+    def __init__(self, call: Call, rules: Sequence[OperatorRule], lasting_key: str | None) -> None:
+        self.lasting_key = lasting_key  # in the memory
         self.signature = signature = call.signature
         types: Tier = []
         self.shapes: Tier = []
@@ -113,11 +114,10 @@ class Plan:
         self.ranked = _run(types, call)
         self.attributes = call.attributes
         self.data_attributes = [n for n in _DATA if isinstance(call.written.get(n), DataType)]
-        self.is_remembered = False
 
 
 class Memory(dict[Hashable, Any]):
-    """Plans, and what the shapes tier worked out of sound calls, from one graph to the next.
+    """The plans of sound calls and what the shapes tier learnt of them, for later graphs.
 
     It holds plain values, and so keeps no input or host alive. Threads share it without a lock, as
     each step is one operation of a dict and no value is ever changed.
@@ -229,17 +229,14 @@ class Checker:
         if plan is None:
             call = self._call(signature, map(_element_only, types))
             call.written, call.region_count = written, form.region_count
-            plan = Plan(call, self._rules.for_operator(call.name))
-            if lasting_key:
-                plan.is_remembered = True
-                self._memory.keep(lasting_key, plan)
+            plan = Plan(call, self._rules.for_operator(call.name), lasting_key)
         self._plans[key] = plan
         return Entry(plan)
 
     def _shaped(self, operation: Operation, plan: Plan, sources: Sequence[Hashable]) -> _Shaped:
         form, has_more_tiers = operation.form, plan.values or plan.neighbours
         self._recalls_left -= 1
-        is_recalled = plan.is_remembered and self._recalls_left >= 0
+        is_recalled = plan.lasting_key and self._recalls_left >= 0
         lasting_key = _by_contents(plan, form, sources) if is_recalled else None
         learnt = self._memory.get(lasting_key)
         if learnt and not has_more_tiers:
@@ -254,6 +251,7 @@ class Checker:
         if lasting_key and outcome is NOTHING:
             learnt = call.attributes.copy(), call.shapes.copy(), call.symbols.copy()
             self._memory.keep(lasting_key, learnt)
+            self._memory.keep(plan.lasting_key, plan)
         if has_more_tiers:
             return _Shaped(outcome, ranked, call, {})
         return _SOUND if outcome is NOTHING else _Shaped(outcome, ranked, None, None)
