@@ -67,7 +67,11 @@ def _live(path: Path, earlier_path: Path) -> list[float]:
 
 def live_after_lowering(path: Path) -> list[float]:
     """With the modules that a lowering has imported, and that a first finding would import."""
-    for name in ("hashlib", "torch_mlir.dialects.builtin"):
+    for name in (
+        "hashlib",
+        "torch_mlir.dialects.builtin",
+        "tosa_conformance.validator.report.assemble",
+    ):
         import_module(name)
     return live(path)
 

@@ -285,7 +285,7 @@ def _ten_times(
 
 
 GROUPS: dict[str, list[Subject]] = {
-    "check": [live_modules, heavy_text, long_text, unlike_operations, check_memory],
+    "check": [check_memory, live_modules, heavy_text, long_text, unlike_operations],
     "start": [small_file, one_operation],
     "ways-in": [long_flatbuffer, live_functions, shared_locations, folded_pools],
     "devices": [

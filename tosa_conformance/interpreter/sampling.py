@@ -12,7 +12,7 @@ import numpy
 
 from ..dialect.bounds import UNBOUNDED, Bounds
 from ..dialect.kernels import Array
-from ..dialect.kernels.step import dtype_of, range_of, stored
+from ..dialect.kernels.step import dtype_of, range_of, stored, widened
 from ..ir import Graph, Number, Operation, Scalar, Shape, Value, elements, walk
 from ..ir.elements import is_float
 from ..ir.graph import ends_of
@@ -236,7 +236,7 @@ class Sampler:
             return numpy.asarray(
                 self._random.choice(self._random.choice(pool, 1 + turn % 4 // 2), shape)
             )
-        taken = numpy.resize(numpy.roll(pool, -(turn // 2 * size)), size)
+        taken = numpy.tile(numpy.roll(pool, -(turn // 2 * size)), size // pool.size + 1)[:size]
         return self._random.permutation(taken).reshape(shape)
 
     def _pool(self, kind: str, index: int) -> Array:
@@ -323,9 +323,9 @@ def _within(random: numpy.random.Generator, values: Array, domain: Domain) -> Ar
         lowest = max(lowest, elements.SMALLEST_NORMAL[elements.SCALE])
     below, above = values < lowest, values > highest
     if (lowest, highest) == (-largest, largest):
-        return stored(
-            numpy.where(numpy.isinf(values), values, values.clip(lowest, highest)), domain.element
-        )
+        if (below | above).any():
+            values = numpy.where(numpy.isinf(values), values, values.clip(lowest, highest))
+        return stored(values, domain.element)
     # A value is mirrored at the bound that it passes, which keeps values close together.
     mirrored = numpy.where(
         below, 2 * lowest - values, numpy.where(above, 2 * highest - values, values)
@@ -345,6 +345,6 @@ def _is_extreme(kind: str, array: Array, domain: Domain) -> bool:
         return False
     if kind == "limits":
         return True
-    magnitudes = abs(array.astype(float))
+    magnitudes = abs(widened(array))
     limit = math.sqrt(min(elements.LARGEST_FLOAT[domain.element], elements.LARGEST_FLOAT["f32"]))
     return bool(((magnitudes > limit) & (magnitudes < math.inf)).any())
