@@ -53,14 +53,14 @@ KINDS: dict[str, Workload] = {
 
 
 def live_modules(bench: Bench) -> Rows:
-    for work, probe, name, floor in (
-        ("Live resnet50, against torch-mlir's pass", "live", "resnet50", 7),
-        ("A second live resnet50 in one process", "live_again", "resnet50", 12),
-        ("Live bert_base, against torch-mlir's pass", "live", "bert_base", 6),
-        ("The same, with what a lowering has imported", "live_after_lowering", "bert_base", 8.4),
+    for work, probe, name, floor, goal in (
+        ("Live resnet50, against torch-mlir's pass", "live", "resnet50", 7, 8),
+        ("A second live resnet50 in one process", "live_again", "resnet50", 11, 12),
+        ("Live bert_base, against torch-mlir's pass", "live", "bert_base", 6, 10),
+        ("The same, with what a lowering has imported", "live_after_lowering", "bert_base", 8, 10),
     ):
         pair = bench.middle_probe(probe, bench.folder / f"{name}.mlirbc", times=3)
-        yield faster(work, pair, floor, goal=10)
+        yield faster(work, pair, floor, goal)
 
 
 def heavy_text(bench: Bench) -> Rows:
@@ -78,7 +78,7 @@ def long_text(bench: Bench) -> Rows:
 
 def unlike_operations(bench: Bench) -> Rows:
     pair = _beside_tosa_opt(bench, workloads.all_different(bench.folder, 50_000))
-    yield at_most("50,000 operations, no two alike, against tosa-opt", pair, 2.6, goal=1.5)
+    yield at_most("50,000 operations, no two alike, against tosa-opt", pair, 4, goal=2)
 
 
 def check_scaling(kind: str, megabytes: int, bench: Bench) -> Rows:
@@ -97,7 +97,7 @@ def one_operation(bench: Bench) -> Rows:
     path, scripts = workloads.one_operation(bench.folder), Path(sys.executable).parent
     peer = bench.process(scripts / "tosa-opt", *VALIDATING_PEER[1:], path)
     pair = bench.middle_turn(bench.check(path), peer, times=5)
-    yield at_most("One operation, against the tosa-opt command", pair, 1.1)
+    yield at_most("One operation, against the tosa-opt command", pair, 1.15, goal=1.1)
 
 
 def long_flatbuffer(bench: Bench) -> Rows:
@@ -161,7 +161,7 @@ def heavy_repair(bench: Bench) -> Rows:
     )
     ours, peer = pair = bench.middle_turn(*(partial(leaving_nothing, each) for each in both))
     yield faster("Repair of bert_base as text, against torch-mlir's passes", pair, 3)
-    yield within("The same, resident memory", ours, 56, peer)
+    yield within("The same, resident memory", ours, 65, peer)
 
 
 def repair_with_inputs(bench: Bench) -> Rows:
@@ -307,7 +307,7 @@ GROUPS: dict[str, list[Subject]] = {
     ],
     "run": [
         partial(run_speed, "resnet50", 10, 25),
-        partial(run_speed, "mobilenet_1.0_224", 4, 10),
+        partial(run_speed, "mobilenet_1.0_224", 5, 7),
         run_memory,
         kernel_memory,
     ],

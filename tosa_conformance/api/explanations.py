@@ -15,8 +15,7 @@ from ..ir.messages import listed, sentence
 from ..transforms.fixes import FIXES, fixes_for
 from ..validator.options import Safety, TosaValidationOptions
 from ..validator.options.catalog import RULES
-from ..validator.options.device_files import built_in_name
-from ..validator.options.names import unknown_name
+from ..validator.options.names import built_in_name, unknown_name
 from ..validator.rules.data_types import describe
 from .validation import ValidationReport, validate
 

@@ -21,7 +21,7 @@ from ..validator.options import (
     TosaValidationOptions,
     largest_target,
 )
-from ..validator.options.device_files import BUILT_IN
+from ..validator.options.names import BUILT_IN
 
 Options = TosaValidationOptions
 

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..api.validation import ValidationReport, validate_source
 from ..ir.messages import TosaInputError, UsageError, counted
 from ..validator.options import Safety, TosaValidationOptions
-from ..validator.options.target import Device
 from ..validator.report import text
 from ..validator.report.text import Overview
 from ..validator.rules.structure import SIZES_FROM_FRONTEND
@@ -32,6 +31,7 @@ from .terminal import (
 
 if TYPE_CHECKING:
     from ..interpreter.trials import Trial
+    from ..validator.options.device import Device
     from ..validator.report.baseline import Baseline
     from ..validator.report.diagnostics import Cause
 

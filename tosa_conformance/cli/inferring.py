@@ -14,7 +14,7 @@ from ..api.validation import ValidationReport, examine, report_on
 from ..ir import Graph
 from ..ir.messages import TosaInputError, counted
 from ..validator.options import Severity, TosaValidationOptions, largest_target, strings
-from ..validator.options.device_files import BUILT_IN
+from ..validator.options.names import BUILT_IN
 from ..validator.report import text
 from ..validator.report.diagnostics import Cause
 from ..validator.report.storage import json_pieces

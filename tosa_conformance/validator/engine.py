@@ -21,7 +21,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..dialect.analysis import Analysis, Soundness
 from ..dialect.view import Signature, signature_of
@@ -42,8 +42,10 @@ from ..ir.messages import UsageError
 from ..ir.operations import Nested, declared_type, run_nested
 from .call import Call, DataType
 from .options import Target, TosaValidationOptions
-from .options.target import Device
 from .rules import EVERY_INPUT, Check, Module, OperatorRule, RuleSet, Scope, own_target
+
+if TYPE_CHECKING:
+    from .options.device import Device
 
 _DATA = ("values", "initial_value")  # attributes whose contents only a declared read shows
 

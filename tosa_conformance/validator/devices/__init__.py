@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...ir import Finding, Graph, Located, Operation
 from ...ir.operations import declared_type
 from ..options import Severity, TosaValidationOptions
-from ..options.target import Device, Tolerance
+from ..options.device import Device, Tolerance
 from ..rules import RuleSet
 from . import ethos_u55, iree, limits, vela
 

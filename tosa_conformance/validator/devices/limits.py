@@ -9,7 +9,7 @@ from ...ir import Finding
 from ...ir.findings import DYNAMIC, Excess, rank_trait
 from ...ir.messages import listed
 from ..call import Call, Findings
-from ..options.target import Device, Limit
+from ..options.device import Device, Limit
 from ..rules import EVERY_INPUT, Condition, rule
 from .neighbours import (
     users_of,

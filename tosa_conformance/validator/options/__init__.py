@@ -13,7 +13,6 @@ from ...ir.files import within
 from ...ir.messages import UsageError
 from .catalog import RULES
 from .configuration import OPTIONS, keywords_of, read_configuration
-from .device_files import find_device
 from .names import (
     Extension,
     Level,
@@ -27,10 +26,12 @@ from .names import (
     split,
 )
 from .strings import device_settings, parse_target_string
-from .target import Device, Target, extension_conflict
+from .target import Target, extension_conflict
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+    from .device import Device
 
 __all__ = [
     "Extension",
@@ -86,6 +87,8 @@ class TosaValidationOptions:
     ) -> None:
         version = specification_version
         if device is not None:
+            from .device_files import find_device  # most checks have no device
+
             device = find_device(device)
             own = device_settings(device)
             profiles = own.get("profiles") if profiles is None else profiles

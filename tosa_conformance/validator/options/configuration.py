@@ -10,8 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from ...ir.files import checked, matches, one_of, read_text, read_toml, within
 from ...ir.messages import UsageError
-from .device_files import find_device, is_device_file
-from .names import Safety, split
+from .names import Safety, is_device_file, split
 from .strings import Settings, device_settings, parse_target_string
 
 Layer = Mapping[str, Any]  # only what was given, by long flag
@@ -144,7 +143,11 @@ def keywords_of(layers: Iterable[Layer]) -> Settings:
 
 
 def _implied_by_device(settings: Settings) -> Settings:
-    return device_settings(find_device(settings["device"])) if "device" in settings else {}
+    if "device" not in settings:
+        return {}
+    from .device_files import find_device
+
+    return device_settings(find_device(settings["device"]))
 
 
 def _severities(given: Mapping[str, str] | Iterable[str]) -> dict[str, str]:

@@ -12,18 +12,12 @@ from ...dialect import ELEMENT_SINCE, spec
 from ...dialect.spec import quantities_of
 from ...ir.files import checked, one_of, read_toml, within
 from ...ir.messages import UsageError
-from .names import Severity, parse_name, parse_rule_id
-from .target import Device, DeviceTable, Limit, Range, Tolerance
+from .device import Device, DeviceTable, Limit, Range, Tolerance
+from .names import BUILT_IN, Severity, built_in_name, is_device_file, parse_name, parse_rule_id
 
-BUILT_IN = ("ethos-u55", "ethos-u65", "ethos-u85", "iree", "vgf")
 FORMAT_VERSION = 1
 
 _FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "devices")
-_MAC_COUNTS = {
-    "ethos-u55": (32, 64, 128, 256),
-    "ethos-u65": (256, 512),
-    "ethos-u85": (128, 256, 512, 1024, 2048),
-}
 _DEVICE_KEYS = {
     **dict.fromkeys(["name", "extends", "target", "measured-against", "note"], str),
     **dict.fromkeys(["missing-operators", "missing-types", "limits", "tolerates"], list),
@@ -34,20 +28,6 @@ _LIMIT_KEYS = {
     **{"when": dict, "bounds": dict, "followed-by": str, "hint": str, "enforced": bool},
 }
 _TOLERANCE_KEYS = {"operators": list, "rules": list, "for-types": list, "same-types": bool}
-
-
-def built_in_name(text: str) -> str | None:
-    """The built-in device that a text names. A MAC count, as in ethos-u55-128, changes nothing."""
-    name = text.strip().lower().replace("_", "-")
-    family, _, count = name.rpartition("-")
-    if family in _MAC_COUNTS and count.isdigit():
-        one_of(f"MAC count of {family}", count, list(map(str, _MAC_COUNTS[family])))
-        return family
-    return name if name in BUILT_IN else None
-
-
-def is_device_file(text: str) -> bool:
-    return text.strip().lower().endswith(".toml")
 
 
 def find_device(given: Device | str | os.PathLike[str] | Mapping[str, Any]) -> Device:

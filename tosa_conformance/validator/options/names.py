@@ -6,8 +6,16 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import TypeVar
 
+from ...ir.files import one_of
 from ...ir.messages import UsageError, listed, nearest
 from .catalog import RULES
+
+BUILT_IN = ("ethos-u55", "ethos-u65", "ethos-u85", "iree", "vgf")
+_MAC_COUNTS = {
+    "ethos-u55": (32, 64, 128, 256),
+    "ethos-u65": (256, 512),
+    "ethos-u85": (128, 256, 512, 1024, 2048),
+}
 
 
 class Name(str, Enum):
@@ -133,3 +141,17 @@ def split(texts: str | Iterable[str]) -> list[str]:
 def unknown_name(kind: str, text: str, known: Iterable[str]) -> UsageError:
     closest = nearest(text.lower().removeprefix("ext-"), known)
     return UsageError(f"unknown {kind} {text!r}; did you mean {closest!r}?")
+
+
+def built_in_name(text: str) -> str | None:
+    """The built-in device that a text names. A MAC count, as in ethos-u55-128, changes nothing."""
+    name = text.strip().lower().replace("_", "-")
+    family, _, count = name.rpartition("-")
+    if family in _MAC_COUNTS and count.isdigit():
+        one_of(f"MAC count of {family}", count, list(map(str, _MAC_COUNTS[family])))
+        return family
+    return name if name in BUILT_IN else None
+
+
+def is_device_file(text: str) -> bool:
+    return text.strip().lower().endswith(".toml")

@@ -7,12 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 from ...ir.files import within
 from ...ir.messages import UsageError, nearest
-from .device_files import BUILT_IN, built_in_name, find_device, is_device_file
-from .names import Extension, Level, Profile, find_name, unknown_name
-from .target import Device
+from .names import (
+    BUILT_IN,
+    Extension,
+    Level,
+    Profile,
+    built_in_name,
+    find_name,
+    is_device_file,
+    unknown_name,
+)
 
 if TYPE_CHECKING:
     from . import TosaValidationOptions
+    from .device import Device
 
 Settings = dict[str, Any]  # keyword arguments of TosaValidationOptions
 
@@ -83,6 +91,8 @@ def _parse_executorch(text: str) -> Settings:
         elif word.lower() == Level.EIGHT_K:
             settings["level"] = Level.EIGHT_K
         elif word.lower() == "u55":  # the string does not list all that this device has
+            from .device_files import find_device
+
             device = find_device("ethos-u55")
             extensions += device_settings(device)["extensions"]
             settings |= {"device": device, "level": Level.EIGHT_K}
