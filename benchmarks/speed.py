@@ -295,7 +295,7 @@ GROUPS: dict[str, list[Subject]] = {
     "repair": [heavy_repair, repair_with_inputs, diff_memory, live_repair],
     "scaling": [
         partial(check_scaling, "sound", 188),
-        partial(check_scaling, "all failing", 433),
+        partial(check_scaling, "all failing", 440),
         partial(check_scaling, "no two alike", 360),
         long_repair,
     ],
