@@ -10,7 +10,7 @@ import pytest
 from harness.graphs import nested, op
 from tosa_conformance import TosaInputError, validate
 from tosa_conformance.formats import files
-from tosa_conformance.validator import engine
+from tosa_conformance.validator import memory
 
 MANY = 100_000
 HUGE = "1000000x1000000"
@@ -101,6 +101,6 @@ def test_a_long_lived_process_does_not_grow(monkeypatch):
         return sys.getallocatedblocks()
 
     # What the rules recall comes and goes within its bound.
-    monkeypatch.setattr(engine, "_MOST_REMEMBERED", 4)
+    monkeypatch.setattr(memory, "_MOST_REMEMBERED", 4)
     settled = blocks_after(range(1, 600))
     assert blocks_after(range(600, 1600)) - settled < 200

@@ -14,7 +14,7 @@ from tosa_conformance import TosaValidationOptions, validate
 from tosa_conformance.dialect import spec
 from tosa_conformance.formats.mlir.document import TextFile
 from tosa_conformance.formats.mlir.scanner import Source
-from tosa_conformance.validator import SPECIFICATION, check, engine, engine_for
+from tosa_conformance.validator import SPECIFICATION, check, engine_for, memory
 from tosa_conformance.validator.rules import RuleSet, rule
 
 
@@ -47,10 +47,10 @@ def test_two_devices_of_one_name_are_two_targets():
 
 
 def test_it_is_bounded(monkeypatch):
-    monkeypatch.setattr(engine, "_MOST_REMEMBERED", 10)
+    monkeypatch.setattr(memory, "_MOST_REMEMBERED", 10)
     for length in range(4000, 4030):
         assert validate(sliced(0, length), STRICT).ok
-    assert 0 < len(engine.memory_for(SPECIFICATION, STRICT.target())) <= 10
+    assert 0 < len(memory.memory_for(SPECIFICATION, STRICT.target())) <= 10
 
 
 def test_it_holds_nothing_of_the_input(monkeypatch):
@@ -80,6 +80,6 @@ def test_threads_get_the_verdicts_of_an_engine_without_memory(monkeypatch):
 
     forgetful = engine_for(caching=False)
     expected = [findings(text, forgetful) for text in texts]
-    monkeypatch.setattr(engine, "_MOST_REMEMBERED", 100)
+    monkeypatch.setattr(memory, "_MOST_REMEMBERED", 100)
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(findings, texts * 2)) == expected * 2

@@ -11,7 +11,7 @@ of exactly that, and each tier's `Call` is made from the same parts as its key.
 | values | those, and the sources or bounds that the rules name |
 | neighbours | none |
 
-The first two tiers are also recalled from earlier graphs for the same target: see `Memory`.
+The first two tiers are also recalled from earlier graphs for the same target: see `memory`.
 """
 
 from __future__ import annotations
@@ -19,7 +19,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -41,6 +40,7 @@ from ..ir import (
 from ..ir.messages import UsageError
 from ..ir.operations import Nested, declared_type, run_nested
 from .call import Call, DataType
+from .memory import MOST_RECALLED, Memory, memory_for, plan_key, shapes_key
 from .options import Target, TosaValidationOptions
 from .rules import EVERY_INPUT, Check, Module, OperatorRule, RuleSet, Scope, own_target
 
@@ -48,11 +48,6 @@ if TYPE_CHECKING:
     from .options.device import Device
 
 _DATA = ("values", "initial_value")  # attributes whose contents only a declared read shows
-
-_MOST_REMEMBERED = 2048  # plans and calls, for each target
-_MOST_RECALLED = 1024  # calls of one graph; a graph with more has few in common with others
-_LONGEST_KEY = 2000  # characters
-_LONGEST_CONSTANT = 16  # elements
 
 Ranked = list[tuple[int, Finding]]  # each with its rule's place in the set
 Tier = list[tuple[int, Check]]
@@ -115,25 +110,6 @@ class Plan:
         self.bound_positions = {name: signature.positions[name] for name in bounded}
         self.ranked = _run(types, call)
         self.attributes = call.attributes
-        self.data_attributes = [n for n in _DATA if isinstance(call.written.get(n), DataType)]
-
-
-class Memory(dict[Hashable, Any]):
-    """The plans of sound calls and what the shapes tier learnt of them, for later graphs.
-
-    It holds plain values, and so keeps no input or host alive. Threads share it without a lock, as
-    each step is one operation of a dict and no value is ever changed.
-    """
-
-    def keep(self, key: Hashable, value: object) -> None:
-        if len(self) >= _MOST_REMEMBERED:
-            self.clear()
-        self[key] = value
-
-
-@lru_cache(maxsize=8)
-def memory_for(rules: RuleSet, target: Target) -> Memory:
-    return Memory()
 
 
 class Entry:
@@ -169,7 +145,7 @@ class Checker:
         self._plans: dict[Hashable, Plan] = {}
         self._data_entries: dict[Hashable, Entry] = {}
         self._memory = memory_for(rules, target) if caching else Memory()
-        self._recalls_left = _MOST_RECALLED
+        self._recalls_left = MOST_RECALLED
 
     def entry(self, form: Form) -> Entry:
         data = form.attributes.get("values")
@@ -226,7 +202,7 @@ class Checker:
             return Entry(None, Outcome(tuple(unbound)))
         assert signature is not None
 
-        lasting_key = _as_text(key, written) if self._caching else None
+        lasting_key = plan_key(key, written.values()) if self._caching else None
         plan = self._memory.get(lasting_key)
         if plan is None:
             call = self._call(signature, map(_element_only, types))
@@ -239,7 +215,7 @@ class Checker:
         form, has_more_tiers = operation.form, plan.values or plan.neighbours
         self._recalls_left -= 1
         is_recalled = plan.lasting_key and self._recalls_left >= 0
-        lasting_key = _by_contents(plan, form, sources) if is_recalled else None
+        lasting_key = shapes_key(plan, form, sources) if is_recalled else None
         learnt = self._memory.get(lasting_key)
         if learnt and not has_more_tiers:
             return _SOUND
@@ -274,31 +250,6 @@ class Checker:
 
 
 _SOUND = _Shaped(NOTHING, [], None, None)
-
-
-def _as_text(key: Hashable, written: Mapping[str, Any]) -> str | None:
-    """A plan's key for the memory. Unlike equality, text tells -0.0 from 0.0."""
-    if any(isinstance(each, Constant) for each in written.values()):
-        return None
-    text = repr(key)
-    return text if len(text) <= _LONGEST_KEY else None
-
-
-def _by_contents(plan: Plan, form: Form, sources: Sequence[Hashable]) -> Hashable:
-    """The shapes tier's key, with each constant's contents for its source. None if one is long."""
-    key: list[Hashable] = [plan, form.operand_types, form.result_types]
-    key += [form.attributes[name].type for name in plan.data_attributes]  # type: ignore[union-attr]
-    for source in sources:
-        if source is None:
-            key.append(None)
-            continue
-        data = source.data if isinstance(source, Form) else None
-        if data is None or data.is_resource or (data.type.size or 0) > _LONGEST_CONSTANT:
-            return None
-        if (values := data.values()) is None:
-            return None
-        key.append((source.result_types, data.type, *values))  # type: ignore[attr-defined]
-    return tuple(key)
 
 
 def _run(tier: Tier, call: Call) -> Ranked:
