@@ -40,7 +40,9 @@ def test_the_pass_of_torch_mlir_that_brings_in_f64_is_named():
         None,
     )
     assert cause.count < log.count("xf64>\n") / 4
-    assert compare(log).report.notes == ["1 dump skipped, with no TOSA yet or no longer"]
+    skipped, unchecked = compare(log).report.notes
+    assert skipped == "1 dump skipped, with no TOSA yet or no longer"
+    assert "after convert-torch-to-tosa, so that pass is not checked" in unchecked
     with pytest.raises(TosaInputError, match="log of dumps"):
         repair(log)
 
@@ -54,6 +56,13 @@ def test_the_first_pass_that_changes_results_is_named(tool, capsys):
     assert main(["compare", "dump.log"]) == 1
     assert "after canonicalize, result 0 is 1.0" in capsys.readouterr().out
     assert main(["compare", "dump.log", "--finite"]) == 0
+
+
+def test_the_first_pass_is_checked_with_the_flag_that_a_note_names():
+    graph = op("mul", ["4xf32", "4xf32=0.0", "1xi8=0"], "4xf32")
+    passes = "--canonicalize", "--cse", "--mlir-print-ir-module-scope", "--mlir-disable-threading"
+    (note,) = compare(log_of("iree-opt", graph, *passes)).report.notes
+    assert not compare(log_of("iree-opt", graph, *passes, note.split()[-1])).ok
 
 
 def test_the_older_title_of_a_dump_is_read():

@@ -13,6 +13,8 @@ GRAPHS = {
     "matmul_t": op("matmul_t", ["2x3x4xi8", "1x5x4xi8", "1xi8=3", "1xi8=-7"], "2x3x5xi32"),
     "matmul": op("matmul", ["2x3x4xf32", "1x4x5xf32", *ZEROS], "2x3x5xf32"),
     "matmul of rank 4": op("matmul", ["2x1x3x4xf32", "3x4x5xf32", *ZEROS], "2x3x3x5xf32"),
+    "matmul_t of rank 4": op("matmul_t", ["2x3x4x5xf32", "3x6x5xf32", *ZEROS], "2x3x4x6xf32"),
+    "matmul_t of rank 2": op("matmul_t", ["4x5xf32", "6x5xf32", *ZEROS], "4x6xf32"),
     "row_gather": op("row_gather", ["1x6x2xi8", "1x2xi32=[[3, 0]]", "1xi32=3"], "1x6x2xi8"),
     "max pool": op("max_pool2d_adaptive", ["1x5x4x2xi8", *WINDOW], "1x3x4x2xi8"),
     "average pool": op(

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy
 import pytest
 
-from harness.graphs import LOOP, chain, op
+from harness.graphs import LOOP, STRICT, chain, op
 from harness.repairs import PLAIN, assert_computes, mended
 from tosa_conformance import Safety, TosaValidationOptions, repair, run, validate
 from tosa_conformance.cli import main
@@ -300,6 +300,13 @@ def test_a_variance_of_f32_in_f64_is_as_good_as_its_inputs_allow():
             [("add", [0, "1xbf16=192.0"], "4xbf16"), ("sub", [-1, "1xbf16=192.0"], "4xbf16")],
             [0.7, 1.4, 2.6, -1.3],
         ),
+        (
+            [
+                ("mul", [0, "1xbf16=0.3", SHIFT], "4xbf16"),
+                ("greater_equal", [-1, "1xbf16=2.09375"], "4xi1"),
+            ],
+            [6.9375, 6.90625, 7, 0],
+        ),
     ],
 )
 def test_widening_keeps_a_rounding_that_the_graph_relies_on(steps, data):
@@ -355,3 +362,60 @@ def test_a_high_rank_is_lowered_through_a_call():
 def test_a_comparison_with_what_saturates_sooner_in_f32_stays():
     steps = ("cast", [0], "8xf64"), ("tanh", [1], "8xf64"), ("greater", [2, 3], "8xi1")
     assert not repair(chain(["8xi8", "8xf64"], *steps), input_ranges=[(0, 1), (-34, 54)]).ok
+
+
+@pytest.mark.parametrize(
+    "step", [("abs", [-1], "4xbf16"), ("mul", [-1, "1xbf16=2.0", SHIFT], "4xbf16")]
+)
+def test_widening_keeps_what_a_cast_splits_off(step):
+    graph = chain(
+        ["4xf32"], ("cast", [0], "4xbf16"), step, ("cast", [-1], "4xf32"), ("sub", [0, -1], "4xf32")
+    )
+    data = numpy.float32([1.001, 0.3, 100.3, 0])
+    assert_computes(mended(graph, "widen-bf16"), [data], run(graph, [data]).outputs[0])
+
+
+def test_an_index_behind_a_guard_must_be_proved():
+    def looked_up(test, chosen, otherwise):
+        return chain(
+            ["1x4xi64"],
+            ("mul", [0, "1x1xi64=65536", SHIFT], "1x4xi64"),
+            ("add", [1, "1x1xi64=8"], "1x4xi64"),
+            ("greater", [f"1x1xi64={test}", 1], "1x4xi1"),
+            ("select", [-1, chosen, otherwise], "1x4xi64"),
+            ("cast", [-1], "1x4xi32"),
+            ("gather", ["1x8x1xf32=1.0", -1], "1x4x1xf32"),
+        )
+
+    assert repair(looked_up(0, 2, 1), PLAIN).ok  # a negative one counts from the end
+    guarded = repair(looked_up(8, 1, "1x1xi64=0"), PLAIN)
+    assert (guarded.ok, list(guarded.suggested_ranges)) == (False, [(-32768, 32767)])
+
+
+SELDOM = """
+func.func @main(%k: tensor<i32>, %x: tensor<4xf32>) -> tensor<4xf32> {{
+  %wide = tosa.cast %x : (tensor<4xf32>) -> tensor<4xf64>
+  %n = "tosa.const"() <{{values = dense<1000> : tensor<i32>}}> : () -> tensor<i32>
+  %m = "tosa.const"() <{{values = dense<234> : tensor<i32>}}> : () -> tensor<i32>
+  %d = tosa.bitwise_xor %k, %n : (tensor<i32>, tensor<i32>) -> tensor<i32>
+  %c = tosa.equal %d, %m : (tensor<i32>, tensor<i32>) -> tensor<i1>
+  %y = "tosa.cond_if"(%c, %wide) ({{
+  ^bb0(%a: tensor<4xf64>):
+    %big = "tosa.const"() <{{values = dense<1.7e9> : tensor<4xf64>}}> : () -> tensor<4xf64>
+    %s = tosa.{first} %a, %big : (tensor<4xf64>, tensor<4xf64>) -> tensor<4xf64>
+    %r = tosa.{second} %s, %big : (tensor<4xf64>, tensor<4xf64>) -> tensor<4xf64>
+    tosa.yield %r : tensor<4xf64>
+  }}, {{
+  ^bb0(%b: tensor<4xf64>):
+    tosa.yield %b : tensor<4xf64>
+  }}) : (tensor<i1>, tensor<4xf64>) -> tensor<4xf64>
+  %o = tosa.cast %y : (tensor<4xf64>) -> tensor<4xf32>
+  return %o : tensor<4xf32>
+}}"""
+
+
+def test_a_branch_that_no_data_reaches_is_searched_too():
+    assert repair(SELDOM.format(first="minimum", second="minimum"), STRICT).ok
+    cancelling = repair(SELDOM.format(first="add", second="sub"), STRICT)
+    assert not cancelling.ok
+    assert "if the tosa.cond_if at <input>:8:3 goes the other way" in reasons(cancelling)

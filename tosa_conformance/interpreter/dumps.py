@@ -20,6 +20,7 @@ _GLUE = (
 )
 _RUNNABLE = (*STRUCTURE, *DATA_ATTRIBUTES, *PASSING_ON, *WRAPPERS)
 _TITLES_SHOWN = 6
+_FIRST_PASS = "so that pass is not checked; if it takes TOSA, add --mlir-print-ir-before-all"
 _WITH_WEIGHTS = (
     "Dumps have their weights with --mlir-print-ir-module-scope --mlir-disable-threading."
 )
@@ -39,6 +40,8 @@ def compare_dumps(log: Graph, settings: Comparison) -> Outcome:
         if not (names and _is_all_tosa(dump)) or (is_new and faults_of_meaning(dump)):
             skipped.append(title)
             continue
+        if not latest and title.startswith("after"):
+            notes[f"the first dump that can be run is {title}, {_FIRST_PASS}"] = None
         for name in names:
             if earlier := latest.get(name):
                 comparison = replace(settings, before=earlier, after=dump, only=name, progress=None)

@@ -62,6 +62,7 @@ class Runner:
         self.graph = graph
         self.most_repeats = MOST_ITERATIONS
         self.repeats: Counter[str] = Counter()  # the last run's iterations and calls
+        self.forced: dict[Operation, int] = {}  # regions to enter, whatever the condition says
         self._room = room
         self._kept: dict[Value, Array] = {}
         self._steps = Steps(graph.producers)
@@ -154,7 +155,8 @@ class Runner:
     ) -> Nested[list[Tensor]]:
         if operation.name == "tosa.cond_if":
             condition, *operands = operands
-            branch = operation.regions[0 if _truth(operation, condition) else 1][0]
+            taken = self.forced.get(operation, 0 if _truth(operation, condition) else 1)
+            branch = operation.regions[taken][0]
             _require_shapes(operation, branch.arguments, operands)
             results: list[Tensor] = yield self._block(branch, operands, frame)
         elif operation.name == "tosa.while_loop":
@@ -192,11 +194,13 @@ class Runner:
 
     def _loop(self, loop: Operation, state: list[Tensor], frame: Frame) -> Nested[list[Tensor]]:
         (test,), (body,) = loop.regions
+        is_forced = loop in self.forced  # for one round
         while True:
             _require_shapes(loop, test.arguments, state)
             (condition,) = yield self._block(test, state, frame)
-            if not _truth(loop, condition):
+            if not (_truth(loop, condition) or is_forced):
                 return state
+            is_forced = False
             self._count("iterations", loop)
             _require_shapes(loop, body.arguments, state)
             state = yield self._block(body, state, frame)

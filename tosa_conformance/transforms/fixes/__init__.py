@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from functools import cache
 
 from ...dialect.analysis import Analysis
+from ...dialect.families import MATMULS
 from ...ir import Finding, Graph, Located, Operation
 from ...ir.graph import is_retypable
 from ...validator import leaves_no_meaning
@@ -103,7 +104,7 @@ def with_fixes(graph: Graph, verdict: Verdict) -> list[Located]:
     analysis = verdict.analysis
     invalid = {each[0] for each in verdict.findings if leaves_no_meaning(analysis, *each)}
     # One that broadcasts has the draft's meaning.
-    invalid -= {each for each in invalid if each.operator == "matmul" and analysis.is_sound(each)}
+    invalid -= {each for each in invalid if each.operator in MATMULS and analysis.is_sound(each)}
     matched: dict[Hashable, Finding] = {}
     reading_values: set[Hashable] = set()
     findings = []

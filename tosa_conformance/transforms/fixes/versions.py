@@ -145,7 +145,7 @@ def _is_of_the_draft(site: Site) -> bool:
     is_new = site.finding.rule == (
         "attribute-version" if site.operator == "cast" else "version-required"
     )
-    is_broadcast = site.operator == "matmul" and site.finding.rule in _OF_A_MATMUL
+    is_broadcast = site.operator in families.MATMULS and site.finding.rule in _OF_A_MATMUL
     is_sound = (is_new or is_broadcast) and site.analysis.is_sound(site.operation)
     return is_sound and bool(_patterns(site.op))
 

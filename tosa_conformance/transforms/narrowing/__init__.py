@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ...dialect import families
 from ...ir import Attribute, Constant, Number, Operation, Type, Value, elements, other_type, walk
 from ...validator.options import Safety
 from .. import CannotRewriteError
@@ -18,6 +17,7 @@ from ..fixes.wiring import folded
 from ..islands import Islands
 from .constants import ConstantCheck, saturated
 from .proof import Claim, Prover
+from .roundings import is_relied_on, rounds_to
 from .signs import is_sign_test, keep_signs_only
 
 LARGEST_ROUNDED = 2.0**100  # above it, the product in a split could overflow
@@ -145,31 +145,10 @@ class _Retyper:
         return type.with_element(self.new)
 
     def _must_round(self, operation: Operation) -> bool:
-        if operation not in self.fix_pass.keeping_rounding:
-            return self._only_rounds(operation)
-        is_exact = operation.operator in (*families.CHOOSING, "abs", "negate", "floor", "ceil")
-        is_computed = len(operation.results) == 1 and operation.operands and not operation.regions
-        is_small = is_computed and operation.results[0].type.element == self.old
-        return bool(is_small and operation.operator and not is_exact)
-
-    def _only_rounds(self, cast: Operation) -> bool:
-        """Whether a cast to a small float is there to round: it is cast back or returned."""
-        is_cast = cast.operator == "cast" and self.fix_pass.analysis.is_sound(cast)
-        if not is_cast or self.old not in ("bf16", "f16"):
+        if self.old not in ("bf16", "f16") or not rounds_to(operation, self.old):
             return False
-        if cast.results[0].type.element != self.old:
-            return False
-        source, pending = cast.operands[0].type.element, list(cast.results)
-        seen = set(pending)
-        while pending and source not in (self.old, "i1", "i8"):
-            for user in self.rewriter.users_of(pending.pop()):
-                is_cast_back = user.operator == "cast" and user.results[0].type.element != self.old
-                if is_cast_back or user.name == "func.return":
-                    return True
-                if user.operator in families.CHOOSING and seen.isdisjoint(user.results):
-                    pending += user.results
-                    seen.update(user.results)
-        return False
+        is_kept = operation in self.fix_pass.keeping_rounding
+        return is_kept or is_relied_on(operation, self.fix_pass.graph, self.fix_pass.analysis)
 
     def _round_result(self, operation: Operation) -> None:
         (value,), siblings = operation.results, self.rewriter.blocks[operation].operations
@@ -178,6 +157,7 @@ class _Retyper:
             following, partial(self._rounded, value=value), shares=False
         )
         self.rewriter.replace_uses(value, rounded, users)
+        self.fix_pass.remark(f"a value above 2^100 need not be rounded to {self.old}")
 
     def _rounded(self, builder: Builder, value: Value) -> Value:
         """Veltkamp's split gives the leading bits of an f32, rounded to the nearest even."""

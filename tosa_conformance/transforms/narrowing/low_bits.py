@@ -30,8 +30,8 @@ _ON_THE_WAY = (*families.MOVING, "add", "sub", "mul", "negate", "reduce_sum", "m
 _IsHarmless = Callable[[Value, Operation, set[Value]], bool]
 
 
-def only_indices(graph: Graph) -> set[Value]:
-    return _with_harmless_users(graph, partial(_leads_to_an_index, graph))
+def only_indices(graph: Graph, analysis: Analysis) -> set[Value]:
+    return _with_harmless_users(graph, partial(_leads_to_an_index, graph, analysis))
 
 
 def only_low_bits(graph: Graph, analysis: Analysis) -> set[Value]:
@@ -71,7 +71,9 @@ def _with_harmless_users(graph: Graph, is_harmless: _IsHarmless) -> set[Value]:
     return found
 
 
-def _leads_to_an_index(graph: Graph, value: Value, user: Operation, found: set[Value]) -> bool:
+def _leads_to_an_index(
+    graph: Graph, analysis: Analysis, value: Value, user: Operation, found: set[Value]
+) -> bool:
     if (signature := signature_of(user.form)) is None:
         return False
     roles = {
@@ -81,9 +83,22 @@ def _leads_to_an_index(graph: Graph, value: Value, user: Operation, found: set[V
     }
     if roles == {"indices"}:
         return True
-    if user.operator in families.COMPARISONS:  # as where a negative index counts from the end
+    if user.operator in families.COMPARISONS:
+        selects = graph.users.get(user.results[0], ())
         return all(
-            each.operator == "select" and value in each.operands and each.results[0] in found
-            for each in graph.users.get(user.results[0], ())
+            _only_shifts(each, value, analysis) and each.results[0] in found for each in selects
         )
     return user.operator in _ON_THE_WAY and user.results[0] in found
+
+
+def _only_shifts(select: Operation, index: Value, analysis: Analysis) -> bool:
+    """As where a negative index counts from the end. A guard, which replaces one, does more."""
+
+    def is_near(choice: Value) -> bool:
+        producer = analysis.producers.get(choice)
+        if choice is index or producer is None or producer.operator not in ("add", "sub"):
+            return choice is index
+        offsets = [each for each in producer.operands if each is not index]
+        return len(offsets) == 1 and analysis.bounds(offsets[0]).magnitude < 1 << 30
+
+    return select.operator == "select" and all(map(is_near, select.operands[1:]))

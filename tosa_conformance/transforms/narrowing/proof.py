@@ -125,7 +125,7 @@ class Prover:
 
     @cached_property
     def _indices(self) -> set[Value]:
-        return only_indices(self._graph)
+        return only_indices(self._graph, self._fix_pass.analysis)
 
     @cached_property
     def _wrapping(self) -> set[Value]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from ...interpreter.search import Search
 from ...interpreter.tolerance import CoarseTolerance, NarrowingTolerance, Side, WideningTolerance
 from ...ir import CALLS, Operation, Value, elements, walk
 from ...ir.graph import callers_of, ends_of, functions_by_name, is_public, only_entry
-from ...ir.messages import TosaInputError
+from ...ir.messages import TosaInputError, listed
 from ..fix_pass import FixPass, within_both
 from ..islands import Member
 from ..narrowing import LARGEST_ROUNDED
@@ -153,12 +154,41 @@ class PrecisionCheck:
 
     def _search(self, island: _Island, domains: list[Domain]) -> str | None:
         for pair, kinds in _comparisons(island, domains):
-            if difference := Search(pair, domains, kinds).run():
-                return self._in_words(pair, difference)
+            if reason := self._search_each_region(pair, domains, kinds):
+                return reason
             if not pair.draws:
                 raise TosaInputError("it has no predictable result on any data tried")
             self._tally.largest = max(self._tally.largest, pair.largest_share)
         return None
+
+    def _search_each_region(
+        self, pair: Pair, domains: list[Domain], kinds: Sequence[str]
+    ) -> str | None:
+        """A region that no data reaches is entered by force, as the user's data may reach it."""
+        pending: list[dict[Operation, int]] = [{}]
+        tried: set[tuple[Operation, int]] = set()
+        for forced in pending:
+            with _entering(pair, forced):
+                if difference := Search(pair, domains, kinds).run():
+                    owners = listed(map(self._fix_pass.name_of, forced)) if forced else ""
+                    suffix = f", if {owners} goes the other way" if forced else ""
+                    return self._in_words(pair, difference) + suffix
+            regions = [each for each in self._unreached(pair) if each not in tried]
+            pending += [forced | {owner: position} for owner, position in regions]
+            tried.update(regions)
+        for owner, _ in self._unreached(pair):
+            raise TosaInputError(f"no data gets through {self._fix_pass.name_of(owner)}")
+        return None
+
+    def _unreached(self, pair: Pair) -> list[tuple[Operation, int]]:
+        """Without the branches that constants rule out."""
+        sources = self._fix_pass.analysis.sources
+        return [
+            (owner, position)
+            for side, owner, position in pair.unreached()
+            if side is pair.after
+            and not (owner.operator == "cond_if" and sources[owner.operands[0]])
+        ]
 
     def _in_words(self, pair: Pair, difference: Difference) -> str:
         operation = pair.located(difference).operation
@@ -179,6 +209,18 @@ def _comparisons(island: _Island, domains: list[Domain]) -> Iterator[tuple[Pair,
     else:
         yield _WidenedPair(old, new, CoarseTolerance(old)), ("ordinary", "equal")
         yield _WidenedPair(old, new, WideningTolerance(old, moves_casts=True)), KINDS
+
+
+@contextmanager
+def _entering(pair: Pair, regions: dict[Operation, int]) -> Iterator[None]:
+    """The owners are the later graph's. The earlier one is a copy, whose places are those."""
+    earlier, later = pair.before.runner, pair.after.runner
+    copies = (each for each in walk(earlier.graph.roots) if each.regions and each.place in regions)
+    earlier.forced, later.forced = {each: regions[each.place] for each in copies}, regions
+    try:
+        yield
+    finally:
+        earlier.forced, later.forced = {}, {}
 
 
 class _WidenedPair(Pair):

@@ -85,6 +85,8 @@ class Verification(NamedTuple):
         results = "approximate results" if self.is_approximate else "same results"
         since = ", from where the graph could be run" if NO_MEANING in self.parts_skipped else ""
         sentence = f"{results} on your inputs{since}, largest difference {largest}"
+        if self.largest_difference and not self.is_approximate:
+            sentence += ", which rounding explains"
         if self.broken_rules:
             sentence += f"; but they set off {listed(self.broken_rules)}"
         return sentence
