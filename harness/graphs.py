@@ -20,6 +20,19 @@ def type_of(written):
     return written if written.startswith("!tosa.shape") else f"tensor<{written}>"
 
 
+def _define(name, written, arguments, lines):
+    """Adds an operand to a function's arguments, or its constant to the lines."""
+    type = type_of(written)
+    if isinstance(written, list):
+        data = f"dense<{written or ''}> : tensor<{len(written)}xindex>"
+        lines.append(f'{name} = "tosa.const_shape"() <{{values = {data}}}> : () -> {type}')
+    elif "=" in written:
+        data = f"dense<{written.partition('=')[2]}> : {type}"
+        lines.append(f'{name} = "tosa.const"() <{{values = {data}}}> : () -> {type}')
+    else:
+        arguments.append(f"{name}: {type}")
+
+
 def op(name, operands, results, attributes=""):
     """A function around one operation.
 
@@ -27,15 +40,7 @@ def op(name, operands, results, attributes=""):
     """
     arguments, lines = [], []
     for index, operand in enumerate(operands):
-        type = type_of(operand)
-        if isinstance(operand, list):
-            values = f"dense<{operand or ''}> : tensor<{len(operand)}xindex>"
-            lines.append(f'%a{index} = "tosa.const_shape"() <{{values = {values}}}> : () -> {type}')
-        elif "=" in operand:
-            values = f"dense<{operand.partition('=')[2]}> : {type}"
-            lines.append(f'%a{index} = "tosa.const"() <{{values = {values}}}> : () -> {type}')
-        else:
-            arguments.append(f"%a{index}: {type}")
+        _define(f"%a{index}", operand, arguments, lines)
 
     types = [type_of(each) for each in ([results] if isinstance(results, str) else results)]
     names = [f"%r{index}" for index in range(len(types))]
@@ -84,16 +89,9 @@ def chain(inputs, *steps, results=(-1,)):
     arguments, lines, values = [], [], []
 
     def given(written):
-        name, type = f"%c{len(arguments) + len(lines)}", type_of(written)
-        if isinstance(written, list):
-            data = f"dense<{written or ''}> : tensor<{len(written)}xindex>"
-            lines.append(f'{name} = "tosa.const_shape"() <{{values = {data}}}> : () -> {type}')
-        elif "=" in written:
-            data = f"dense<{written.partition('=')[2]}> : {type}"
-            lines.append(f'{name} = "tosa.const"() <{{values = {data}}}> : () -> {type}')
-        else:
-            arguments.append(f"{name}: {type}")
-        return name, type
+        name = f"%c{len(arguments) + len(lines)}"
+        _define(name, written, arguments, lines)
+        return name, type_of(written)
 
     def joined(pairs):
         return (", ".join(pair[side] for pair in pairs) for side in (0, 1))

@@ -30,6 +30,8 @@ MATMULS = ("matmul", "matmul_t")
 
 # Each result is one of the elements of the data, or a bound: nothing is computed or rounded.
 CHOOSING = (*MOVING, *MAX_POOLS, "reduce_max", "reduce_min", "maximum", "minimum", "clamp")
+# On floats, every implementation gives the same result.
+NOT_ROUNDING = (*CHOOSING, "abs", "negate", "floor", "ceil")
 
 FLOAT_ONLY = (
     *("ceil", "cos", "erf", "exp", "floor", "log", "pow", "reciprocal", "rsqrt", "sigmoid", "sin"),

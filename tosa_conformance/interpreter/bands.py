@@ -10,14 +10,12 @@ import numpy
 
 from ..dialect import families
 from ..dialect.kernels import Array, Step, compute
-from ..dialect.kernels.step import dtype_of
+from ..dialect.kernels.products import Index
 from ..dialect.shapes import Window
 from ..ir.types import block_size
 
 MOST_AT_ONCE = 1 << 22  # elements; a smaller tensor is computed whole
 BAND = 1 << 18  # elements
-
-Index = tuple[slice, ...]
 
 
 class _Band(Step):
@@ -40,15 +38,13 @@ def compute_in_bands(step: Step, operands: list[Array]) -> list[Array]:
     largest = max([math.prod(step.shape), *(each.size for each in operands[:1])])
     if largest <= MOST_AT_ONCE or not (bands := list(_bands(step, operands, largest))):
         return compute(step, operands)
-    types = [result.type for result in step.operation.results]
-    results = [numpy.empty(step.shape, dtype_of(each.element)) for each in types]
+    result = numpy.empty(step.shape, step.dtype)
     for band in bands:
-        for result, part in zip(results, compute(band, band.operands), strict=True):
-            result[band.index] = part
+        (result[band.index],) = compute(band, band.operands)
         if band.faults:
-            del results, result
+            del result
             return compute(step, operands)
-    return results
+    return [result]
 
 
 def _bands(step: Step, operands: list[Array], largest: int) -> Iterator[_Band]:

@@ -12,7 +12,7 @@ from ..dialect.kernels import Array
 from ..ir import Finding, Graph, Located, Operation, Value
 from ..ir.graph import ends_of, functions_by_name, is_public, only_entry, root_of
 from ..ir.messages import TosaInputError, UsageError, counted, listed
-from ..validator import check, leaves_no_meaning
+from ..validator import check, fatal_findings
 from .domains import InputRanges, bounds_by_argument, paired_inputs, shared_domains
 from .execution import ANY_TARGET
 from .inputs import bind_inputs, in_order
@@ -229,8 +229,7 @@ def _public_functions(graph: Graph) -> dict[str, Operation]:
 
 def faults_of_meaning(graph: Graph) -> dict[Operation, Located]:
     """The first of each chunk."""
-    verdict = check(graph, ANY_TARGET)
-    fatal = [each for each in verdict.findings if leaves_no_meaning(verdict.analysis, *each)]
+    fatal = fatal_findings(check(graph, ANY_TARGET))
     return {root_of(graph, each[0]): each for each in reversed(fatal)}
 
 

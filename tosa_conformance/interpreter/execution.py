@@ -9,7 +9,7 @@ from ..dialect.bounds import Bounds
 from ..dialect.kernels import Array
 from ..ir import Graph, Located, Operation, Shape, Value
 from ..ir.graph import entry_function
-from ..validator import check, leaves_no_meaning
+from ..validator import check, fatal_findings
 from ..validator.engine import Verdict
 from ..validator.options import largest_target
 from .inputs import bind_inputs
@@ -44,7 +44,7 @@ def run_graph(
 ) -> Execution:
     """`verdict` is the graph's on ANY_TARGET, if the caller has it."""
     verdict = verdict or check(graph, ANY_TARGET)
-    if fatal := [each for each in verdict.findings if leaves_no_meaning(verdict.analysis, *each)]:
+    if fatal := fatal_findings(verdict):
         return Execution(None, _observed(fatal))
     runner, function = Runner(graph), function or entry_function(graph)
     listeners = [ProgressListener(graph, progress)] if progress else []

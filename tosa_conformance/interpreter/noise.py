@@ -20,7 +20,7 @@ from .listeners import Tensor, Tracer, inherited_marks, marked
 Decisions = dict[tuple[Operation, int], tuple[Array, Array]]
 
 _ON_BLOCKS = [f"{name}_block_scaled" for name in ("cast_from", "cast_to", "reshape", "row_gather")]
-_EXACT = frozenset({*families.CHOOSING, "abs", "negate", "floor", "ceil", *_ON_BLOCKS})
+_EXACT = frozenset({*families.NOT_ROUNDING, *_ON_BLOCKS})
 _DECIDING = frozenset({*families.COMPARISONS, *families.SEARCHES, "floor", "ceil", "cast"})
 _PRODUCTS = (
     *families.CONVOLUTIONS,

@@ -13,10 +13,11 @@ from ..dialect.kernels.step import holds_floats, widened
 from ..formats import is_live, opened
 from ..ir import Finding, Graph, Located, Operation
 from ..ir.graph import ends_of, entry_function, functions_by_name, is_public, only_entry
+from ..validator import check
 from ..validator.engine import Verdict
 from .comparison import Comparison
 from .differences import reshaped_as, with_sign_of
-from .execution import Execution, RandomInputs, run_graph
+from .execution import ANY_TARGET, Execution, RandomInputs, run_graph
 from .inputs import as_array, decoded, in_order
 from .listeners import Progress, Tensor
 from .runner import Runner
@@ -37,8 +38,9 @@ class Trial(NamedTuple):
         require_tolerance(self.tolerance)
         is_graph = isinstance(self.expected, str | bytes | os.PathLike) or is_live(self.expected)
         inputs = self.inputs if self.inputs is not None else RandomInputs() if is_graph else ()
+        on_any_target = check(graph, ANY_TARGET)
         executions = [
-            run_graph(graph, inputs, self.progress, function=function)
+            run_graph(graph, inputs, self.progress, verdict=on_any_target, function=function)
             for function in _functions_to_run(graph, inputs)
         ]
         findings = merged(verdict.findings, [each for run in executions for each in run.findings])

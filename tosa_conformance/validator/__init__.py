@@ -103,10 +103,15 @@ def faults_of_form(analysis: Analysis, operation: Operation) -> list[Finding]:
     target = Target("1.1" if operation.operator in MATMULS else "1.0", "none", PROFILES)
     checker = Checker(_ON_FORM, arguments.unbound_findings, target, None, analysis)
     findings = checker.findings(operation)
-    return [each for each in findings if leaves_no_meaning(analysis, operation, each)]
+    return [each for each in findings if _leaves_no_meaning(analysis, operation, each)]
 
 
-def leaves_no_meaning(analysis: Analysis, operation: Operation, finding: Finding) -> bool:
+def fatal_findings(verdict: Verdict) -> list[Located]:
+    """Those that leave their operation without a defined result."""
+    return [each for each in verdict.findings if _leaves_no_meaning(verdict.analysis, *each)]
+
+
+def _leaves_no_meaning(analysis: Analysis, operation: Operation, finding: Finding) -> bool:
     """Whether a finding leaves an operation without a defined result, on any target."""
     if finding.rule == "stride-remainder":  # frontends round the number of steps down
         op = analysis.op(operation)

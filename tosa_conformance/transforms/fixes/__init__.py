@@ -9,7 +9,7 @@ from ...dialect.analysis import Analysis
 from ...dialect.families import MATMULS
 from ...ir import Finding, Graph, Located, Operation
 from ...ir.graph import is_retypable
-from ...validator import leaves_no_meaning
+from ...validator import fatal_findings
 from ...validator.engine import Verdict
 from ...validator.options import Safety, Target
 from .. import Fix, Site
@@ -102,7 +102,7 @@ def with_fixes(graph: Graph, verdict: Verdict) -> list[Located]:
     Operations that are alike share their findings, so each of those is matched once.
     """
     analysis = verdict.analysis
-    invalid = {each[0] for each in verdict.findings if leaves_no_meaning(analysis, *each)}
+    invalid = {operation for operation, _ in fatal_findings(verdict)}
     # One that broadcasts has the draft's meaning.
     invalid -= {each for each in invalid if each.operator in MATMULS and analysis.is_sound(each)}
     matched: dict[Hashable, Finding] = {}

@@ -9,21 +9,19 @@ from ...dialect import families
 from ...dialect.analysis import Analysis
 from ...ir import Graph, Operation, Value, elements
 
-_EXACT = (*families.CHOOSING, "abs", "negate", "floor", "ceil")
-
 
 def rounds_to(operation: Operation, element: str) -> bool:
     is_computed = len(operation.results) == 1 and operation.operands and not operation.regions
     is_small = is_computed and operation.results[0].type.element == element
-    return bool(is_small and operation.operator and operation.operator not in _EXACT)
+    return bool(is_small and operation.operator and operation.operator not in families.NOT_ROUNDING)
 
 
 def is_relied_on(operation: Operation, graph: Graph, analysis: Analysis) -> bool:
     """Whether a threshold meets the rounded value as it is, or a cast is there to round."""
     (result,), source = operation.results, operation.operands[0]
-    users = list(_first_to_compute_with(result, graph))
     if operation.operator == "cast" and source.type.element in (result.type.element, "i1", "i8"):
         return False
+    users = list(_first_to_compute_with(result, graph))
     if any(_is_a_threshold(user, analysis) for user in users):
         return True
     if operation.operator != "cast":
@@ -45,7 +43,7 @@ def _first_to_compute_with(value: Value, graph: Graph) -> Iterator[Operation]:
     while pending:
         for user in graph.users.get(pending.pop(), ()):
             yield user
-            if user.operator in _EXACT and seen.isdisjoint(user.results):
+            if user.operator in families.NOT_ROUNDING and seen.isdisjoint(user.results):
                 pending += user.results
                 seen.update(user.results)
 

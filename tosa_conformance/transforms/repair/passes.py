@@ -12,7 +12,7 @@ from ...interpreter.domains import InputRanges, bounds_by_argument
 from ...ir import FUNCTIONS, Finding, Graph, Located, Operation, Value, walk
 from ...ir.graph import only_entry, root_of
 from ...ir.messages import UsageError
-from ...validator import ENGINE, check, leaves_no_meaning
+from ...validator import ENGINE, check, fatal_findings
 from ...validator.engine import Verdict
 from ...validator.options import Safety, Severity, TosaValidationOptions
 from .. import Fix
@@ -137,9 +137,7 @@ class Passes:
         That graph's operations are the edited graph's, one for one.
         """
         twins = dict(zip(walk(graph.roots), walk(self.graph.roots), strict=False))
-        fatal = dict(
-            each for each in verdict.findings if leaves_no_meaning(verdict.analysis, *each)
-        )
+        fatal = dict(fatal_findings(verdict))
         findings = []
         for operation, finding in verdict.findings:
             if not self._checks_signatures and _is_declared_type(operation, finding):

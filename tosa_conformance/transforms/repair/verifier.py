@@ -11,7 +11,7 @@ from ...interpreter.steps import StoppedError
 from ...interpreter.trials import merged
 from ...ir import FUNCTIONS, Finding, Graph, Located, Operation, Shape, Value
 from ...ir.messages import counted, listed
-from ...validator import leaves_no_meaning
+from ...validator import fatal_findings
 from ...validator.engine import Verdict
 from ...validator.options import Safety
 from .. import Fix
@@ -252,8 +252,8 @@ class Verifier:
 
 
 def _fault_of_meaning(verdict: Verdict) -> Finding | None:
-    for operation, finding in verdict.findings:
+    for operation, finding in fatal_findings(verdict):
         is_unused_argument = operation.name in FUNCTIONS and finding.rule == "zero-dimension"
-        if not is_unused_argument and leaves_no_meaning(verdict.analysis, operation, finding):
+        if not is_unused_argument:
             return finding
     return None
